@@ -2,13 +2,16 @@
 
     python benchmarks/interrupt.py [CASE ...]
 
-Each call is started three times, and interrupted after 0.5, 2 and 5 seconds.
+Python runs a signal's handler wherever it would raise Ctrl-C's KeyboardInterrupt. So a timer rings
+all through the first 20 seconds of each call, and the longest time between two answers is the worst
+wait at any moment. The last answer interrupts the call, and the time to unwind is added.
 """
 
 import signal
 import sys
 import time
 import warnings
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -23,7 +26,7 @@ from monge.losses import transport_loss
 rng = np.random.default_rng(0)
 X, Y = rng.normal(size=(2, 300_000, 3))
 MANY = list(X.reshape(300, 1000, 3)) * 10
-IMAGES = rng.dirichlet(np.ones(1000**2), 2).reshape(2, 1000, 1000)
+IMAGES = rng.dirichlet(np.ones(2000**2), 2).reshape(2, 2000, 2000)
 LABELS = np.where(np.arange(len(X)) < 50, np.arange(len(X)) % 10, -1)
 TABLE = pd.DataFrame(rng.integers(0, [6, 20, 40], (200_000, 3)), columns=list("xyz"))
 CASES = {
@@ -49,17 +52,21 @@ CASES = {
 }
 
 
-def delay(call, after):
-    """A timer of the system raises what Ctrl-C raises, whoever holds the interpreter."""
-    signal.signal(signal.SIGALRM, signal.default_int_handler)
-    due = time.perf_counter() + after
-    try:
-        signal.setitimer(signal.ITIMER_REAL, after)
+def longest_wait(call, seconds=20):
+    answers = [time.perf_counter()]
+
+    def answer(*_):
+        answers.append(time.perf_counter())
+        if answers[-1] > answers[0] + seconds:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            raise KeyboardInterrupt
+
+    signal.signal(signal.SIGALRM, answer)
+    signal.setitimer(signal.ITIMER_REAL, 0.01, 0.01)
+    with suppress(KeyboardInterrupt):
         call()
-        signal.setitimer(signal.ITIMER_REAL, 0)
-    except KeyboardInterrupt:
-        return time.perf_counter() - due
-    return 0.0
+    signal.setitimer(signal.ITIMER_REAL, 0)
+    return np.diff(answers).max() + time.perf_counter() - answers[-1]
 
 
 if __name__ == "__main__":
@@ -67,4 +74,4 @@ if __name__ == "__main__":
     describe_machine()
     print_header("Call", "Longest wait, s")
     for name in sys.argv[1:] or CASES:
-        print_row(name, f"{max(delay(CASES[name], after) for after in (0.5, 2, 5)):.2f}")
+        print_row(name, f"{longest_wait(CASES[name]):.2f}")

@@ -15,7 +15,7 @@ from monge.graphs import beckmann
 cells = np.indices((19, 15)).reshape(2, -1).T
 cells = cells[(cells[:, 0] != 9) | np.isin(cells[:, 1], [2, 8, 9, 10])]
 grid = cdist(cells, cells) == 1
-a, b = (np.all(np.abs(cells - centre) <= 1, axis=1) / 9 for centre in ([3, 6], [15, 6]))
+a, b = (np.all(np.abs(cells - center) <= 1, axis=1) / 9 for center in ([3, 6], [15, 6]))
 
 figure, panels = plt.subplots(1, 3, figsize=(12, 3.7), layout="constrained")
 for axes, p in zip(panels, (1, 2, 8), strict=True):

@@ -25,12 +25,12 @@ models = {
     "2-conductance": ConductanceClassifier(),
     "2-conductance with class sizes": ConductanceClassifier(class_sizes=[0.4, 0.4, 0.2]),
 }
-colours = np.array(["tab:blue", "tab:orange", "tab:green", "silver"])
+colors = np.array(["tab:blue", "tab:orange", "tab:green", "silver"])
 figure, panels = plt.subplots(1, 3, figsize=(12, 3.4), layout="constrained")
 for axes, (name, model) in zip(panels, models.items(), strict=True):
     labels = model.fit(X, y).transduction_
-    axes.scatter(*X.T, c=colours[labels], s=4)
-    axes.scatter(*X[y >= 0].T, c=colours[y[y >= 0]], s=110, edgecolors="black", linewidths=1.5)
+    axes.scatter(*X.T, c=colors[labels], s=4)
+    axes.scatter(*X[y >= 0].T, c=colors[y[y >= 0]], s=110, edgecolors="black", linewidths=1.5)
     axes.set(title=f"{name}: {np.mean(labels == truth):.0%}", aspect="equal")
     axes.axis("off")
 if len(sys.argv) > 1:

@@ -20,20 +20,20 @@ std::span<const T> span_of(const Input<T, 1>& array) {
   return {array.data(), array.size()};
 }
 
-graphs::Adjacency adjacency_of(const Counts& starts, const Indices& neighbours,
+graphs::Adjacency adjacency_of(const Counts& starts, const Indices& neighbors,
                                const Numbers& weights) {
-  return {span_of(starts), span_of(neighbours), view_of(weights, int(neighbours.size()))};
+  return {span_of(starts), span_of(neighbors), view_of(weights, int(neighbors.size()))};
 }
 
 graphs::Edges edges_of(const Indices& tails, const Indices& heads, const Numbers& values) {
   return {span_of(tails), span_of(heads), view_of(values, int(tails.size()))};
 }
 
-bool solve(Counts starts, Indices neighbours, Numbers weights, Numbers diagonal,
+bool solve(Counts starts, Indices neighbors, Numbers weights, Numbers diagonal,
            const std::vector<std::pair<Numbers, Indices>>& scales, Output values, double tolerance,
            int max_iterations, int threads) {
   graphs::LinearSystem system{
-      adjacency_of(starts, neighbours, weights), view_of(diagonal, int(values.shape(0))), {}};
+      adjacency_of(starts, neighbors, weights), view_of(diagonal, int(values.shape(0))), {}};
   for (const auto& [inverse, groups] : scales)
     system.scales.push_back({span_of(inverse), span_of(groups)});
   return interruptibly(threads, [&](const Context& context) {
@@ -57,9 +57,9 @@ nb::tuple largest(Indices tails, Indices heads, Numbers capacities, Numbers supp
   return nb::make_tuple(to_numpy(std::move(flows)), to_numpy(std::move(side)));
 }
 
-nb::object refine(Counts starts, Indices neighbours, Numbers weights, Indices labels,
+nb::object refine(Counts starts, Indices neighbors, Numbers weights, Indices labels,
                   Input<bool, 2> allowed) {
-  const graphs::Adjacency graph = adjacency_of(starts, neighbours, weights);
+  const graphs::Adjacency graph = adjacency_of(starts, neighbors, weights);
   return to_numpy(interruptibly(1, [&](const Context& context) {
     return kernighan_lin(graph, {labels.data(), labels.data() + labels.size()}, allowed.data(),
                          int(allowed.shape(1)), context);

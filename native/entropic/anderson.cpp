@@ -13,7 +13,7 @@ Anderson::Anderson(View weights)
       stride_(round_up(int(size_), kPanel)),
       roots_(size_),
       residual_(stride_, 0.0),
-      residual_steps_(kDepth * stride_, 0.0),
+      residual_steps_(kDepth * stride_),
       image_steps_(kDepth * stride_) {
   std::ranges::transform(weights, roots_.begin(), [](double weight) { return std::sqrt(weight); });
 }
@@ -26,6 +26,7 @@ Vector Anderson::extrapolate(View point, View image) {
     residual_step[i] = residual - residual_[i];
     residual_[i] = residual;
   }
+  std::fill(residual_step + size_, residual_step + stride_, 0.0);
   if (primed_) {
     for (std::size_t i = 0; i < size_; ++i)
       image_steps_[slot * stride_ + i] = image[i] - last_image_[i];

@@ -35,6 +35,7 @@ void Ascent::set_epsilon(double epsilon, double accuracy) {
   accuracy_ = accuracy;
   by_row_.reset(epsilon, accuracy);
   by_column_.reset(epsilon, accuracy);
+  context_.poll();
 }
 
 Vector Ascent::softmin(const Marginal& own, Vector values) const {
@@ -61,6 +62,7 @@ Vector Ascent::column_log_sums(Vector columns, View f, View g) {
 
 Iterate Ascent::iterate(Vector g) {
   ++iterations_;
+  context_.poll();
   Iterate it;
   it.g = std::move(g);
   if (!a_.soft() && !b_.soft()) {
@@ -86,6 +88,7 @@ Iterate Ascent::iterate(Vector g) {
   const double mass = total(it.rows);
   it.residual = relative_error(distance(it.columns, it.required_columns), mass);
 
+  context_.poll();
   Vector f = it.f;
   if (a_.soft() || b_.soft()) {
     // Moving the potentials apart leaves the plan alone, and is what the iteration does slowest.

@@ -13,20 +13,21 @@ constexpr int kRun = 8;                 // points to a cluster
 
 }  // namespace
 
-CoarseProblem::Clusters::Clusters(const PointSetPtr& points, View weights, Metric metric) {
+CoarseProblem::Clusters::Clusters(const PointSetPtr& points, View weights, Metric metric,
+                                  const Context& context) {
   for (int i = 0; i < points->size; ++i) {
     if (weights[i] > 0) order.push_back(i);
   }
-  sort_spatially(*points, order);
+  sort_spatially(*points, order, context);
   const PointSetPtr sorted = points->subset(order);
   const Vector sorted_weights = gather(weights, order);
-  centres = run_centroids(*sorted, sorted_weights, kRun);
-  masses.assign(centres->size, 0.0);
-  const PointGeometry to_centres(sorted, centres, metric);
+  centers = run_centroids(*sorted, sorted_weights, kRun);
+  masses.assign(centers->size, 0.0);
+  const PointGeometry to_centers(sorted, centers, metric);
   const double all = total(sorted_weights);
   for (int i = 0; i < sorted->size; ++i) {
     masses[i / kRun] += sorted_weights[i];
-    spread += sorted_weights[i] / all * to_centres.cost(i, i / kRun);
+    spread += sorted_weights[i] / all * to_centers.cost(i, i / kRun);
   }
 }
 
@@ -36,8 +37,8 @@ std::optional<Start> CoarseProblem::start(double easy) {
       fine->x->dim > kMostDimensions) {
     return std::nullopt;
   }
-  x_.emplace(fine->x, problem_.a, fine->metric);
-  y_.emplace(fine->y, problem_.b, fine->metric);
+  x_.emplace(fine->x, problem_.a, fine->metric, context_);
+  y_.emplace(fine->y, problem_.b, fine->metric, context_);
   const int stages = stage_count(x_->spread + y_->spread, problem_.epsilon);
   epsilon_ = problem_.epsilon * std::pow(kStageRatio, stages);
   if ((epsilon_ > easy && stages > 0) || !solve(std::max(problem_.tolerance, 1e-3)))
@@ -69,7 +70,7 @@ std::optional<Vector> CoarseProblem::correction(View columns, double tolerance) 
 bool CoarseProblem::solve(double tolerance) {
   const auto& fine = static_cast<const PointGeometry&>(*problem_.geometry);
   Problem coarse = problem_;
-  coarse.geometry = std::make_shared<PointGeometry>(x_->centres, y_->centres, fine.metric);
+  coarse.geometry = std::make_shared<PointGeometry>(x_->centers, y_->centers, fine.metric);
   coarse.a = x_->masses, coarse.b = y_->masses;
   coarse.f = {}, coarse.g = coarse_g_;
   coarse.epsilon = epsilon_, coarse.tolerance = tolerance, coarse.max_iterations = 1000;
@@ -77,8 +78,8 @@ bool CoarseProblem::solve(double tolerance) {
   if (result.status != Status::converged) return false;
   coarse_g_ = std::move(result.g);
   const Vector bias = Marginal(x_->masses, 1, kInfinity, {}).bias(result.f, epsilon_);
-  const PointGeometry from_centres(fine.y, x_->centres, fine.metric);
-  g_ = respond_to(from_centres, bias, b_, epsilon_, context_);
+  const PointGeometry from_centers(fine.y, x_->centers, fine.metric);
+  g_ = respond_to(from_centers, bias, b_, epsilon_, context_);
   return true;
 }
 

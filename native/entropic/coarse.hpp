@@ -30,10 +30,10 @@ class CoarseProblem {
 
  private:
   struct Clusters {
-    Clusters(const PointSetPtr& points, View weights, Metric metric);
+    Clusters(const PointSetPtr& points, View weights, Metric metric, const Context& context);
 
     std::vector<int> order;  // of the points with mass, cluster by cluster
-    PointSetPtr centres;
+    PointSetPtr centers;
     Vector masses;
     double spread = 0;  // the mean cost from a point to its centre
   };

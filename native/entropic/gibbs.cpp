@@ -187,9 +187,9 @@ void write_dense(const Gibbs& gibbs, View offsets, T* matrix, const Context& con
 template void write_dense(const Gibbs&, View, float*, const Context&);
 template void write_dense(const Gibbs&, View, double*, const Context&);
 
-PlanSummary summarise(const Gibbs& gibbs, View offsets, const Context& context) {
+PlanSummary summarize(const Gibbs& gibbs, View offsets, const Context& context) {
   if (const GridGeometry* grid = as_separable(gibbs.geometry)) {
-    return summarise_grid(*grid, gibbs, offsets, context);
+    return summarize_grid(*grid, gibbs, offsets, context);
   }
   if (!gibbs.geometry.listed()) return stream_summary(gibbs, offsets, context);
   PlanSummary summary{Vector(gibbs.geometry.rows, 0.0), Vector(gibbs.geometry.columns, 0.0)};

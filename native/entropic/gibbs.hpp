@@ -59,6 +59,6 @@ struct PlanSummary {
 };
 
 // Measures the matrix with row i multiplied by 2^offsets[i], in double precision and in full.
-PlanSummary summarise(const Gibbs& gibbs, View offsets, const Context& context);
+PlanSummary summarize(const Gibbs& gibbs, View offsets, const Context& context);
 
 }  // namespace monge

@@ -113,7 +113,7 @@ RowMeans Separable::row_means(View bias, View values, int channels, const Contex
 }
 
 // The cost follows from the marginals and from each row's mean target.
-PlanSummary summarise_grid(const GridGeometry& grid, const Gibbs& gibbs, View offsets,
+PlanSummary summarize_grid(const GridGeometry& grid, const Gibbs& gibbs, View offsets,
                            const Context& context) {
   const PointSet &x = *grid.x, &y = *grid.y;
   const RowMeans targets =

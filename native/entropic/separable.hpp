@@ -32,7 +32,7 @@ class Separable {
   std::vector<Axis> axes_;  // the last first
 };
 
-PlanSummary summarise_grid(const GridGeometry& grid, const Gibbs& gibbs, View offsets,
+PlanSummary summarize_grid(const GridGeometry& grid, const Gibbs& gibbs, View offsets,
                            const Context& context);
 
 }  // namespace monge

@@ -125,7 +125,7 @@ class Sinkhorn {
     Vector offsets = a_.bias(f, epsilon);
     for (double& offset : offsets) offset -= log_unit;
     const Vector bias = b_.bias(g, epsilon);
-    const PlanSummary plan = summarise(
+    const PlanSummary plan = summarize(
         {*problem_.geometry, bias, scale_of(epsilon), std::min(1e-9, problem_.tolerance / 100)},
         offsets, context_);
     const Vector rows = a_.required(f, plan.rows, epsilon),

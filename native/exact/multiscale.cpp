@@ -36,6 +36,7 @@ std::vector<int> every(int step, int count) {
 Duals estimate_duals(const Level& level, const Context& context) {
   const Geometry& fine = *level.geometry;
   if (fine.listed() || fine.rows + fine.columns < kSmallest) return {};
+  context.poll();
   Level coarse = level;
   coarse.a = merge_masses(level.a);
   coarse.b = merge_masses(level.b);

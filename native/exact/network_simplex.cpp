@@ -33,7 +33,9 @@ NetworkSimplex::Progress NetworkSimplex::step(std::int64_t pivot_limit, const Co
   const double worst = price_arcs();
   if (worst > 0) {
     if (pivots_ >= pivot_limit) return Progress::out_of_pivots;
+    context.poll();
     select_candidates(worst);
+    context.poll();
     pivot_on_candidates(pivot_limit, context);
   } else if (!unbalanced) {
     return Progress::optimal;

@@ -55,7 +55,8 @@ class ExactSolver {
       arrange(*points->y, columns_.order);
     }
     const Level level = make_level();
-    return report(level, on_line ? match_in_order(level) : optimise(level));
+    context_.poll();
+    return report(level, on_line ? match_in_order(level) : optimize(level));
   }
 
  private:
@@ -69,8 +70,8 @@ class ExactSolver {
     return std::ldexp(kTotalUnits, -std::ilogb(shares));
   }
 
-  static void arrange(const PointSet& points, std::vector<int>& order) {
-    if (points.dim > 1) return sort_spatially(points, order);
+  void arrange(const PointSet& points, std::vector<int>& order) const {
+    if (points.dim > 1) return sort_spatially(points, order, context_);
     std::ranges::stable_sort(order, {}, [&](int i) { return points.coordinates[i]; });
   }
 
@@ -106,7 +107,7 @@ class ExactSolver {
     return report(level, *solution);
   }
 
-  LevelSolution optimise(const Level& level) const {
+  LevelSolution optimize(const Level& level) const {
     Duals start;
     if (!problem_.f.empty()) start.f = gather(problem_.f, rows_.order);
     if (!problem_.g.empty()) start.g = gather(problem_.g, columns_.order);

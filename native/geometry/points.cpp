@@ -66,7 +66,7 @@ class PointScores final : public Scores<T> {
     for (int j = 0; j < y.size; ++j) {
       terms[j] = bias[j] - scale * (squared_distance(y[j], x.mean.data(), dim_) - between);
     }
-    const auto [middle, half_range] = store_centred(terms);
+    const auto [middle, half_range] = store_centered(terms);
     for (int i = 0; i < x.size; ++i) {
       this->shift[i] = middle - scale * squared_distance(x[i], y.mean.data(), dim_);
     }
@@ -92,7 +92,7 @@ class PointScores final : public Scores<T> {
       y_ = pack<T>(y, kPanel, y.mean, 1 / reach);
       const double largest = scale * std::pow(reach, geometry.metric.exponent);
       scale_ = T(largest);
-      const auto [middle, half_range] = store_centred(bias);
+      const auto [middle, half_range] = store_centered(bias);
       this->shift.assign(x.size, middle);
       const double lengthening = formula_ == Formula::cityblock ? std::sqrt(dim_) : 1;
       this->error = kRounding * (2 * half_range + (dim_ + 6) * lengthening * largest) +
@@ -102,7 +102,7 @@ class PointScores final : public Scores<T> {
   }
 
   // Stores the terms less the middle of their finite range; returns that and half the range.
-  std::pair<double, double> store_centred(View terms) {
+  std::pair<double, double> store_centered(View terms) {
     double low = kInfinity, high = -kInfinity;
     for (const double term : terms) {
       if (term > -kInfinity) low = std::min(low, term), high = std::max(high, term);

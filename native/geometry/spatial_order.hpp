@@ -2,11 +2,12 @@
 #pragma once
 
 #include "geometry/points.hpp"
+#include "support/context.hpp"
 
 namespace monge {
 
 // Sorts the indices as the leaves of a k-d tree. Every aligned run of 2^k of them is a cell.
-void sort_spatially(const PointSet& points, std::span<int> indices);
+void sort_spatially(const PointSet& points, std::span<int> indices, const Context& context);
 
 // The centre of mass of each run of `run` consecutive points, whose weights must be positive.
 PointSetPtr run_centroids(const PointSet& points, View weights, int run);

@@ -10,7 +10,7 @@ namespace monge::graphs {
 // Compressed rows, with each edge in the rows of both its ends.
 struct Adjacency {
   std::span<const std::int64_t> starts;
-  std::span<const int> neighbours;
+  std::span<const int> neighbors;
   View weights;
 
   int size() const { return int(starts.size()) - 1; }

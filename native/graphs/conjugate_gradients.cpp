@@ -71,14 +71,14 @@ class Block {
   }
 
   Row multiply() {
-    const std::int64_t last = std::ssize(system_.graph.neighbours) - 1;
+    const std::int64_t last = std::ssize(system_.graph.neighbors) - 1;
     return over_nodes([&, this](int i, Row& curvature) {
       Row sum{};
       for (std::int64_t e = system_.graph.starts[i]; e < system_.graph.starts[i + 1]; ++e) {
-        const Row& soon = direction_[system_.graph.neighbours[std::min(e + kLookAhead, last)]];
+        const Row& soon = direction_[system_.graph.neighbors[std::min(e + kLookAhead, last)]];
         __builtin_prefetch(&soon.front());
         __builtin_prefetch(&soon.back());
-        const Row& other = direction_[system_.graph.neighbours[e]];
+        const Row& other = direction_[system_.graph.neighbors[e]];
         const double weight = system_.graph.weights[e];
         for (int c = 0; c < Width; ++c) sum[c] += weight * other[c];
       }

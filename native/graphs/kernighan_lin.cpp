@@ -61,7 +61,7 @@ class Refinement {
     if (!allowed_[std::size_t(node) * n_classes_ + other]) return;
     double gain = 0;
     for (auto e = graph_.starts[node]; e < graph_.starts[node + 1]; ++e) {
-      const int label = labels_[graph_.neighbours[e]];
+      const int label = labels_[graph_.neighbors[e]];
       gain += graph_.weights[e] * ((label == other) - (label == own));
     }
     free_[node] = true;
@@ -87,7 +87,7 @@ class Refinement {
     labels_[node] = other_class(node);
     double degree = 0;
     for (auto e = graph_.starts[node]; e < graph_.starts[node + 1]; ++e) {
-      const int next = graph_.neighbours[e];
+      const int next = graph_.neighbors[e];
       degree += graph_.weights[e];
       if (!free_[next]) continue;
       gains_[next] += (labels_[next] == labels_[node] ? -2 : 2) * graph_.weights[e];

@@ -101,7 +101,7 @@ def optics_of_gaussians(
 ) -> tuple[_Array, _Array, _Array, _Array]: ...
 def conjugate_gradients(
     starts: _Array,
-    neighbours: _Array,
+    neighbors: _Array,
     weights: _Array,
     diagonal: _Array,
     scales: Sequence[tuple[_Array, _Array]],
@@ -118,6 +118,6 @@ def largest_flow(
     tails: _Array, heads: _Array, capacities: _Array, supplies: _Array, /
 ) -> tuple[_Array, _Array]: ...
 def kernighan_lin(
-    starts: _Array, neighbours: _Array, weights: _Array, labels: _Array, allowed: _Array, /
+    starts: _Array, neighbors: _Array, weights: _Array, labels: _Array, allowed: _Array, /
 ) -> _Array: ...
 def assign_with_sizes(scores: _Array, least: _Array, most: _Array, /) -> tuple[_Array, _Array]: ...

@@ -18,12 +18,12 @@ def refit(learner, unit, train, targets, test):
     if learner.width is None:
         return Ridge(learner.ridge * unit).fit(train, targets).predict(test).reshape(len(test), -1)
     known, new = (rbf_kernel(x, train, gamma=1 / (learner.width * unit)) for x in (train, test))
-    centre = KernelCenterer().fit(known)
+    center = KernelCenterer().fit(known)
     model = TransformedTargetRegressor(
         KernelRidge(learner.ridge, kernel="precomputed"),
         transformer=StandardScaler(with_std=False),
     )
-    return model.fit(centre.transform(known), targets).predict(centre.transform(new))
+    return model.fit(center.transform(known), targets).predict(center.transform(new))
 
 
 def refit_residuals(learner, unit, x, targets, groups):

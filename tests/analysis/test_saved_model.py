@@ -1,7 +1,8 @@
 """Models saved by version 0.1.0 must open in every later one. Never write them again.
 
-They were made by `monge analyze` with 12 reference points from `write_scans` and
+Two were made by `monge analyze` with 12 reference points from `write_scans` and
 `write_cytometry`, and the files beside them by the same functions with other seeds.
+"large" is from a table of 1,010 samples, so many that the learner uses landmarks.
 """
 
 from pathlib import Path
@@ -15,9 +16,10 @@ from monge.io import load_model
 SAVED = Path(__file__).parent / "saved"
 
 
-@pytest.mark.parametrize("study", ["scans", "cytometry"])
+@pytest.mark.parametrize("study", ["scans", "cytometry", "large"])
 def test_an_old_model_predicts_as_it_did(study, monkeypatch):
     monkeypatch.chdir(SAVED / study)
-    model, expected = load_model("model.safetensors"), pd.read_csv("expected.csv")
+    model = load_model("model.safetensors")
+    expected = pd.read_csv("expected.csv", dtype={"nearest": str})
     assert isinstance(model, AnalysisModel)
     pd.testing.assert_frame_equal(model.predict(expected["file"]), expected, atol=1e-3)

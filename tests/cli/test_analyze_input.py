@@ -144,7 +144,7 @@ def test_codes_are_classes_and_measurements_are_regressed(study, values, flags, 
         (("--target", "kind", "--exclude", "*.ply"), "matches no further file"),
         (("--target", "kind", "--exclude", "s0[0-5]*"), "needs 3 clouds or more"),
         (("--target", "file", "--reference", "class_barycenters"), "needs classes"),
-        (("--preset", "teeth"), "--preset must be one of"),
+        (("--preset", "teeth"), "--preset must be 'scan', 'cytometry', 'image' or 'none'"),
         (("--reference", "mean"), "--reference must be"),
         (("--points", 10**9), "--points must be from 1 to 100,000"),
         (("--epsilon", "nan"), "--epsilon must be finite"),
@@ -182,7 +182,7 @@ def test_too_many_files_are_refused_unread(study, monkeypatch):
 
 
 def test_clouds_that_would_fill_the_memory_are_refused(study, monkeypatch):
-    monkeypatch.setattr("monge.analysis._study._MOST_KEPT_NUMBERS", 100)
+    monkeypatch.setattr("monge.analysis._specimens._MOST_KEPT_NUMBERS", 100)
     two_classes(study)
     command = "distance", study / "s00.csv", study / "s01.csv"
     assert "limit of 100 coordinates" in monge(*command).error

@@ -64,8 +64,8 @@ def test_a_catalogue_as_spreadsheets_save_it(faults):
     renamed = events.set_axis(["Lat", "LON (deg)", "Depth_km", "place", "Type"], axis=1)
     text = "Events\r\n\r\n" + renamed.to_csv(sep=";", decimal=",", lineterminator="\r\n")
     assert faults(text, encoding="cp1252").json["faults"] == expected
-    in_metres = events.assign(depth=5000).rename(columns={"depth": "depth (m)"})
-    assert faults(in_metres).json["faults"] == expected
+    in_meters = events.assign(depth=5000).rename(columns={"depth": "depth (m)"})
+    assert faults(in_meters).json["faults"] == expected
 
 
 @pytest.mark.parametrize(("header", "flags"), [("", ""), ("X Y", ""), ("b a", "--columns b,a")])

@@ -118,6 +118,18 @@ def test_bad_requests_write_nothing(repair, tmp_path, flags, cause):
     assert not (tmp_path / "out.csv").exists()
 
 
+def test_an_order_may_name_a_text_with_a_comma(repair, tmp_path):
+    rows = [("f", "low")] * 4 + [("m", "top")] * 4 + [("m", "so, so")]
+    content = text_of([["sex", "pay"], *rows]).encode()
+    assert repair(content, "--order", 'pay=low, "so, so", top').status == 0
+    assert (tmp_path / "out.csv").read_text().count('"so, so"') == 9
+
+
+def test_a_list_of_edits_is_packed_if_its_name_says_so(repair, tmp_path):
+    repair(text_of([HEADER, *ROWS]).encode(), "--edits", tmp_path / "edits.csv.gz")
+    assert gzip.decompress((tmp_path / "edits.csv.gz").read_bytes()).startswith(b"line,column,")
+
+
 def test_long_identifiers_stay_apart(repair):
     rows = [f"{10**18 + n},{'fm'[n]},{n}\n" for n in (0, 1)] * 20
     content = "".join(["site,sex,pay\n", *rows]).encode()

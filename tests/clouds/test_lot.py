@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy.spatial.distance import pdist
@@ -132,6 +133,7 @@ def test_grid_search_finds_that_scaling_removes_the_signal(rng):
         ({"reference": "class_barycenters"}, None, "y must hold"),
         ({"reference": "class_barycenters"}, [0, 1], "y must hold"),
         ({"reference": "class_barycenters"}, [0, 1, 1, np.nan], "y has a missing"),
+        ({"reference": "class_barycenters"}, ["a", "b", pd.NA, "a"], "y has a missing"),
         ({"reference": "class_barycenters"}, ["a", "b", np.nan, "a"], "y has a missing"),
     ],
 )

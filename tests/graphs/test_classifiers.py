@@ -62,7 +62,7 @@ def test_identical_points_leave_the_graph_finite_and_whole(form):
     assert list(ConductanceClassifier().fit(form(X[:3]), [-1, 7, -1]).transduction_) == [7] * 3
 
 
-def test_neighbours_do_not_depend_on_unit_or_origin():
+def test_neighbors_do_not_depend_on_unit_or_origin():
     X = np.random.default_rng(0).normal(size=(60, 20))
     for moved in (X * 1e-170, X * 1e170, X + 1e8):
         assert abs(neighbor_graph(moved) - neighbor_graph(X)).max() < 1e-6

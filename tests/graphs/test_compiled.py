@@ -77,7 +77,7 @@ def test_large_systems_are_solved_with_or_without_conjugate_gradients(
     monkeypatch.setattr(_laplacian, "_MOST_ITERATIONS", most_iterations)
     line = sparse.diags_array([np.ones(99)] * 2, offsets=[1, -1])
     graph = as_graph(sparse.block_diag([sparse.kronsum(line, line), [[0]], line]))
-    b = graph.centred(np.random.default_rng(0).normal(size=(len(graph), width)))
+    b = graph.centered(np.random.default_rng(0).normal(size=(len(graph), width)))
     b[:, 1:2] = 0
     solver = _laplacian.LaplacianSolver(graph)
     x = solver.solve(b)

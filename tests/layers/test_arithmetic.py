@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from monge.layers import compile_arithmetic
-from monge.layers._arithmetic._network import Interaction, ReLUAttentionBlock, Term
+from monge.layers._arithmetic.network import Interaction, ReLUAttentionBlock, Term
 
 EIGHT = dict.fromkeys("abcdefgh", (-1.5, 1.5))
 

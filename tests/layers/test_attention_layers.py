@@ -59,7 +59,7 @@ def stock_and_inputs(options):
 
 @pytest.mark.parametrize("options", STOCK_OPTIONS)
 @pytest.mark.parametrize("call", [{}, {"average_attn_weights": False}, {"need_weights": False}])
-def test_one_sinkhorn_normalisation_is_the_stock_layer(options, call):
+def test_one_sinkhorn_normalization_is_the_stock_layer(options, call):
     stock, inputs = stock_and_inputs(options)
     ours = swap_attention(stock, SinkhornAttention, n_iter=1)
     assert_close(ours(*inputs, PADDING, **call), stock(*inputs, PADDING, **call))
@@ -123,7 +123,7 @@ def test_directions_are_saved_and_only_learned_ones_train(slicer):
 
 
 @pytest.mark.parametrize("n_iter", [200, 201])
-def test_many_sinkhorn_normalisations_give_the_entropic_plan(n_iter):
+def test_many_sinkhorn_normalizations_give_the_entropic_plan(n_iter):
     layer = SinkhornAttention(4, 1, batch_first=True, n_iter=n_iter, epsilon=0.5).double()
     x = torch.randn(1, 9, 4).double()
     q, k, _ = heads_of(layer, x).detach()[:, 0, 0]

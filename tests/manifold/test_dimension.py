@@ -12,7 +12,7 @@ def sphere(dimension, noise, n=2000, n_features=30):
     return make_noisy_sphere(n, **options, random_state=7).points
 
 
-def test_the_neighbour_estimate_follows_its_formula():
+def test_the_neighbor_estimate_follows_its_formula():
     X = np.random.default_rng(0).normal(size=(200, 4))
     radii = np.sort(cdist(X, X), axis=1)[:, 1:11]
     expected = 1 / np.log(radii[:, -1:] / radii[:, :-1]).mean()
@@ -20,7 +20,7 @@ def test_the_neighbour_estimate_follows_its_formula():
 
 
 @pytest.mark.parametrize(("dimension", "inflated"), [(1, 6.3), (2, 4.7), (4, 5.4)])
-def test_close_neighbours_see_the_tube_but_the_default_sees_the_manifold(dimension, inflated):
+def test_close_neighbors_see_the_tube_but_the_default_sees_the_manifold(dimension, inflated):
     assert intrinsic_dimension(sphere(dimension, 0)) == pytest.approx(dimension, rel=0.04)
     noisy = sphere(dimension, 0.3)
     assert intrinsic_dimension(noisy, n_neighbors=20) == pytest.approx(inflated, rel=0.06)

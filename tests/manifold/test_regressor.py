@@ -43,10 +43,10 @@ def test_approximation_error_falls_as_the_spacing_in_any_ambient_dimension():
 
 @pytest.mark.parametrize("dimension", [1, 2])
 def test_regression_error_does_not_grow_with_ambient_dimension(dimension):
-    ours, neighbours = LEARNERS["ManifoldRegressor"], LEARNERS["k-NN"]
+    ours, neighbors = LEARNERS["ManifoldRegressor"], LEARNERS["k-NN"]
     low, high = (regression_error(ours, 500, dimension, D, seed=0) for D in (5, 50))
     assert high <= 1.5 * low
-    assert low < regression_error(neighbours, 500, dimension, 5, seed=0)
+    assert low < regression_error(neighbors, 500, dimension, 5, seed=0)
 
 
 def test_dimension_and_spacing_follow_the_data(circle):

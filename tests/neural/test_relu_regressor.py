@@ -4,6 +4,7 @@ import torch
 from sklearn.linear_model import LinearRegression
 from sklearn.utils.estimator_checks import check_estimator
 
+from monge import ConvergenceError
 from monge.datasets import make_noisy_sphere
 from monge.io import load_model, save_model
 from monge.neural import ReLUAttentionRegressor
@@ -26,7 +27,12 @@ def test_scikit_learn_conventions():
     check_estimator(small, on_skip=None)
 
 
-@pytest.mark.parametrize("options", [{"n_heads": 3}, {"n_steps": 0}, {"learning_rate": 1e12}])
+@pytest.mark.parametrize("options", [{"n_heads": 3}, {"n_steps": 0}, {"device": "abacus"}])
 def test_bad_options_are_named(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         ReLUAttentionRegressor(**options, random_state=0).fit(np.eye(4), np.arange(4))
+
+
+def test_divergence_is_an_error():
+    with pytest.raises(ConvergenceError, match="lower learning_rate"):
+        ReLUAttentionRegressor(learning_rate=1e12, random_state=0).fit(np.eye(4), np.arange(4))

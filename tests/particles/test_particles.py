@@ -67,7 +67,7 @@ def test_an_intricate_smooth_flow_is_no_noise():
     np.testing.assert_allclose(extrapolate(before, after, window=1, jump=1), 2 * after - before)
 
 
-def test_a_jump_through_the_centre_is_warned_of():
+def test_a_jump_through_the_center_is_warned_of():
     with pytest.warns(UserWarning, match="through itself"):
         extrapolate(quantiles(50), quantiles(50, 0.9), window=1, jump=10)
 

@@ -13,12 +13,9 @@ from monge.analysis._bridge_model import BridgeModel, Units, column_labels
 from monge.analysis._destination import earlier_outputs, staged
 from monge.analysis._options import Options
 from monge.analysis._reader import Reader, Specimen
-from monge.analysis._study import (
-    bad_files_error,
-    conform,
+from monge.analysis._specimens import (
     make_reader,
-    pass_on_remarks,
-    read_each,
+    read_all,
     settle,
 )
 from monge.clouds._geometry import mean
@@ -27,6 +24,7 @@ from monge.io._errors import fault
 from monge.io._formats import file_kind
 from monge.io._write import write_json, write_table
 from monge.transport import Cloud, sliced_wasserstein
+from monge.transport._validate import check_choice
 
 _MODEL, _PREDICTIONS, _SUMMARY = _OUTPUTS = "model.safetensors", "predictions.csv", "summary.json"
 _FEWEST_POINTS = 20
@@ -45,8 +43,7 @@ class Training:
     device: str
 
     def __post_init__(self) -> None:
-        if self.method not in ("enot", "lightsb"):
-            raise ValueError(f"--method must be 'enot' or 'lightsb', not {self.method!r}")
+        check_choice(self.method, "--method", ("enot", "lightsb"))
         if self.diffusion is not None and not 0 <= self.diffusion < math.inf:
             raise ValueError(f"--diffusion must be finite and not negative, not {self.diffusion}")
         if self.diffusion == 0 and self.method == "lightsb":
@@ -111,28 +108,20 @@ def _protect_earlier_results(out: Path, inputs: list[Path]) -> None:
 
 
 def _read(source: Path, target: Path, options: Options) -> tuple[list[Specimen], Reader, Options]:
-    if options.preset not in (None, "none", "cytometry"):
-        raise ValueError(f"--preset must be 'cytometry' or 'none', not {options.preset!r}")
+    options = replace(options.for_samples(file_kind(source)), points=None)
     for path in (source, target):
         if path.is_dir():
             raise fault(path, "this is a folder, and a bridge joins two files")
-    preset = options.preset or ("cytometry" if file_kind(source) == "fcs" else "none")
-    options = replace(replace(options, preset=preset).with_preset(""), points=None)
     reader = make_reader(options, [source, target])
-    read, faults = read_each([source, target], reader.read)
-    if faults:
-        raise bad_files_error(faults, can_skip=False)
-    first = read[source]
-    channels = first.cloud.feature_names
-    specimens = [first, conform(read[target], first.cloud.dim, channels, str(source))]
+    read = read_all([source, target], reader.read)
+    specimens, channels = [read[source], read[target]], read[source].cloud.feature_names
     for one in specimens:
         if (count := np.count_nonzero(one.cloud.weights)) < _FEWEST_POINTS:
             raise fault(one.path, f"a bridge needs {_FEWEST_POINTS} points or more, not {count}")
-    pass_on_remarks(specimens)
     if channels:
         # Later files give these channels by name, and may have others.
         reader = replace(reader, channels=channels, drop_channels=())
-    return specimens, reader, settle(options, first)
+    return specimens, reader, settle(options, specimens[0])
 
 
 def _choose_units(specimens: list[Specimen], cofactor: float, *, standardize: bool) -> Units:

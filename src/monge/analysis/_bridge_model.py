@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,12 +11,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from monge.analysis._files import describing_others, list_folder, main_family
+from monge.analysis._files import clouds_in
 from monge.analysis._reader import Reader, Specimen
-from monge.analysis._study import bad_files_error, conform, pass_on_remarks, read_each
-from monge.analysis._types import Floats
+from monge.analysis._specimens import (
+    conform,
+    pass_on_remarks,
+    read_each,
+    skip_or_refuse,
+)
 from monge.io._errors import AnyPath
-from monge.transport._validate import as_points
+from monge.transport._validate import Floats, as_rows
 
 if TYPE_CHECKING:
     from monge.neural import ENOT, LightSB
@@ -56,9 +59,7 @@ class BridgeModel:
 
     def sample(self, x: ArrayLike, *, random_state: Any = None) -> Floats:
         """An end for each row of x. Both have the model's channels, in the files' units."""
-        points, dim = as_points(x, "x"), self.bridge.n_features_in_
-        if points.shape[1] != dim:
-            raise ValueError(f"x must have shape (n, {dim}), not {points.shape}")
+        points = as_rows(x, "x", self.bridge.n_features_in_)
         ends = self.bridge.sample(self._units.enter(points), random_state=random_state)
         with np.errstate(over="ignore"):
             ends = self._units.leave(ends)
@@ -83,19 +84,12 @@ class BridgeModel:
             A row for each point, in the files' order: `file`, the coordinates of its end, and its
             `weight` if some file's points differ in weight.
         """
-        reader = replace(
-            self._reader,
-            encoding=encoding or self._reader.encoding,
-            decimal=decimal or self._reader.decimal,
-        )
+        reader = self._reader.for_text(encoding, decimal)
         dim, paths = self.bridge.n_features_in_, _expand(files, reader.encoding)
         read, faults = read_each(
             paths, lambda path: conform(reader.read(path), dim, self.channels, "the model's source")
         )
-        if faults and not (skip_bad and read):
-            raise bad_files_error(faults, can_skip=bool(read))
-        for message in faults.values():
-            warnings.warn(f"Skipped {message}", stacklevel=2)
+        skip_or_refuse(faults, skip_bad=skip_bad, can_skip=bool(read))
         pass_on_remarks(read.values())
         return self._move(list(read.values()), random_state)
 
@@ -119,11 +113,5 @@ def column_labels(channels: tuple[str, ...] | None, dim: int) -> list[str]:
 def _expand(files: Sequence[AnyPath], encoding: str | None) -> list[Path]:
     if not files:
         raise ValueError("files is empty")
-    paths = []
-    for path in map(Path, files):
-        if path.is_dir():
-            found = main_family(list_folder(path), None)
-            paths += sorted(set(found) - set(describing_others(found, found, encoding)))
-        else:
-            paths.append(path)
-    return paths
+    found = (clouds_in(path, encoding) if path.is_dir() else [path] for path in map(Path, files))
+    return [path for paths in found for path in paths]

@@ -9,16 +9,14 @@ from typing import Any
 
 from monge.analysis._options import Options
 from monge.analysis._preparation import Preparation
-from monge.analysis._study import (
-    bad_files_error,
-    conform,
+from monge.analysis._specimens import (
     make_reader,
-    pass_on_remarks,
-    read_each,
+    read_all,
     settle,
 )
 from monge.clouds._geometry import variance
 from monge.transport import sinkhorn_divergence, wasserstein
+from monge.transport._validate import check_choice
 
 _MOST_PAIRS = 250_000**2
 
@@ -28,8 +26,7 @@ def measure(first: Path, second: Path, options: Options, p: int) -> dict[str, An
 
     With no preset the clouds are taken as stored, with all their points.
     """
-    if p not in (1, 2):
-        raise ValueError(f"--p must be 1 or 2, not {p}")
+    check_choice(p, "--p", (1, 2))
     if options.epsilon and p != 2:
         raise ValueError("--epsilon goes with --p 2 only")
     if options.device != "cpu" and not options.epsilon:
@@ -38,18 +35,14 @@ def measure(first: Path, second: Path, options: Options, p: int) -> dict[str, An
     chosen = options.with_preset("")
     if as_stored:
         chosen = replace(chosen, points=options.points, invert=bool(options.invert))
-    read, faults = read_each([first, second], make_reader(chosen, [first, second]).read)
-    if faults:
-        raise bad_files_error(faults, can_skip=False)
-    one = read[first]
-    other = conform(read[second], one.cloud.dim, one.cloud.feature_names, str(first))
+    read = read_all([first, second], make_reader(chosen, [first, second]).read)
+    one, other = read[first], read[second]
     if len(one.cloud) * len(other.cloud) > _MOST_PAIRS:
         raise ValueError(
             f"{len(one.cloud):,} points against {len(other.cloud):,} is past the limit of"
             f" {_MOST_PAIRS:,} pairs; give --points to take a sample"
         )
     chosen = settle(chosen, one)
-    pass_on_remarks([one, other])
     if as_stored and one.kind == "fcs" and options.channels is None:
         warnings.warn(
             "Channels count as stored, technical ones too; --preset cytometry keeps the markers.",

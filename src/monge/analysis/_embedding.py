@@ -14,8 +14,8 @@ import numpy as np
 from monge.analysis._entries import Entry
 from monge.analysis._preparation import Placements, Preparation
 from monge.analysis._reader import Reader
-from monge.analysis._study import Study, conform
-from monge.analysis._types import Floats, Integers
+from monge.analysis._specimens import conform
+from monge.analysis._study import Study
 from monge.analysis._workers import Workers
 from monge.clouds import Embedding, LOTEmbedding, MomentEmbedding, Pose, SlicedEmbedding, Subsample
 from monge.clouds._lot import warn_of_collapse
@@ -23,6 +23,7 @@ from monge.io._cache import Cache
 from monge.io._errors import fault
 from monge.io._table import folded
 from monge.transport import Cloud
+from monge.transport._validate import Floats, Integers
 
 _MOST_FITTED_CLOUDS, _MOST_FITTED_NUMBERS = 200, 25_000_000
 _FIXED_BY = ("cofactor", "center", "scale", "align", "mirrors", "reference_points", "epsilon")

@@ -14,7 +14,6 @@ from monge.analysis._labels import Target
 from monge.analysis._landmarks import held_out_by_landmarks
 from monge.analysis._options import MOST_PAIRED_CLOUDS, Options
 from monge.analysis._structure import squared_distances
-from monge.analysis._types import Floats, Integers
 from monge.analysis._validation import (
     Distances,
     Score,
@@ -29,6 +28,7 @@ from monge.analysis._validation import (
 from monge.clouds import LOTEmbedding
 from monge.io._errors import listed
 from monge.transport import Cloud
+from monge.transport._validate import Floats, Integers
 
 _N_PERMUTATIONS = 199
 _FOLDS_WHEN_REFITTING = 5

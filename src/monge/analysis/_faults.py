@@ -9,15 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from pyproj import Geod
 
 from monge._progress import track
-from monge.analysis._types import Floats
+from monge.analysis._projection import Projection
 from monge.cluster import LINSCAN, Lineament
 from monge.io._catalogue import Catalogue
 from monge.io._table import table_fault
+from monge.transport._validate import Floats
 
-_EARTH = Geod(ellps="WGS84")
 _RESAMPLES = 200
 _FLAT, _LEAST_DIP, _MOST_TURN = 0.5, 30, 15  # a ratio of variances, and two angles
 # Out to here, the projection stretches no length by more than 4%.
@@ -76,7 +75,7 @@ def find_faults(
             stacklevel=2,
         )
     positions = positions[used]
-    points = _Projection(positions, catalogue.geographic).to_plane(positions)
+    points = Projection(positions, catalogue.geographic).to_plane(positions)
     if catalogue.geographic and np.quantile(np.hypot(*points.T[:2]), 0.95) > _WIDEST_KM:
         warnings.warn(
             f"the events reach over {_WIDEST_KM:,} km from their middle, where the projection "
@@ -91,7 +90,7 @@ def find_faults(
     for label, found in enumerate(track(model.lineaments_, description="Measuring faults")):
         members = positions[model.labels_ == label]
         # About its own middle, so that its strike is from true north there.
-        projection = _Projection(members, catalogue.geographic)
+        projection = Projection(members, catalogue.geographic)
         local = projection.to_plane(members)
         deep = local[~np.isnan(local).any(axis=1)]
         plane = not np.isnan(found.dip) if dimensions == 3 else _shows_dip(deep, len(local))
@@ -144,7 +143,7 @@ def _column_names(catalogue: Catalogue) -> list[str]:
     return ["fault", "events", *axes, "depth", *ranged, "width", "thickness", *ends]
 
 
-def _describe(fault: Lineament, depth: float, projection: _Projection) -> list[float]:
+def _describe(fault: Lineament, depth: float, projection: Projection) -> list[float]:
     center, start, end = projection.from_plane(np.vstack([fault.center, fault.ends])[:, :2])
     unknown = np.nan, np.nan
     lengths = fault.length, *(fault.length_interval or unknown)
@@ -162,39 +161,3 @@ def _describe(fault: Lineament, depth: float, projection: _Projection) -> list[f
         *start,
         *end,
     ]
-
-
-class _Projection:
-    """Azimuthal equidistant, in km about the middle of some positions. Plain ones pass as is."""
-
-    def __init__(self, positions: Floats, geographic: bool) -> None:
-        self.origin = None
-        if geographic:
-            longitudes, latitudes = np.radians(positions[:, :2]).T
-            around = np.mean(np.cos(latitudes) * np.exp(1j * longitudes))
-            self.origin = np.degrees(
-                [np.angle(around), np.arctan2(np.sin(latitudes).mean(), abs(around))]
-            )
-
-    def to_plane(self, positions: Floats) -> Floats:
-        if self.origin is None:
-            return positions
-        origins = np.tile(self.origin, (len(positions), 1)).T
-        azimuths, _, metres = _EARTH.inv(*origins, *positions.T[:2])
-        offsets = metres / 1000 * np.exp(1j * np.radians(azimuths))
-        return np.column_stack([offsets.imag, offsets.real, positions[:, 2:]])
-
-    def from_plane(self, points: Floats) -> Floats:
-        if self.origin is None:
-            return points
-        origins = np.tile(self.origin, (len(points), 1)).T
-        azimuths = np.degrees(np.arctan2(*points.T))
-        longitudes, latitudes, _ = _EARTH.fwd(
-            origins[0], origins[1], azimuths, 1000 * np.hypot(*points.T)
-        )
-        # A trace across the antimeridian must not be drawn the long way round.
-        return np.c_[near_longitude(longitudes, self.origin[0]), latitudes].round(5)
-
-
-def near_longitude(longitudes: Floats, middle: float) -> Floats:
-    return (longitudes - middle + 180) % 360 - 180 + middle

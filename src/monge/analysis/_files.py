@@ -52,6 +52,12 @@ def list_folder(
     return readable
 
 
+def clouds_in(folder: Path, encoding: str | None) -> list[Path]:
+    """The files of the commonest kind, without tables about them."""
+    files = main_family(list_folder(folder), None)
+    return sorted(set(files) - set(describing_others(files, files, encoding)))
+
+
 def main_family(files: Sequence[Path], table: pd.DataFrame | None) -> list[Path]:
     """The files of the kind that the label table names most, or else of the commonest kind."""
     families = defaultdict(list)

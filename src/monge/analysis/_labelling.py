@@ -17,6 +17,7 @@ from monge import graphs
 from monge.io._errors import fault, listed, quoted
 from monge.io._graph_tables import read_class_sizes, read_edges, read_node_labels
 from monge.io._table import folded
+from monge.transport._validate import check_choice
 
 _METHODS = {
     "conductance": graphs.ConductanceClassifier,
@@ -97,8 +98,7 @@ def label_graph(request: Request) -> tuple[pd.DataFrame, dict[str, Any]]:
 
 
 def _classifier(request: Request) -> Any:
-    if request.method not in _METHODS:
-        raise ValueError(f"--method must be one of {', '.join(_METHODS)}, not {request.method!r}")
+    check_choice(request.method, "--method", _METHODS)
     classifier = _METHODS[request.method](affinity="precomputed")
     for name in request.settings.keys() - classifier.get_params().keys():
         raise ValueError(f"--{name.replace('_', '-')} needs --method conductance")

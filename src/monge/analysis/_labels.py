@@ -14,12 +14,12 @@ import numpy as np
 import pandas as pd
 
 from monge.analysis._options import Options
-from monge.analysis._types import Flags, Integers
 from monge.analysis._validation import Task
 from monge.io._errors import listed, quoted
 from monge.io._labels import LabelMatch, match_labels, match_names
 from monge.io._numbers import is_missing, is_number
 from monge.io._table import find_column, folded, parse_numbers, read_table, table_fault
+from monge.transport._validate import Flags, Integers
 
 SMALLEST_CLASS = 3
 _FEWEST_TO_REGRESS = 5

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from monge.analysis._types import Floats, Integers
+from monge.transport._validate import Floats, Integers
 
 # Choosing takes cubic time for every learner, and gains little from more clouds than this.
 _MOST_CLOUDS_FOR_CHOICE = 800
@@ -97,14 +97,14 @@ def choose(squared_distances: Floats, unit: float, targets: Floats, groups: Inte
     if n == 1:
         return np.zeros(n_sets, dtype=np.intp)
     operators = residual_operators(squared_distances, unit, groups)
-    centred = np.ascontiguousarray((targets - targets.mean(axis=0)).transpose(1, 0, 2))
+    centered = np.ascontiguousarray((targets - targets.mean(axis=0)).transpose(1, 0, 2))
     if n_sets == 1:
-        return np.argmin([[np.square(one @ centred[0]).sum() for one in operators]], axis=1)
+        return np.argmin([[np.square(one @ centered[0]).sum() for one in operators]], axis=1)
     # The error ‖RY‖² is the inner product of RᵀR and YYᵀ, so each is formed once for all pairs.
     forms = np.empty((len(LEARNERS), n * n))
     for form, operator in zip(forms, operators, strict=True):
         form[:] = (operator.T @ operator).ravel()
-    blocks = np.array_split(centred, -(-n_sets // _SETS_AT_ONCE))
+    blocks = np.array_split(centered, -(-n_sets // _SETS_AT_ONCE))
     errors = [(block @ block.mT).reshape(len(block), -1) @ forms.T for block in blocks]
     return np.concatenate(errors).argmin(axis=1)
 

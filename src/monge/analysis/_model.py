@@ -21,13 +21,18 @@ from monge.analysis._learners import FittedLearner
 from monge.analysis._options import Options
 from monge.analysis._preparation import Preparation
 from monge.analysis._reader import Reader, Specimen
-from monge.analysis._study import bad_files_error, conform, pass_on_remarks, read_each
-from monge.analysis._types import Floats, Integers
+from monge.analysis._specimens import (
+    conform,
+    pass_on_remarks,
+    read_each,
+    skip_or_refuse,
+)
 from monge.clouds import LOTEmbedding
 from monge.io._errors import AnyPath, fault, listed
 from monge.io._table import folded
 from monge.transport import Cloud
 from monge.transport._machine import thread_count
+from monge.transport._validate import Floats, Integers
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,19 +82,12 @@ class AnalysisModel:
             best, the `nearest` training cloud and its `distance`, and whether the file is
             `unusual`, that is, far from all the training clouds.
         """
-        reader = replace(
-            self._reader,
-            encoding=encoding or self._reader.encoding,
-            decimal=decimal or self._reader.decimal,
-        )
+        reader = self._reader.for_text(encoding, decimal)
         read, faults, passed_over = self._read(list(map(Path, files)), reader, sample)
-        if faults and not (skip_bad and read):
-            raise bad_files_error(faults, can_skip=bool(read))
+        skip_or_refuse(faults, skip_bad=skip_bad, can_skip=bool(read))
         if passed_over:
             names = listed(map(str, passed_over), 10)
             warnings.warn(f"Passed over, not being clouds like the rest: {names}", stacklevel=2)
-        for message in faults.values():
-            warnings.warn(f"Skipped {message}", stacklevel=2)
         pass_on_remarks(read.values())
         vectors = self._embed([one.cloud for one in read.values()])
         table = decisions(self._outputs(vectors), self.classes)
@@ -167,14 +165,14 @@ def nearest_rows(vectors: Floats, others: Floats) -> Integers:
 
 def unusual_distance(vectors: Floats, sample: Integers) -> float:
     """Twice the distance within which 95% of the sampled clouds have a neighbour that differs."""
-    centred = vectors - vectors.mean(axis=0)
-    trace = 1e-12 * np.einsum("ij,ij->i", centred, centred).max()  # what rounding leaves of zero
+    centered = vectors - vectors.mean(axis=0)
+    trace = 1e-12 * np.einsum("ij,ij->i", centered, centered).max()  # what rounding leaves of zero
 
     def least(squared: Floats, _: int) -> Floats:
         return np.where(squared > trace, squared, np.inf).min(axis=1)
 
     parts = pairwise_distances_chunked(
-        centred[sample], centred, reduce_func=least, working_memory=64, squared=True
+        centered[sample], centered, reduce_func=least, working_memory=64, squared=True
     )
     nearest = np.concatenate(list(parts))
     return 2 * float(np.sqrt(np.quantile(nearest, 0.95))) if np.isfinite(nearest).all() else 0.0

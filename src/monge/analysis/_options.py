@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from monge.transport._machine import thread_count
+from monge.transport._validate import check_choice
 
 REFERENCES = ("barycenter", "gaussian", "kmeans", "class_barycenters")
 MOST_CLOUDS = 1_000_000
@@ -100,10 +101,8 @@ class Options:
             ("task", ("classify", "regress")),
             ("decimal", (".", ",")),
         ):
-            value = getattr(self, name)
-            if value is not None and value not in allowed:
-                listed = ", ".join(map(repr, allowed))
-                raise ValueError(f"{flag(name)} must be one of {listed}, not {value!r}")
+            if (value := getattr(self, name)) is not None:
+                check_choice(value, flag(name), allowed)
         if self.reference not in (None, *REFERENCES) and not Path(str(self.reference)).is_file():
             raise ValueError(
                 f"--reference must be {', '.join(REFERENCES)} or a file, not {self.reference!r}"
@@ -121,6 +120,12 @@ class Options:
         preset = self.preset or _PRESET_OF_KIND.get(kind, "none")
         chosen = {name: v for name, v in PRESETS[preset].items() if getattr(self, name) is None}
         return replace(self, preset=preset, **chosen)
+
+    def for_samples(self, kind: str | None) -> Options:
+        """The same for rows that are draws from a distribution, and so are never posed."""
+        if self.preset is not None:
+            check_choice(self.preset, "--preset", ("cytometry", "none"))
+        return self.with_preset("fcs" if kind == "fcs" else "table")
 
     @property
     def n_jobs(self) -> int:

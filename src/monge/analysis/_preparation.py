@@ -9,10 +9,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from monge.analysis._options import Options
-from monge.analysis._types import Floats
 from monge.clouds import Align, Arcsinh, Normalize, Pose
 from monge.clouds._geometry import mean, size
 from monge.transport import Cloud
+from monge.transport._validate import Floats
 
 
 @dataclass(frozen=True)

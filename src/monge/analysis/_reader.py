@@ -61,6 +61,10 @@ class Reader:
     sampling: str = "random"
     seed: int = 0
 
+    def for_text(self, encoding: str | None, decimal: str | None) -> Reader:
+        """New files may be saved otherwise than those that a model was made from."""
+        return replace(self, encoding=encoding or self.encoding, decimal=decimal or self.decimal)
+
     def read(self, path: Path, source: Source | None = None) -> Specimen:
         """Reduce `source`, or else the file. Whatever is wrong raises `FileFormatError`."""
         try:

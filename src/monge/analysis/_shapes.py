@@ -9,7 +9,7 @@ from scipy.cluster import hierarchy
 
 from monge.analysis._labels import Target
 from monge.analysis._structure import Clusters, Components
-from monge.analysis._types import Floats, Integers
+from monge.transport._validate import Floats, Integers
 
 _N_MODES = 5
 _THIRDS = ("lowest third", "middle third", "highest third")

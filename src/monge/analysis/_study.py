@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import warnings
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from monge._progress import track
-from monge.analysis._channels import are_cytometer_channels, usual_cofactor
+from monge.analysis._channels import are_cytometer_channels
 from monge.analysis._entries import Entry, sample_entries
 from monge.analysis._files import describing_others, list_folder, main_family
 from monge.analysis._labels import (
@@ -20,19 +18,23 @@ from monge.analysis._labels import (
     no_labels,
 )
 from monge.analysis._options import REFERENCES, Options
-from monge.analysis._reader import Reader, Specimen, has_bright_ground
+from monge.analysis._reader import Reader, Specimen
+from monge.analysis._specimens import (
+    bad_files_error,
+    conform,
+    make_reader,
+    pass_on_remarks,
+    read_each,
+    settle,
+)
 from monge.analysis._survey import survey
 from monge.analysis._workers import Workers
-from monge.io import FileFormatError
 from monge.io._cache import Cache
-from monge.io._errors import fault, listed
 from monge.io._formats import file_kind
 from monge.io._table import folded, read_table
 from monge.transport import Cloud
 
 _FEWEST_CLOUDS = 3
-_IMAGES_INSPECTED = 9
-_MOST_KEPT_NUMBERS = 500_000_000
 
 
 @dataclass(frozen=True)
@@ -146,102 +148,6 @@ def _suggest_preset(cloud: Cloud) -> None:
     else:
         return
     warnings.warn(message, stacklevel=2)
-
-
-def make_reader(options: Options, files: Sequence[Path]) -> Reader:
-    invert = options.invert
-    if invert is None:
-        images = [file for file in files if file_kind(file) == "image"]
-        votes = list(map(has_bright_ground, images[:: len(images) // _IMAGES_INSPECTED + 1]))
-        invert = 2 * sum(votes) > len(votes)
-    return Reader(
-        encoding=options.encoding,
-        decimal=options.decimal,
-        compensate=options.compensate,
-        invert=invert,
-        channels=options.channels,
-        drop_channels=options.drop_channels,
-        drop_technical=options.preset == "cytometry",
-        points=options.points,
-        sampling=str(options.sampling),
-        seed=options.seed,
-    )
-
-
-def settle(options: Options, specimen: Specimen) -> Options:
-    """Make the choices that depend on what the files hold."""
-    if options.align and specimen.cloud.dim not in (2, 3):
-        raise ValueError(
-            f"clouds of {specimen.cloud.dim} dimensions cannot be aligned;"
-            " give --no-align, or choose two or three with --channels"
-        )
-    cofactor = options.cofactor
-    if cofactor is None and options.preset == "cytometry":
-        cofactor = usual_cofactor(specimen.cloud.feature_names or (), specimen.instrument)
-    return replace(
-        options,
-        cofactor=cofactor or 0.0,
-        center=options.center or options.align,
-        mirrors=options.mirrors and options.align,
-    )
-
-
-def read_each(
-    files: Sequence[Path], read: Callable[[Path], Specimen]
-) -> tuple[dict[Path, Specimen], dict[Path, str]]:
-    """The files that can be read, and a message for each of the others."""
-    specimens, faults, numbers = {}, {}, 0
-    for file in track(files, description="Reading"):
-        try:
-            specimens[file] = read(file)
-        except FileFormatError as error:
-            faults[file] = str(error)
-            continue
-        numbers += specimens[file].cloud.points.size
-        if numbers > _MOST_KEPT_NUMBERS:
-            raise ValueError(
-                f"the clouds pass the limit of {_MOST_KEPT_NUMBERS:,} coordinates in all;"
-                " give fewer --points or --channels"
-            )
-    return specimens, faults
-
-
-def bad_files_error(faults: Mapping[Path, str], *, can_skip: bool) -> FileFormatError:
-    """One line that names every file, and gives a cause that several share only once."""
-    by_cause = defaultdict(list)
-    for file, message in faults.items():
-        by_cause[message.removeprefix(str(file))].append(str(file))
-    details = "; ".join(", ".join(files) + cause for cause, files in by_cause.items())
-    if len(faults) == 1:
-        return FileFormatError(details + " (--skip-bad goes on without it)" * can_skip)
-    hint = " (--skip-bad goes on without them)" * can_skip
-    return FileFormatError(f"{len(faults)} files cannot be used{hint}: {details}")
-
-
-def pass_on_remarks(specimens: Iterable[Specimen]) -> None:
-    """Give the readers' warnings, held back until it was known which files are used."""
-    for remark in dict.fromkeys(remark for one in specimens for remark in one.remarks):
-        warnings.warn(remark, stacklevel=2)
-
-
-def conform(specimen: Specimen, dim: int, channels: tuple[str, ...] | None, other: str) -> Specimen:
-    """The specimen with its channels in the given order; `other` says whose order that is."""
-    own = specimen.cloud.feature_names
-    if own and channels:
-        lacking = [name for name in channels if folded(name) not in map(folded, own)]
-        extra = [name for name in own if folded(name) not in map(folded, channels)]
-        if not lacking and not extra:
-            return specimen.with_channels(channels)
-        differences = [f"lacks {listed(lacking)}"] * bool(lacking)
-        differences += [f"has {listed(extra)}"] * bool(extra)
-        cause = f"it {' and '.join(differences)}, unlike {other}; choose with --channels"
-    elif specimen.cloud.dim != dim:
-        cause = f"it has {specimen.cloud.dim} dimensions, against {dim} in {other}"
-    elif own or channels:
-        cause = f"its columns {'have' if own else 'lack'} names, unlike those of {other}"
-    else:
-        return specimen
-    raise fault(specimen.path, cause)
 
 
 def _agreeing(read: dict[Path, Specimen]) -> tuple[dict[Path, Specimen], dict[Path, str]]:

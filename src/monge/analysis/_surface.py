@@ -8,7 +8,10 @@ import numpy as np
 from scipy.interpolate import RBFInterpolator
 from scipy.spatial import KDTree
 
-from monge.analysis._types import Floats, Integers
+from monge.analysis._preparation import Placements, Preparation
+from monge.analysis._study import Study
+from monge.io import read_cloud
+from monge.transport._validate import Floats, Integers
 
 _MOST_VERTICES = 6000
 _N_NEAR = 6
@@ -44,6 +47,25 @@ class Surface:
 
     def warped_to(self, points: Floats) -> Floats:
         return self.vertices + self.displacement(points - self.anchors)
+
+
+def typical_surface(
+    study: Study,
+    preparation: Preparation,
+    placements: Placements,
+    corresponding: Floats,
+    vectors: Floats,
+) -> Surface | None:
+    """The mesh of the cloud that lies nearest to all the others."""
+    meshes = [row for row, specimen in enumerate(study.specimens) if specimen.has_faces]
+    if not meshes or preparation.cofactor:
+        return None
+    row = meshes[np.square(vectors - vectors.mean(axis=0)).sum(axis=1)[meshes].argmin()]
+    mesh = read_cloud(study.specimens[row].path, encoding=study.options.encoding)
+    rotation, translation, divisor = preparation.motion(placements, row)
+    faces = np.asarray(mesh.faces)[:, :: 1 if np.linalg.det(rotation) > 0 else -1]
+    vertices = (mesh.points @ rotation.T + translation) / divisor
+    return fit_surface(study.names[row], vertices, faces, corresponding[row])
 
 
 def fit_surface(name: str, vertices: Floats, faces: Integers, anchors: Floats) -> Surface | None:

@@ -10,7 +10,7 @@ from scipy import stats
 
 from monge._progress import track
 from monge.analysis._learners import fit_predict
-from monge.analysis._types import Floats, Integers
+from monge.transport._validate import Floats, Integers
 
 LEAVE_ONE_OUT_LIMIT = 150
 _N_FOLDS = 10
@@ -147,15 +147,15 @@ def _wilson_interval(accuracy: float, groups: Integers) -> tuple[float, float]:
     sizes = np.unique(groups, return_counts=True)[1]
     n = sizes.sum() ** 2 / np.sum(sizes**2)
     z = stats.norm.ppf(0.975)
-    centre = (accuracy + z**2 / (2 * n)) / (1 + z**2 / n)
+    center = (accuracy + z**2 / (2 * n)) / (1 + z**2 / n)
     half = z * np.sqrt(accuracy * (1 - accuracy) / n + z**2 / (4 * n**2)) / (1 + z**2 / n)
-    return max(0.0, float(centre - half)), min(1.0, float(centre + half))
+    return max(0.0, float(center - half)), min(1.0, float(center + half))
 
 
 def _bootstrap_interval(task: Task, predicted: Floats, seed: int) -> tuple[float, float]:
     codes = np.unique(task.groups, return_inverse=True)[1]
-    centred = task.values - task.values.mean()
-    terms = (np.ones(len(codes)), centred, centred**2, (task.values - predicted) ** 2)
+    centered = task.values - task.values.mean()
+    terms = (np.ones(len(codes)), centered, centered**2, (task.values - predicted) ** 2)
     per_group = np.column_stack([np.bincount(codes, weights=term) for term in terms])
     n = len(per_group)
     rng, chances = np.random.default_rng(seed), np.full(n, 1 / n)

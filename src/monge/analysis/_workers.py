@@ -14,7 +14,7 @@ from joblib import parallel_config
 from monge._extras import require
 from monge._progress import track
 from monge.analysis._options import Options
-from monge.clouds._collection import batches_for, map_batch, stream_parallel
+from monge.clouds._parallel import batches_for, map_batch, stream_parallel
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

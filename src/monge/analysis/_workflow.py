@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import warnings
-from collections import Counter
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,10 +16,10 @@ from monge.analysis._destination import scratch_folder
 from monge.analysis._diagnostics import Diagnostics, diagnose, warn_of_copies
 from monge.analysis._embedding import embed_study, find_basis, read_clouds, sample_rows
 from monge.analysis._evaluation import Evaluation, evaluate
+from monge.analysis._final_fit import clusters_as_target, fit_model, tabulate_predictions
 from monge.analysis._labels import Target, find_target
-from monge.analysis._landmarks import fit_by_landmarks
-from monge.analysis._learners import FittedLearner, distance_unit
-from monge.analysis._model import AnalysisModel, decisions, unusual_distance
+from monge.analysis._learners import distance_unit
+from monge.analysis._model import AnalysisModel
 from monge.analysis._options import MOST_PAIRED_CLOUDS, Options
 from monge.analysis._preparation import Placements, Preparation
 from monge.analysis._shapes import Partition, Shapes, make_partition, make_shapes
@@ -33,14 +32,11 @@ from monge.analysis._structure import (
     squared_distances,
 )
 from monge.analysis._study import Study, load_study
-from monge.analysis._surface import Surface, fit_surface
-from monge.analysis._types import Floats
-from monge.analysis._validation import Task
+from monge.analysis._surface import Surface, typical_surface
 from monge.analysis._workers import Workers, workers_for
-from monge.clouds import LOTEmbedding
-from monge.io import read_cloud
 from monge.io._cache import Cache
 from monge.transport._machine import require_memory
+from monge.transport._validate import Floats
 
 _MOST_SURFACES = 60
 _MOST_EMBEDDED_NUMBERS = 1_000_000_000
@@ -97,7 +93,7 @@ def _analyze(study: Study, workers: Workers, cache: Cache) -> Analysis:
     options = study.options
     target = find_target(study.labels)
     _check_request(study, target)
-    if options.refit:
+    if options.refit:  # not before the input has proved good, so that a slip loses no work
         cache.clear()
     basis, is_old = find_basis(study, workers, cache)
     study = study.with_channels(basis.channels)
@@ -128,15 +124,10 @@ def _analyze(study: Study, workers: Workers, cache: Cache) -> Analysis:
     count = options.clusters or (target.task.n_classes if target else None)
     clusters = find_clusters(vectors, sample, count)
     partition = make_partition(target, clusters)
-    reference = embedding.references_[0]
-    corresponding = (
-        vectors.reshape(-1, *reference.points.shape) / np.sqrt(reference.weights)[:, None]
-    )
-    corresponding += reference.points
-
-    taught = target or _clusters_as_target(clusters)
+    corresponding, weights = embedding._moved_points(vectors), embedding.references_[0].weights
+    taught = target or clusters_as_target(clusters)
     name = str(study.labels.target) if target else "cluster"
-    model = _fit_model(study, name, taught, preparation, model_embedding, model_vectors)
+    model = fit_model(study, name, taught, preparation, model_embedding, model_vectors)
     return Analysis(
         study,
         preparation,
@@ -150,13 +141,13 @@ def _analyze(study: Study, workers: Workers, cache: Cache) -> Analysis:
         discriminant_map(components, partition.codes) if partition.kind == "classes" else None,
         clusters,
         partition,
-        make_shapes(corresponding, reference.weights, components, partition),
-        _typical_surface(study, preparation, placements, corresponding, vectors)
+        make_shapes(corresponding, weights, components, partition),
+        typical_surface(study, preparation, placements, corresponding, vectors)
         if len(partition.names) <= _MOST_SURFACES
         else None,
         diagnose(study, basis, embedded, workers),
         model,
-        _predictions(study, model, model_vectors, evaluation, clusters),
+        tabulate_predictions(study, model, model_vectors, evaluation, clusters),
         embedded.n_reused if is_old else None,
     )
 
@@ -182,87 +173,3 @@ def _check_request(study: Study, target: Target | None) -> None:
         )
     needed = numbers * _BYTES_A_NUMBER + count * _BYTES_A_CLOUD
     require_memory(needed, f"an analysis of {count:,} clouds", "give fewer --reference-points")
-
-
-def _clusters_as_target(clusters: Clusters) -> Target:
-    rows = np.arange(len(clusters.codes))
-    return Target(rows, clusters.names, Task(clusters.codes, len(clusters.names), rows))
-
-
-def _fit_model(
-    study: Study,
-    name: str,
-    target: Target,
-    preparation: Preparation,
-    embedding: LOTEmbedding,
-    vectors: Floats,
-) -> AnalysisModel:
-    task, first, names = target.task, study.specimens[0], study.names
-    known, targets, landmarks = vectors[target.rows], task.targets(task.values), None
-    if len(known) > MOST_PAIRED_CLOUDS:
-        learner, landmarks = fit_by_landmarks(vectors, target.rows, targets, task.groups)
-    else:
-        learner = FittedLearner.fit(squared_distances(known), targets, task.groups)
-    reader = study.reader
-    if study.channels:
-        reader = replace(reader, channels=study.channels, drop_channels=())
-    return AnalysisModel(
-        target=name,
-        classes=target.classes,
-        _reader=reader,
-        _channels=study.channels,
-        _dim=first.cloud.dim,
-        _stains=Counter(one.stains for one in study.specimens).most_common(1)[0][0],
-        _of_images=first.kind == "image",
-        _preparation=preparation,
-        _embedding=embedding,
-        _names=[names[row] for row in target.rows],
-        _vectors=known,
-        _learner=learner,
-        _unusual_distance=unusual_distance(known, sample_rows(len(known), MOST_PAIRED_CLOUDS, 0)),
-        _landmarks=landmarks,
-        _representation=study.options.representation,
-    )
-
-
-def _predictions(
-    study: Study,
-    model: AnalysisModel,
-    vectors: Floats,
-    evaluation: Evaluation | None,
-    clusters: Clusters,
-) -> pd.DataFrame:
-    """Held-out predictions for the scored clouds, and the saved model's for the others."""
-    table = pd.DataFrame({"file": study.names})
-    if evaluation is not None:
-        rows = evaluation.target.rows
-        outputs = np.empty((len(table), evaluation.scores["lot"].outputs.shape[1]))
-        others = np.setdiff1d(np.arange(len(table)), rows)
-        outputs[rows] = evaluation.scores["lot"].outputs
-        outputs[others] = model._outputs(vectors[others])
-        labels = study.labels
-        table["label"] = labels.text if labels.numbers is None else labels.numbers
-        table = table.join(decisions(outputs, model.classes))
-        table["scored"] = table.index.isin(rows)
-        table["fold"] = pd.Series(evaluation.folds + 1, index=rows, dtype="Int64")
-    table["cluster"] = clusters.codes + 1
-    return table
-
-
-def _typical_surface(
-    study: Study,
-    preparation: Preparation,
-    placements: Placements,
-    corresponding: Floats,
-    vectors: Floats,
-) -> Surface | None:
-    """The mesh of the cloud that lies nearest to all the others."""
-    meshes = [row for row, specimen in enumerate(study.specimens) if specimen.has_faces]
-    if not meshes or preparation.cofactor:
-        return None
-    row = meshes[np.square(vectors - vectors.mean(axis=0)).sum(axis=1)[meshes].argmin()]
-    mesh = read_cloud(study.specimens[row].path, encoding=study.options.encoding)
-    rotation, translation, divisor = preparation.motion(placements, row)
-    faces = np.asarray(mesh.faces)[:, :: 1 if np.linalg.det(rotation) > 0 else -1]
-    vertices = (mesh.points @ rotation.T + translation) / divisor
-    return fit_surface(study.names[row], vertices, faces, corresponding[row])

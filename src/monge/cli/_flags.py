@@ -1,5 +1,6 @@
 """Flags that several commands share."""
 
+import csv
 from typing import Annotated, Any
 
 import typer
@@ -15,7 +16,9 @@ def option(help: str, *names: str, panel: str | None = None, metavar: str | None
 
 
 def split_names(text: str | None) -> tuple[str, ...]:
-    return tuple(name.strip() for name in (text or "").split(",") if name.strip())
+    """As in a CSV file, a name that holds a comma stands in double quotes."""
+    rows = csv.reader((text or "").splitlines(), skipinitialspace=True)
+    return tuple(name.strip() for row in rows for name in row if name.strip())
 
 
 Json = Annotated[bool, option("Print the summary alone, as JSON.", "--json")]

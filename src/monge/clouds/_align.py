@@ -7,20 +7,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from monge.clouds._collection import (
-    CloudList,
-    CloudTransformer,
-    as_flag,
-    at_most,
-    map_parallel,
-)
+from monge.clouds._collection import CloudList, CloudTransformer, at_most
 from monge.clouds._geometry import mean
+from monge.clouds._parallel import map_parallel
 from monge.clouds._pose import Pose
 from monge.clouds._rotations import best_rotations
 from monge.clouds._sketch import Sketch
 from monge.clouds._template import make_template
 from monge.transport import Cloud
-from monge.transport._validate import as_count, as_generator
+from monge.transport._validate import as_count, as_flag, as_generator
 
 # Fewer points cannot tell a shape from its mirror image.
 _FEWEST_POINTS = 4
@@ -69,9 +64,8 @@ class Align(CloudTransformer):
 
     def fit(self, X: CloudList, y: Any = None) -> Self:
         """Make the template."""
-        mirrors, n_points = as_flag(self.mirrors, "mirrors"), as_count(self.n_points, "n_points")
-        if n_points < _FEWEST_POINTS:
-            raise ValueError(f"n_points must be at least {_FEWEST_POINTS}, not {n_points}")
+        mirrors = as_flag(self.mirrors, "mirrors")
+        n_points = as_count(self.n_points, "n_points", at_least=_FEWEST_POINTS)
         rng = as_generator(self.random_state)
         clouds = self._fit_clouds(X)
         if self.dim_ not in (2, 3):

@@ -1,28 +1,19 @@
-"""What all estimators on lists of clouds share: checking the list, and working through it."""
+"""What all estimators on lists of clouds share: checking the list and its coordinates."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import chain
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
-from joblib import Parallel, delayed, effective_n_jobs
-from joblib.parallel import get_active_backend
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from monge._progress import track
 from monge.transport._cloud import Cloud, as_cloud
-from monge.transport._validate import as_generator
 
 Item = TypeVar("Item")
-Result = TypeVar("Result")
 CloudList = Iterable[Any]
-
-# For other processes. joblib joins batches further while they take under a second or so.
-_BATCH, _BATCHES_A_WORKER = 64, 8
 
 
 class CloudEstimator(BaseEstimator):
@@ -105,57 +96,6 @@ def describe(cloud: Cloud, index: int) -> str:
     return f"X[{index}]" if cloud.name is None else f"X[{index}] ({cloud.name})"
 
 
-def as_flag(value: Any, name: str) -> bool:
-    if not isinstance(value, bool | np.bool_):
-        raise TypeError(f"{name} must be True or False, not {value!r}")
-    return bool(value)
-
-
-def draw_seed(random_state: Any) -> int:
-    return int(as_generator(random_state).integers(2**31))
-
-
 def at_most(count: int, items: Sequence[Item], rng: np.random.Generator) -> list[Item]:
     """All the items, or a random `count` of them if there are more."""
     return [items[index] for index in np.sort(rng.permutation(len(items))[:count])]
-
-
-def map_parallel(
-    function: Callable[[Item], Result],
-    items: Sequence[Item],
-    *,
-    n_jobs: int | None,
-    description: str,
-) -> list[Result]:
-    return list(stream_parallel(function, items, n_jobs=n_jobs, description=description))
-
-
-def stream_parallel(
-    function: Callable[[Item], Result],
-    items: Sequence[Item],
-    *,
-    n_jobs: int | None,
-    description: str,
-) -> Iterator[Result]:
-    """The results in order, as they come."""
-    if n_jobs == 1:
-        return map(function, track(items, description=description))
-    # Solves release the GIL, so threads serve unless `joblib.parallel_config` says otherwise.
-    backend, _ = get_active_backend(prefer="threads")
-    batches = [[item] for item in items]
-    if not getattr(backend, "uses_threads", False):
-        batches = batches_for(items, effective_n_jobs(n_jobs))
-    return_as = "generator" if backend.supports_return_generator else "list"
-    run = Parallel(n_jobs=n_jobs, prefer="threads", return_as=return_as)
-    results = chain.from_iterable(run(delayed(map_batch)([function], one) for one in batches))
-    return track(results, description=description, total=len(items))
-
-
-def batches_for(items: Sequence[Item], n_workers: int) -> list[list[Item]]:
-    size = min(max(len(items) // (_BATCHES_A_WORKER * max(n_workers, 1)), 1), _BATCH)
-    return [list(items[start : start + size]) for start in range(0, len(items), size)]
-
-
-def map_batch(function: list[Callable[[Item], Result]], batch: list[Item]) -> list[Result]:
-    """In plain lists, arguments travel with their task, which Dask can then repeat elsewhere."""
-    return list(map(function[0], batch))

@@ -13,8 +13,9 @@ from joblib import effective_n_jobs
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_is_fitted
 
-from monge.clouds._collection import CloudList, CloudTransformer, describe, map_parallel
+from monge.clouds._collection import CloudList, CloudTransformer, describe
 from monge.clouds._geometry import mixture, support, variance
+from monge.clouds._parallel import map_parallel
 from monge.clouds._references import barycenter_reference, gaussian_reference, kmeans_reference
 from monge.transport import Cloud, solve
 from monge.transport._cloud import as_cloud
@@ -25,6 +26,7 @@ from monge.transport._validate import (
     as_generator,
     as_number,
     as_weights,
+    check_labelled,
 )
 
 # A cloud has collapsed when it keeps less than this share of its variance.
@@ -131,13 +133,15 @@ class LOTEmbedding(CloudTransformer):
         An embedded cloud comes back without its lost spread. Several references come back as one
         cloud, one after the other, each with an equal share of the mass.
         """
-        vectors = self._as_vectors(Z, "Z", ndim=2)
+        moved = self._moved_points(self._as_vectors(Z, "Z", ndim=2))
+        weights = mixture(self.references_).weights
+        return [Cloud(points, weights, feature_names=self.feature_names_) for points in moved]
+
+    def _moved_points(self, vectors: Floats) -> Floats:
         origin = mixture(self.references_)
-        moves = vectors.reshape(-1, *origin.points.shape) / np.sqrt(origin.weights)[:, None]
-        return [
-            Cloud(origin.points + move, origin.weights, feature_names=self.feature_names_)
-            for move in moves
-        ]
+        moved = vectors.reshape(-1, *origin.points.shape) / np.sqrt(origin.weights)[:, None]
+        moved += origin.points
+        return moved
 
     def barycenter(self, Z: ArrayLike, coefficients: ArrayLike | None = None) -> Cloud:
         """The cloud of the mean row of `Z`, weighted by non-negative `coefficients` if given."""
@@ -221,6 +225,5 @@ def _class_members(y: ArrayLike | None, n_clouds: int) -> dict[Any, NDArray[np.i
     if y is None or np.shape(y) != (n_clouds,):
         raise ValueError(f"y must hold a class label for each of the {n_clouds} clouds")
     labels = np.asarray(y, dtype=object)
-    if any(label is None or label != label for label in labels):
-        raise ValueError("y has a missing label")
+    check_labelled(labels, "y")
     return {label: np.flatnonzero(labels == label) for label in sorted(set(labels))}

@@ -7,7 +7,8 @@ from itertools import combinations
 import numpy as np
 from scipy.spatial.distance import squareform
 
-from monge.clouds._collection import CloudList, as_clouds, map_parallel
+from monge.clouds._collection import CloudList, as_clouds
+from monge.clouds._parallel import map_parallel
 from monge.transport import Cloud, solve
 from monge.transport._validate import Floats
 

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from monge import _core
 from monge._progress import track
-from monge.clouds._collection import CloudList, CloudTransformer, draw_seed
+from monge.clouds._collection import CloudList, CloudTransformer
 from monge.clouds._geometry import mean, subset, support
 from monge.transport import Cloud
-from monge.transport._validate import as_count
+from monge.transport._validate import as_count, check_choice, draw_seed
 
 
 class Subsample(CloudTransformer):
@@ -45,8 +45,7 @@ class Subsample(CloudTransformer):
     def fit(self, X: CloudList, y: Any = None) -> Self:
         """Fix the seed."""
         as_count(self.n_points, "n_points")
-        if self.method not in ("random", "farthest"):
-            raise ValueError(f"method must be 'random' or 'farthest', not {self.method!r}")
+        check_choice(self.method, "method", ("random", "farthest"))
         self._fit_clouds(X)
         self.seed_ = draw_seed(self.random_state)
         return self

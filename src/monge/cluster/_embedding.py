@@ -66,8 +66,8 @@ def local_gaussians(points: Floats, n_neighbors: int) -> Gaussians:
         neighbors = points[np.sort(members, axis=1)]  # equal sets then give equal Gaussians
         means = neighbors.mean(axis=1)
         neighbors -= means[:, None]
-        parts.append((means, neighbors.swapaxes(1, 2) @ neighbors))
-    return gaussians(*map(np.concatenate, zip(*parts, strict=True)))
+        parts.append(gaussians(means, neighbors.swapaxes(1, 2) @ neighbors))
+    return Gaussians(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def gaussians(means: Floats, scatters: Floats) -> Gaussians:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -167,5 +166,4 @@ class LINSCAN(ClusterMixin, BaseEstimator):
         for name in ("max_thickness", "length_scale"):
             if getattr(self, name) is not None:
                 as_number(getattr(self, name), name)
-        if not isinstance(self.n_resamples, Integral) or self.n_resamples < 0:
-            raise ValueError(f"n_resamples must be a whole number from 0, not {self.n_resamples!r}")
+        as_count(self.n_resamples, "n_resamples", at_least=0)

@@ -18,6 +18,7 @@ from monge.transport._validate import (
     as_generator,
     as_number,
     as_points,
+    as_rows,
 )
 
 
@@ -76,15 +77,15 @@ class GaussianBridge:
 
     def sample(self, x: ArrayLike, *, random_state: Any = None) -> Floats:
         """An end for each start in x."""
-        centred = _as_rows(x, len(self.mean0)) - self.mean0
-        noise = _normal(len(centred), self._slope_root, random_state)
-        return self.mean1 + centred @ self._slope + np.sqrt(self.diffusion) * noise
+        centered = as_rows(x, "x", len(self.mean0)) - self.mean0
+        noise = _normal(len(centered), self._slope_root, random_state)
+        return self.mean1 + centered @ self._slope + np.sqrt(self.diffusion) * noise
 
     def drift(self, x: ArrayLike, t: float) -> Floats:
         """The optimal drift at time t."""
         identity, (mean, _) = np.eye(len(self.mean0)), self.marginal(t)
         gain = np.linalg.solve((1 - t) * identity + t * self._slope, self._slope - identity)
-        return (_as_rows(x, len(mean)) - mean) @ gain + self.mean1 - self.mean0
+        return (as_rows(x, "x", len(mean)) - mean) @ gain + self.mean1 - self.mean0
 
     def marginal(self, t: float) -> tuple[Floats, Floats]:
         """The mean and covariance at time t."""
@@ -136,7 +137,7 @@ class MixtureBridge:
 
     def _given(self, x: ArrayLike) -> tuple[Floats, Floats]:
         precisions, log_dets, _ = self._factors
-        points = _as_rows(x, self.means.shape[1])
+        points = as_rows(x, "x", self.means.shape[1])
         offsets = points - self.means[:, None]
         pulls = offsets @ precisions
         weights = softmax(-((offsets * pulls).sum(axis=2) + log_dets[:, None]) / 2, axis=0)
@@ -196,10 +197,3 @@ def _root(cov: Floats, name: str) -> Floats:
 
 def _normal(n: int, root: Floats, random_state: Any) -> Floats:
     return as_generator(random_state).standard_normal((as_count(n, "n"), len(root))) @ root.T
-
-
-def _as_rows(x: ArrayLike, dim: int) -> Floats:
-    points = as_points(x, "x")
-    if points.shape[1] != dim:
-        raise ValueError(f"x must have shape (n, {dim}), not {np.shape(x)}")
-    return points

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from monge.transport._validate import Floats, as_count, as_generator
+from monge.transport._validate import Floats, as_count, as_generator, check_choice
 
 _DIM, _N_POPULATIONS = 7, 4
 _DIFFERENCES = ("rare_population", "proportions", "marker_shift")
@@ -33,8 +33,7 @@ def make_labelled_clouds(
         lot. "marker_shift": the whole cloud is higher by 1 in the first channel.
     """
     n_clouds, n_points = as_count(n_clouds, "n_clouds"), as_count(n_points, "n_points")
-    if difference not in _DIFFERENCES:
-        raise ValueError(f"difference must be one of {_DIFFERENCES}, not {difference!r}")
+    check_choice(difference, "difference", _DIFFERENCES)
     rng = as_generator(random_state)
     centers = rng.normal(0, 2, (_N_POPULATIONS + 1, _DIM))
     labels = np.arange(n_clouds, dtype=np.int64) % 2

@@ -17,8 +17,7 @@ def make_hard_mixture(
     other.
     """
     size = as_count(n_samples, "n_samples")
-    if as_count(n_features, "n_features") < 2:
-        raise ValueError(f"n_features must be at least 2, not {n_features}")
+    as_count(n_features, "n_features", at_least=2)
     rng = as_generator(random_state)
     components = rng.integers(2, size=(2, size))
     noise = rng.standard_normal((2, size, n_features))

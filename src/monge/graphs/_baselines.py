@@ -47,8 +47,8 @@ class PoissonClassifier(_Baseline):
     """
 
     def _scores(self, graph: Graph, given: Floats) -> Floats:
-        sources = graph.centred(given, given.sum(axis=1)) * given.any(axis=1, keepdims=True)
-        return graph.centred(LaplacianSolver(graph).solve(sources, SCORE_TOLERANCE), graph.degrees)
+        sources = graph.centered(given, given.sum(axis=1)) * given.any(axis=1, keepdims=True)
+        return graph.centered(LaplacianSolver(graph).solve(sources, SCORE_TOLERANCE), graph.degrees)
 
 
 def harmonic_scores(graph: Graph, given: Floats) -> Floats:

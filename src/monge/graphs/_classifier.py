@@ -13,13 +13,11 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
-from monge.graphs._graph import Graph, Integers, as_graph
+from monge.graphs._graph import Graph, as_graph
 from monge.graphs._labels import as_labels, decoded
 from monge.graphs._neighbors import Neighborhoods
 from monge.graphs._sizes import Sizes, between_classes
-from monge.transport._validate import Floats
-
-Mask = NDArray[np.bool_]
+from monge.transport._validate import Flags, Floats, Integers, check_choice
 
 
 class GraphClassifier(ClassifierMixin, BaseEstimator, ABC):
@@ -104,7 +102,7 @@ class GraphClassifier(ClassifierMixin, BaseEstimator, ABC):
         """Finite scores of each node in each class, on a graph whose every piece has a label."""
 
     def _assign(
-        self, graph: Graph, scores: Floats, allowed: Mask, sizes: Sizes | None
+        self, graph: Graph, scores: Floats, allowed: Flags, sizes: Sizes | None
     ) -> tuple[Integers, Floats]:
         """The labels, and the scores that they maximise, with minus infinity where not allowed."""
         if sizes is not None:
@@ -114,12 +112,11 @@ class GraphClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     def _build_graph(self, X: Any) -> Graph:
         self._neighborhoods: Neighborhoods | None = None
+        check_choice(self.affinity, "affinity", ("knn", "precomputed"))
         if self.affinity == "precomputed":
             graph = as_graph(X, "X")
             validate_data(self, graph.weights, skip_check_array=True)
             return graph
-        if self.affinity != "knn":
-            raise ValueError(f"affinity must be 'knn' or 'precomputed', not {self.affinity!r}")
         if hasattr(X, "is_directed"):
             raise TypeError("X is a graph, so give affinity='precomputed'")
         X = validate_data(self, X, accept_sparse="csr", dtype=np.float64)

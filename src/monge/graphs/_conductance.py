@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -11,13 +10,13 @@ from scipy.sparse.linalg import expm_multiply
 
 from monge._progress import track
 from monge.graphs._baselines import SCORE_TOLERANCE
-from monge.graphs._classifier import GraphClassifier, Mask
+from monge.graphs._classifier import GraphClassifier
 from monge.graphs._distances import as_solver, solve_program
-from monge.graphs._graph import Graph, Integers
+from monge.graphs._graph import Graph
 from monge.graphs._laplacian import LaplacianSolver
 from monge.graphs._program import Program, as_order, root_of
 from monge.graphs._sizes import Sizes, assign_in_rounds
-from monge.transport._validate import Floats, as_number
+from monge.transport._validate import Flags, Floats, Integers, as_count, as_number
 
 _MOST_HEAT_STEPS = 1e5
 
@@ -89,8 +88,7 @@ class ConductanceClassifier(GraphClassifier):
 
     def _scores(self, graph: Graph, given: Floats) -> Floats:
         p, solver, tol = as_order(self.p), as_solver(self.solver), as_number(self.tol, "tol")
-        if not isinstance(self.n_rounds, Integral) or self.n_rounds < 0:
-            raise ValueError(f"n_rounds must be a whole number from 0, not {self.n_rounds!r}")
+        as_count(self.n_rounds, "n_rounds", at_least=0)
         supplies = _one_against_all(graph, given)
         if heat_time := as_number(self.heat_time, "heat_time", at_least=0):
             supplies = _diffused(graph, supplies, heat_time)
@@ -108,10 +106,10 @@ class ConductanceClassifier(GraphClassifier):
                     scores[nodes, column] = (
                         potential * (own @ scores[nodes, column]) / (own @ potential)
                     )
-        return graph.centred(scores, graph.degrees)
+        return graph.centered(scores, graph.degrees)
 
     def _assign(
-        self, graph: Graph, scores: Floats, allowed: Mask, sizes: Sizes | None
+        self, graph: Graph, scores: Floats, allowed: Flags, sizes: Sizes | None
     ) -> tuple[Integers, Floats]:
         if sizes is None:
             return super()._assign(graph, scores, allowed, sizes)
@@ -141,4 +139,4 @@ def _diffused(graph: Graph, supplies: Floats, time: float) -> Floats:
             f"{_MOST_HEAT_STEPS / graph.degrees.max():.3g} here"
         )
     generator = graph.weights - sparse.diags_array(graph.degrees)
-    return graph.centred(expm_multiply(time * generator, supplies))
+    return graph.centered(expm_multiply(time * generator, supplies))

@@ -16,7 +16,7 @@ from monge.graphs._newton import by_newton
 from monge.graphs._program import Bracket, Program, as_order, conjugate, root_of
 from monge.graphs._semismooth import by_semismooth_newton
 from monge.transport._errors import ConvergenceError, InfeasibleError
-from monge.transport._validate import Floats, as_number
+from monge.transport._validate import Floats, as_number, check_choice
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,8 +116,8 @@ def solve_program(program: Program, tol: float, solver: str = "auto") -> FlowSol
     unit = replace(
         program, scales=program.scales / program.scales.max(), supplies=program.supplies / mass
     )
-    bracket = _optimise(unit, tol, solver)
-    flow, potential = bracket.flow * mass, graph.centred(bracket.potential)
+    bracket = _optimize(unit, tol, solver)
+    flow, potential = bracket.flow * mass, graph.centered(bracket.potential)
     signed = sparse.csr_array((flow, graph.edges.coords), shape=graph.weights.shape)
     solution = FlowSolution(
         program.upper(flow),
@@ -136,12 +136,11 @@ def solve_program(program: Program, tol: float, solver: str = "auto") -> FlowSol
 
 
 def as_solver(solver: Any) -> str:
-    if solver not in ("auto", "semismooth"):
-        raise ValueError(f"solver must be 'auto' or 'semismooth', not {solver!r}")
+    check_choice(solver, "solver", ("auto", "semismooth"))
     return str(solver)
 
 
-def _optimise(program: Program, tol: float, solver: str) -> Bracket:
+def _optimize(program: Program, tol: float, solver: str) -> Bracket:
     if solver == "semismooth":
         return by_semismooth_newton(program, tol)
     if is_forest(program.graph):

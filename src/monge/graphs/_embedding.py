@@ -66,7 +66,7 @@ class BeckmannEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         self._check_masses(X)
         self.mean_ = np.asarray(X.mean(axis=0)).ravel()
         if self.n_components is None:
-            self._factorise(graph)
+            self._factorize(graph)
         else:
             self._sketch(graph, as_count(self.n_components, "n_components"))
         return self
@@ -78,10 +78,10 @@ class BeckmannEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         if self._projection is not None and sparse.issparse(X):
             return X @ self._projection - self.mean_ @ self._projection
         require_memory(32.0 * X.shape[0] * X.shape[1], "this embedding", "give n_components")
-        centred = (X.toarray() if sparse.issparse(X) else X) - self.mean_
+        centered = (X.toarray() if sparse.issparse(X) else X) - self.mean_
         if self._projection is not None:
-            return centred @ self._projection
-        solved = spsolve_triangular(self._lower, centred.T[self._order], unit_diagonal=True)
+            return centered @ self._projection
+        solved = spsolve_triangular(self._lower, centered.T[self._order], unit_diagonal=True)
         return np.ascontiguousarray(solved.T / np.sqrt(self._pivots))
 
     def pairwise(self, X: Any, Y: Any = None) -> Floats:
@@ -99,7 +99,7 @@ class BeckmannEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         tags.input_tags.sparse = tags.input_tags.positive_only = True
         return tags
 
-    def _factorise(self, graph: Graph) -> None:
+    def _factorize(self, graph: Graph) -> None:
         if len(graph) > _MOST_EXACT_NODES:
             raise ValueError(
                 f"the exact embedding takes up to {_MOST_EXACT_NODES:,} nodes; give n_components"
@@ -119,7 +119,7 @@ class BeckmannEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
             block = self._projection[:, first : first + _COLUMNS_AT_ONCE]
             for column in block.T:
                 column[:] = spread @ generator.choice([-1.0, 1.0], graph.edges.nnz)
-            block[:] = graph.centred(solver.solve(block, 1e-6))
+            block[:] = graph.centered(solver.solve(block, 1e-6))
         self._n_features_out = width
 
     def _histograms(self, X: Any, *, reset: bool) -> Any:

@@ -15,9 +15,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from monge.transport._errors import InfeasibleError
-from monge.transport._validate import Floats, as_floats, as_weights
-
-Integers = NDArray[np.integer[Any]]
+from monge.transport._validate import Floats, Integers, as_floats, as_weights, check_choice
 
 _MASS_ROUNDING = 1e-6  # masses often pass through float32
 
@@ -82,7 +80,7 @@ class Graph:
         """The sum of the rows of `values` over each piece."""
         return self._membership @ values
 
-    def centred(self, values: Floats, weights: Floats | None = None) -> Floats:
+    def centered(self, values: Floats, weights: Floats | None = None) -> Floats:
         """The columns less their mean over each piece."""
         weights = np.ones(len(self)) if weights is None else weights
         totals = self.totals(weights)
@@ -135,8 +133,7 @@ def as_graph(graph: Any, name: str = "graph", *, lengths: bool = False) -> Graph
 
 def as_affinities(graph: Any, edge_values: str) -> Graph:
     """The graph whose weights are the inverses of the edges' costs."""
-    if edge_values not in ("affinity", "length"):
-        raise ValueError(f"edge_values must be 'affinity' or 'length', not {edge_values!r}")
+    check_choice(edge_values, "edge_values", ("affinity", "length"))
     checked = as_graph(graph, lengths=edge_values == "length")
     return checked if edge_values == "affinity" else checked.reweighted(1 / checked.edges.data)
 

@@ -10,14 +10,15 @@ from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import SuperLU, splu
 
 from monge import _core
-from monge.graphs._graph import Graph, Integers
+from monge.graphs._graph import Graph
 from monge.transport._errors import ConvergenceError
 from monge.transport._machine import thread_count
-from monge.transport._validate import Floats
+from monge.transport._validate import Floats, Integers
 
 _MOST_FACTORED_EDGES = 15_000  # of a graph whose factor may fill in completely
 _MOST_RESCUED_NODES = 300_000
 _MOST_ITERATIONS = 2_000
+_WORK_AT_ONCE = 50_000_000
 
 
 class LaplacianSolver:
@@ -44,7 +45,13 @@ class LaplacianSolver:
         return cls(graph.part(free), (graph.weights @ held)[free])
 
     def multiply(self, x: Floats) -> Floats:
-        return (self.diagonal * x.T).T - self.graph.weights @ x
+        product, weights = (self.diagonal * x.T).T, self.graph.weights
+        if x.ndim == 1:
+            return product - weights @ x
+        width = max(_WORK_AT_ONCE // max(weights.nnz, 1), 4)
+        for first in range(0, x.shape[1], width):  # Ctrl-C waits for each product to end
+            product[:, first : first + width] -= weights @ x[:, first : first + width]
+        return product
 
     def solve(self, b: Floats, tolerance: float = 1e-12) -> Floats:
         """`tolerance` is about the relative error that CG may leave, in energy."""

@@ -11,9 +11,8 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.utils import check_array
 
 from monge._progress import track
-from monge.graphs._graph import Integers
 from monge.transport._machine import thread_count
-from monge.transport._validate import Floats, as_count
+from monge.transport._validate import Floats, Integers, as_count
 
 _ROWS_IN_FEW_DIMENSIONS, _WORK_AT_ONCE = 10_000, 10**9
 
@@ -35,7 +34,7 @@ class Neighborhoods:
 
     points: Any
     rows: Integers
-    centre: Floats | None
+    centre: Floats | None  # so spelled in saved models
     unit: float
     n_neighbors: int
 

@@ -35,7 +35,7 @@ def by_semismooth_newton(program: Program, tolerance: float) -> Bracket:
     for round_ in range(1, _MOST_ROUNDS + 1):
         if bracket.gap <= tolerance:
             break
-        lagrangian.minimise(max(10.0**-round_, 1e-3 * tolerance))
+        lagrangian.minimize(max(10.0**-round_, 1e-3 * tolerance))
         flow = lagrangian.update_multipliers()
         bracket.offer(lagrangian.potential, forest.mended(flow, program.supplies))
     return bracket
@@ -54,7 +54,7 @@ class _Lagrangian:
         self.level = self.supplies @ self.potential
         self.flow, self.price, self.penalty = np.zeros(len(self.weights)), 0.0, 1.0
 
-    def minimise(self, tolerance: float) -> None:
+    def minimize(self, tolerance: float) -> None:
         value, gradient, prox = self._evaluate(self.potential)
         for _ in range(_MOST_STEPS):
             if np.linalg.norm(gradient) < tolerance:

@@ -11,16 +11,16 @@ _MOST_STEPS = 100
 
 
 def lowest_eigenpairs(
-    solver: LaplacianSolver, start: Floats, count: int, *, centred: bool
+    solver: LaplacianSolver, start: Floats, count: int, *, centered: bool
 ) -> tuple[Floats, Floats]:
-    """LOBPCG with the solver as its preconditioner; among vectors of sum zero if `centred`.
+    """LOBPCG with the solver as its preconditioner; among vectors of sum zero if `centered`.
 
     Columns of `start` beyond `count` speed it up. The vectors only guide a choice, so three
     digits are enough, and crowded eigenvalues that prevent those do no harm.
     """
 
     def project(vectors: Floats) -> Floats:
-        return vectors - vectors.mean(axis=0) if centred else vectors
+        return vectors - vectors.mean(axis=0) if centered else vectors
 
     width = start.shape[1]
     basis = orthonormal(project(solver.solve(project(start), 0.1)))
@@ -34,16 +34,16 @@ def lowest_eigenpairs(
         if (np.linalg.norm(residuals, axis=0) <= 1e-3 * values)[:count].all():
             break
         corrections = project(solver.solve(residuals, 0.1))
-        basis = extended(vectors, np.hstack([corrections, previous]), centred=centred)
+        basis = extended(vectors, np.hstack([corrections, previous]), centered=centered)
     return values[:count], vectors[:, :count]
 
 
-def extended(basis: Floats, vectors: Floats, *, centred: bool = True) -> Floats:
+def extended(basis: Floats, vectors: Floats, *, centered: bool = True) -> Floats:
     """An orthonormal basis, followed by what the vectors add to it."""
     for _ in range(2):  # the second pass removes the rounding that the first has magnified
         sizes = np.linalg.norm(vectors, axis=0)
         vectors = vectors - basis @ (basis.T @ vectors)
-        vectors = vectors - vectors.mean(axis=0) if centred else vectors
+        vectors = vectors - vectors.mean(axis=0) if centered else vectors
         vectors = orthonormal(vectors[:, np.linalg.norm(vectors, axis=0) > 1e-10 * sizes])
     return np.hstack([basis, vectors])
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import warnings
 from itertools import islice
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -12,13 +11,13 @@ import numpy as np
 from monge import _core
 from monge._progress import track
 from monge.graphs._baselines import harmonic_scores
-from monge.graphs._classifier import GraphClassifier, Mask
-from monge.graphs._graph import Graph, Integers
+from monge.graphs._classifier import GraphClassifier
+from monge.graphs._graph import Graph
 from monge.graphs._laplacian import LaplacianSolver
 from monge.graphs._sizes import Sizes
 from monge.graphs._subspace import descend
 from monge.transport._errors import ConvergenceWarning
-from monge.transport._validate import Floats, as_number
+from monge.transport._validate import Flags, Floats, Integers, as_count, as_number
 
 _MOST_CLASSES = 100
 
@@ -70,8 +69,7 @@ class StiefelClassifier(GraphClassifier):
 
     def _scores(self, graph: Graph, given: Floats) -> Floats:
         as_number(self.tol, "tol")
-        if not isinstance(self.max_iter, Integral) or self.max_iter < 0:
-            raise ValueError(f"max_iter must be a whole number from 0, not {self.max_iter!r}")
+        as_count(self.max_iter, "max_iter", at_least=0)
         if given.shape[1] > _MOST_CLASSES:
             raise ValueError(f"y has {given.shape[1]} classes, and the limit is {_MOST_CLASSES}")
         if ((given > 0) & (given < 1)).any():
@@ -113,7 +111,7 @@ class StiefelClassifier(GraphClassifier):
         return scores
 
     def _assign(
-        self, graph: Graph, scores: Floats, allowed: Mask, sizes: Sizes | None
+        self, graph: Graph, scores: Floats, allowed: Flags, sizes: Sizes | None
     ) -> tuple[Integers, Floats]:
         labels, shifted = super()._assign(graph, scores, allowed, sizes)
         if self.refine:

@@ -40,9 +40,9 @@ def descend(solver: LaplacianSolver, B: Floats, C: Floats) -> Iterator[tuple[Flo
     A is the solver's matrix among vectors of sum zero, and the frames have sum zero too.
     """
     n, k = B.shape
-    problem = Quadratic(lambda X: _centred(solver.multiply(X)), B, C)
+    problem = Quadratic(lambda X: _centered(solver.multiply(X)), B, C)
     start = np.random.default_rng(0).standard_normal((n, min(k + _SPARE_EIGENVECTORS, n - 1)))
-    eigenvalues, lowest = lowest_eigenpairs(solver, start, k, centred=True)
+    eigenvalues, lowest = lowest_eigenpairs(solver, start, k, centered=True)
     X = lowest @ _nearest_frame(lowest.T @ B)
     # B vanishes where every node is as close to one label as to another.
     size = max(np.linalg.norm(B), 1e-6 * eigenvalues[-1] * np.linalg.norm(C))
@@ -52,7 +52,7 @@ def descend(solver: LaplacianSolver, B: Floats, C: Floats) -> Iterator[tuple[Flo
         shifts, turns = eigh(multiplier, C)
         newton = _directions(solver, X, np.minimum(shifts, eigenvalues[-1]), gradient @ turns)
         basis = extended(X, np.hstack([lowest, gradient, newton]))
-        X = basis @ _minimise_small(_symmetric(basis.T @ solver.multiply(basis)), basis.T @ B, C)
+        X = basis @ _minimize_small(_symmetric(basis.T @ solver.multiply(basis)), basis.T @ B, C)
 
 
 def _directions(solver: LaplacianSolver, X: Floats, shifts: Floats, gradient: Floats) -> Floats:
@@ -68,7 +68,7 @@ def _directions(solver: LaplacianSolver, X: Floats, shifts: Floats, gradient: Fl
     )
 
 
-def _minimise_small(A: Floats, B: Floats, C: Floats) -> Floats:
+def _minimize_small(A: Floats, B: Floats, C: Floats) -> Floats:
     """Damped Newton steps with the polar retraction, from the first coordinate axes."""
     problem, X = Quadratic(A.__matmul__, B, C), np.eye(*B.shape)
     inverses = np.linalg.inv(A), np.linalg.inv(C)
@@ -137,7 +137,7 @@ def _nearest_frame(matrix: Floats) -> Floats:
     return left @ right
 
 
-def _centred(vectors: Floats) -> Floats:
+def _centered(vectors: Floats) -> Floats:
     return vectors - vectors.mean(axis=0)
 
 

@@ -44,7 +44,7 @@ def _next_node(graph: Graph, labelled: NDArray[np.bool_]) -> int:
     if sizes.max() * (np.count_nonzero(labelled) + 1) > len(free):
         return int(graph.roots[sizes.argmax()])
     solver = LaplacianSolver.held_at_zero(graph, free)
-    lowest = lowest_eigenpairs(solver, np.ones((len(free), 1)), 1, centred=False)[1][:, 0]
+    lowest = lowest_eigenpairs(solver, np.ones((len(free), 1)), 1, centered=False)[1][:, 0]
     worth = solver.graph.degrees * lowest**2
     # The eigenvector may sit on a node whose neighbours are all labelled.
     return int(free[np.argmax(worth if worth.any() else lowest**2)])

@@ -14,6 +14,7 @@ from monge.io._image import read_image
 from monge.io._mesh import read_mesh
 from monge.io._points import read_points
 from monge.transport import Cloud
+from monge.transport._validate import check_choice
 
 Kind = Literal["mesh", "points", "table", "array", "fcs", "image"]
 
@@ -100,8 +101,7 @@ def read_source(
     weight_column: str | None = "weight",
 ) -> Source:
     """Like `read_cloud`, but keep what else the file says."""
-    if decimal not in (None, ".", ","):
-        raise ValueError(f"decimal must be '.' or ',', not {decimal!r}")
+    check_choice(decimal, "decimal", (None, ".", ","))
     path = Path(path)
     check_size(path, gigabytes=8)
     match kind := file_kind(path):

@@ -49,10 +49,10 @@ def _mass(image: Image.Image, invert: bool) -> Floats:
         light, white = np.asarray(image, np.float64), 65535
         opacity = light != image.info.get("transparency", -1)
     else:
-        colours = np.asarray(image.convert("RGBA"))
+        colors = np.asarray(image.convert("RGBA"))
         # BT.601 luma in integers, so that white inverts to exactly nothing.
-        light, white = colours[..., :3] @ np.array([299, 587, 114], np.int32), 255_000
-        opacity = colours[..., 3]
+        light, white = colors[..., :3] @ np.array([299, 587, 114], np.int32), 255_000
+        opacity = colors[..., 3]
     mass = np.multiply(white - light if invert else light, opacity, dtype=np.float64)
     if not mass.any() and not opacity.all():
         return opacity.astype(np.float64)  # ink on a clear ground

@@ -14,9 +14,10 @@ _LAYERS = """
     PixelShuffle PixelUnshuffle AvgPool1d AvgPool2d AvgPool3d MaxPool1d MaxPool2d MaxPool3d
     AdaptiveAvgPool1d AdaptiveAvgPool2d AdaptiveAvgPool3d BatchNorm1d BatchNorm2d BatchNorm3d
     GroupNorm LayerNorm RMSNorm Dropout CELU ELU GELU GLU LeakyReLU LogSoftmax Mish PReLU ReLU SELU
-    SiLU Sigmoid Softmax Softplus Tanh
+    SiLU Sigmoid Softmax Softplus Tanh MultiheadAttention TransformerEncoderLayer TransformerEncoder
 """
 LAYERS = frozenset(_LAYERS.split())
+_ACTIVATIONS = ("relu", "gelu")  # which a transformer layer holds as functions
 KINDS = frozenset({"network", "torch_tensor", "torch_device", "torch_dtype"})
 
 
@@ -30,8 +31,10 @@ def is_torch_value(value: Any) -> bool:
 class TorchEncoder:
     """Describes one value. Layers and weights that it holds twice stay tied."""
 
-    def __init__(self, encode_plain: Callable[[Any, str], Any]) -> None:
-        self._plain = encode_plain
+    def __init__(
+        self, encode_plain: Callable[[Any, str], Any], name: Callable[[type], str]
+    ) -> None:
+        self._plain, self._name = encode_plain, name
         self._seen: dict[int, int] = {}
 
     def encode(self, value: Any, where: str) -> Any:
@@ -41,6 +44,9 @@ class TorchEncoder:
             return {"torch_device": str(value)}
         if isinstance(value, torch.dtype):
             return {"torch_dtype": str(value).removeprefix("torch.")}
+        for name in _ACTIVATIONS:
+            if value is getattr(torch.nn.functional, name):
+                return {"torch_activation": name}
         if not is_torch_value(value):
             return self._plain(value, where)
         if id(value) in self._seen:
@@ -61,13 +67,17 @@ class TorchEncoder:
         from torch.nn.utils.parametrize import is_parametrized
 
         kind, blank = type(network), vars(torch.nn.Module())
-        if network._forward_hooks or network._forward_pre_hooks or is_parametrized(network):
+        hooks = [*network._forward_hooks.values(), *network._forward_pre_hooks.values()]
+        own_hooks = getattr(kind, "_own_pre_hooks", ())
+        if any(hook not in own_hooks for hook in hooks) or is_parametrized(network):
             raise TypeError(f"{where} cannot be saved: it has hooks or parametrizations")
+        if kind is torch.nn.modules.linear.NonDynamicallyQuantizableLinear:
+            kind = torch.nn.Linear  # attention's output layer, which differs only in name
         standard = kind.__name__ in LAYERS and getattr(torch.nn, kind.__name__) is kind
         state = {key: item for key, item in vars(network).items() if key not in blank}
         members = network._parameters | network._buffers | dict(network._modules)
         return {
-            "network": f"{'torch.nn' if standard else kind.__module__}.{kind.__qualname__}",
+            "network": f"torch.nn.{kind.__name__}" if standard else self._name(kind),
             "training": network.training,
             "parameters": list(network._parameters),
             "buffers": {k: k not in network._non_persistent_buffers_set for k in network._buffers},
@@ -94,6 +104,8 @@ class TorchDecoder:
                 return torch.device(name)
             case {"torch_dtype": name}:
                 return {k: v for k, v in vars(torch).items() if isinstance(v, torch.dtype)}[name]
+            case {"torch_activation": name} if name in _ACTIVATIONS:
+                return getattr(torch.nn.functional, name)
             case {"torch_tensor": array}:
                 tensor = torch.tensor(self._plain(array))
                 if "trainable" in node:
@@ -116,4 +128,6 @@ class TorchDecoder:
         for key, persistent in node["buffers"].items():
             network.register_buffer(key, state.pop(key), persistent)
         vars(network).update(state, training=node["training"])
+        for hook in getattr(type(network), "_own_pre_hooks", ()):
+            network.register_forward_pre_hook(hook)
         return network

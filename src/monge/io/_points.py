@@ -28,6 +28,7 @@ from monge.io._rows import (
     check_names,
     fit_row,
     is_comment,
+    names_the_rows,
     read_rows,
     split_rows,
 )
@@ -35,7 +36,6 @@ from monge.io._table import folded
 from monge.io._text import stream_numbers
 from monge.transport import Cloud
 
-_ROW_LABELS = {"#", "id", "index", "unnamed: 0"}
 _BATCH_CELLS = 1 << 16
 
 
@@ -98,9 +98,7 @@ def _numeric_columns(path: Path, names: list[str], body: list[Row], *, warn: boo
     sample = [fit_row(path, row, len(names), pad=True) for row in body]
     columns, text = [], []
     for i, (name, cells) in enumerate(zip(names, zip(*sample, strict=True), strict=True)):
-        if folded(name) in _ROW_LABELS or (
-            not name and ((i == 0 and any(names)) or not any(cells))
-        ):
+        if names_the_rows(name) or (not name and ((i == 0 and any(names)) or not any(cells))):
             continue
         if any(map(is_word, cells)) and not any(map(is_number, cells)):
             text.append(name or f"column {i + 1}")

@@ -18,6 +18,10 @@ SPACES = " "  # as a delimiter: any run of spaces and tabs
 _SAMPLE_LINES = 200
 _COMMENT = re.compile(r"\s*(#+(\s|$)|//)")
 _DECLARED = re.compile(r'"?sep=(.)"?[\s,;]*', re.IGNORECASE)
+# What pandas calls the row numbers that it writes, and the usual names of such a column.
+_ROW_NAMES = re.compile(
+    r"unnamed: 0|__index_level_\d+__|#|(cell|event|row)?[ _.]?(id|index)", re.IGNORECASE
+)
 
 
 class Row(NamedTuple):
@@ -77,6 +81,10 @@ def check_names(path: Path, header: Row) -> None:
     for name, count in Counter(filter(None, header.cells)).items():
         if count > 1:
             raise fault(path, f"{count} columns are named {quoted(name)}", header.line)
+
+
+def names_the_rows(column: str) -> bool:
+    return _ROW_NAMES.fullmatch(column.strip()) is not None
 
 
 def is_comment(row: Row) -> bool:

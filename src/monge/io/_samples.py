@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,12 +15,8 @@ from monge._progress import track
 from monge.io._errors import fault, listed, quoted
 from monge.io._long_tables import read_blocks
 from monge.io._numbers import AmbiguousNumberError, decimal_mark, is_missing, is_number, to_number
+from monge.io._rows import names_the_rows
 from monge.io._table import find_column, folded
-
-# What pandas and R call the row numbers that they write, and the usual names of such a column.
-_ROW_NAMES = re.compile(
-    r"column 1|unnamed: 0|__index_level_\d+__|#|(cell|event|row)?[ _.]?(id|index)", re.I
-)
 
 
 @dataclass(frozen=True)
@@ -78,7 +73,7 @@ class _Splitter:
             name
             for name in self.others
             if name not in self.labels
-            and not _ROW_NAMES.fullmatch(name)
+            and not (name == "column 1" or names_the_rows(name))  # the first may have had no name
             and self._is_numeric(block[name])
         ]
         self.codes: dict[str, int] = {}

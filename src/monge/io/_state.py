@@ -82,7 +82,9 @@ def encode(value: Any, tensors: Tensors, where: str) -> Any:
     if kind is np.random.Generator:
         return {"generator": encode(value.bit_generator.state, tensors, where)}
     if _networks.is_torch_value(value):
-        encoder = _networks.TorchEncoder(lambda item, place: encode(item, tensors, place))
+        encoder = _networks.TorchEncoder(
+            lambda item, place: encode(item, tensors, place), _public_name
+        )
         return encoder.encode(value, where)
     name = _public_name(kind)
     if not _is_allowed(name, kind):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import gzip
 import io
 import json
 import math
@@ -21,6 +22,7 @@ from numpy.typing import ArrayLike
 
 from monge.io._errors import AnyPath
 from monge.io._numbers import is_number
+from monge.io._text import is_packed
 from monge.transport._validate import as_points
 
 _CELLS_AT_ONCE = 500_000
@@ -86,7 +88,8 @@ def write_table(frame: pd.DataFrame, path: AnyPath) -> None:
     # Without the mark, Excel reads accents in its local code page.
     encoding = "utf-8" if all(map(str.isascii, texts)) else "utf-8-sig"
     with atomic_path(path) as temporary, _opened(temporary, encoding) as file:
-        writer = csv.writer(file, delimiter="\t" if temporary.suffix.lower() == ".tsv" else ",")
+        tabbed = os.fspath(path).lower().removesuffix(".gz").endswith(".tsv")
+        writer = csv.writer(file, delimiter="\t" if tabbed else ",")
         writer.writerow(map(_inert, frame.columns))
         step = _CELLS_AT_ONCE // max(frame.shape[1], 1) + 1
         for start in range(0, len(frame), step):
@@ -97,7 +100,8 @@ def write_table(frame: pd.DataFrame, path: AnyPath) -> None:
 
 def _opened(path: Path, encoding: str = "utf-8") -> io.TextIOWrapper:
     # A file name that is not valid Unicode must not cost the whole output.
-    return path.open("w", encoding=encoding, errors="backslashreplace", newline="")
+    opener = gzip.open if is_packed(path) else open
+    return opener(path, "wt", encoding=encoding, errors="backslashreplace", newline="")
 
 
 def _inert(cell: Any) -> Any:

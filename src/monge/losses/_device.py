@@ -15,6 +15,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from monge.losses._batches import Batch
 from monge.losses._envelope import exact_entries
+from monge.losses._weights import from_potentials
 from monge.transport import Solution
 from monge.transport._costs import NAMED_COSTS
 from monge.transport._device.passes import Geometry, Matrix, on_sphere, point_geometry, slopes
@@ -42,11 +43,6 @@ def checked_weights(batch: Batch, *, balanced: bool) -> tuple[Tensor, Tensor] | 
     return (a, b * ratios if balanced else b) if usable else None
 
 
-def evenly_split(f: Tensor, g: Tensor, a: Tensor, b: Tensor) -> list[Tensor]:
-    shift = (((b * g).sum(-1) - (a * f).sum(-1)) / (a.sum(-1) + b.sum(-1)))[:, None]
-    return [f + shift, g - shift]
-
-
 def entropic_points(
     batch: Batch, wanted: Sequence[bool], cost: str, options: Options
 ) -> Results | None:
@@ -69,7 +65,8 @@ def entropic_points(
             pulls = geometry.mean_pulls(side, answer.scalings[1 - side], options.epsilon)
             pulls = answer.masses[side][..., None] * pulls
             gradients[side] = _off_sphere(pulls, given[side]) if cost == "cosine" else pulls
-    return [answer.value, *gradients, *_weight_gradients(answer, weights, options)]
+    in_weights = from_potentials(answer.potentials, weights, options.epsilon, options.rho)
+    return [answer.value, *gradients, *in_weights]
 
 
 def entropic_matrix(batch: Batch, options: Options) -> Results | None:
@@ -82,7 +79,11 @@ def entropic_matrix(batch: Batch, options: Options) -> Results | None:
     if (answer := _solve(Matrix(matrices, *weights), batch, weights, options, False)) is None:
         return None
     plans = torch.cat(answer.scalings, -1)
-    return [answer.value, plans, *_weight_gradients(answer, weights, options)]
+    return [
+        answer.value,
+        plans,
+        *from_potentials(answer.potentials, weights, options.epsilon, options.rho),
+    ]
 
 
 def exact_point_gradients(batch: Batch, solutions: Sequence[Solution], cost: str) -> Results:
@@ -118,18 +119,6 @@ def _solve(
         return answer
     warn_of_stall(answer.error.device)
     return None
-
-
-def _weight_gradients(
-    answer: Answer, weights: tuple[Tensor, Tensor], options: Options
-) -> list[Tensor]:
-    epsilon = options.epsilon
-    f, g = (
-        (potential if rho == math.inf else -(rho + epsilon) * torch.expm1(-potential / rho))
-        + epsilon * (other.sum(-1, keepdim=True) - 1)
-        for potential, rho, other in zip(answer.potentials, options.rho, weights[::-1], strict=True)
-    )
-    return evenly_split(f, g, *weights) if options.balanced else [f, g]
 
 
 def _off_sphere(gradient: Tensor, points: Tensor) -> Tensor:

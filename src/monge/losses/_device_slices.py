@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 
 from monge.losses._batches import Batch
-from monge.losses._device import Results, checked_weights, evenly_split, flat
+from monge.losses._device import Results, checked_weights, flat
+from monge.losses._weights import evenly_split
 from monge.transport._device.passes import slopes
 
 _BLOCK = 2**22  # projections that are held at once

@@ -14,6 +14,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from monge import _core
+from monge.losses._weights import from_potentials
 from monge.transport import Solution
 from monge.transport._costs import DenseCosts, directions
 from monge.transport._plans import ExactPlan
@@ -38,18 +39,7 @@ def weight_gradients(
     potentials = list(solution.potentials)
     if epsilon == 0 and not a.all() and not b.all():
         potentials = [_free_of_padding(solution, cost, side) for side in (0, 1)]
-    f, g = (
-        (potential if price == math.inf else -(price + epsilon) * np.expm1(-potential / price))
-        + epsilon * (other.sum() - 1)
-        for potential, price, other in zip(potentials, rho, (b, a), strict=True)
-    )
-    return list(evenly_split(f, g, a, b)) if min(rho) == math.inf else [f, g]
-
-
-def evenly_split(f: Floats, g: Floats, a: Floats, b: Floats) -> tuple[Floats, Floats]:
-    """Fix the constant that a balanced problem leaves free, so that <a, f> = <b, g>."""
-    shift = ((b * g).sum() - (a * f).sum()) / (a.sum() + b.sum())
-    return f + shift, g - shift
+    return from_potentials(potentials, (a, b), epsilon, rho)
 
 
 def point_gradients(
@@ -75,7 +65,7 @@ def point_gradients(
     if cost != "cosine":
         return gradients
     return [
-        None if gradient is None else _through_normalisation(gradient / 2, points, units)
+        None if gradient is None else _through_normalization(gradient / 2, points, units)
         for gradient, points, units in zip(gradients, given, (x, y), strict=True)
     ]
 
@@ -140,9 +130,9 @@ def _sums_by(groups: np.ndarray, rows: Floats, count: int) -> Floats:
 def _through_products(solution: Solution, x: Floats, y: Floats, *, transpose: bool) -> Floats:
     """2 (diag(P 1) x - P y), from the mean of y so that an offset cannot cancel the digits away."""
     weights = solution._problem.a if transpose else solution._problem.b
-    centre = np.einsum("j,jk->k", weights / weights.sum(), y)
-    moments = solution.apply(np.column_stack([y - centre, np.ones(len(y))]), transpose=transpose)
-    return 2 * (moments[:, -1:] * (x - centre) - moments[:, :-1])
+    center = np.einsum("j,jk->k", weights / weights.sum(), y)
+    moments = solution.apply(np.column_stack([y - center, np.ones(len(y))]), transpose=transpose)
+    return 2 * (moments[:, -1:] * (x - center) - moments[:, :-1])
 
 
 def _over_blocks(solution: Solution, x: Floats, y: Floats, cost: str, epsilon: float) -> Gradients:
@@ -168,7 +158,7 @@ def _over_blocks(solution: Solution, x: Floats, y: Floats, cost: str, epsilon: f
     return [in_x.T, in_y.T]
 
 
-def _through_normalisation(gradient: Floats, points: Floats, units: Floats) -> Floats:
+def _through_normalization(gradient: Floats, points: Floats, units: Floats) -> Floats:
     """The gradient in points, from that in their directions."""
     along = (gradient * units).sum(axis=1, keepdims=True)
     return (gradient - along * units) / (points * units).sum(axis=1, keepdims=True)

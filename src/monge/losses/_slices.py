@@ -7,9 +7,9 @@ from typing import cast
 
 import numpy as np
 
-from monge.losses._envelope import evenly_split
-from monge.transport._sliced import Integers, Slices, pick, ranked
-from monge.transport._validate import Floats
+from monge.losses._weights import evenly_split
+from monge.transport._sliced import Slices, pick, ranked
+from monge.transport._validate import Floats, Integers
 
 
 def sliced_value_and_gradients(
@@ -17,7 +17,7 @@ def sliced_value_and_gradients(
 ) -> list[Floats]:
     """The mean of W_p^p over the slices, then its gradients in x, y, a and b where wanted."""
     held = [weights > 0 for weights in slices.weights]
-    massless = [side[~mask] - slices.centre for side, mask in zip((x, y), held, strict=True)]
+    massless = [side[~mask] - slices.center for side, mask in zip((x, y), held, strict=True)]
 
     def block_totals(directions: Floats, *projections: Floats) -> list[Floats]:
         value, potentials = np.zeros(()), [np.zeros(len(x)), np.zeros(len(y))]

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from sklearn.metrics import pairwise_distances_argmin
 
-from monge.transport._validate import Floats, as_finite, as_points
+from monge.transport._validate import Floats, as_finite, as_rows
 
 # An exported transformer divides by the sum of the bumps, so it needs a floor under that sum.
 LEAST_COVER = 0.01
@@ -103,10 +103,7 @@ class BumpApproximator:
         return np.concatenate(totals) >= LEAST_COVER
 
     def _checked(self, X: ArrayLike) -> Floats:
-        points = as_points(X, "X")
-        if points.shape[1] != self.centers.shape[1]:
-            raise ValueError(f"X must have shape (n, {self.centers.shape[1]}), not {np.shape(X)}")
-        return points
+        return as_rows(X, "X", self.centers.shape[1])
 
 
 def blended_features(model: BumpApproximator, points: Floats, *, linear: bool) -> Any:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -13,6 +14,7 @@ from monge.transport._validate import Floats
 
 _PENALTIES = np.logspace(-5, 2, 15)
 _MOST_HELD_OUT = 4000
+_ENTRIES_AT_ONCE = 2**20
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -30,15 +32,23 @@ def fit_bumps(X: Floats, y: Floats, centers: Floats, tangents: Floats, *, linear
     # Slopes are penalised by their rise over a width, which has the units of the values.
     units = np.ones((count, 1 + linear * dimension))
     units[:, 1:] /= widths[:, None]
-    features = blended_features(blank, X, linear=linear).multiply(units.reshape(1, -1)).tocsr()
+
+    def features(points: Floats) -> Any:
+        return blended_features(blank, points, linear=linear).multiply(units.reshape(1, -1)).tocsr()
+
     mean = y.mean(axis=0)
     targets = (y - mean).reshape(len(y), -1)
-
-    strengths, modes = np.linalg.eigh((features.T @ features).toarray())
-    loadings = modes.T @ (features.T @ targets)
+    gram, moments = np.zeros((units.size, units.size)), np.zeros((units.size, targets.shape[1]))
+    height = max(_ENTRIES_AT_ONCE // units.size, 500)
+    for start in range(0, len(X), height):  # Ctrl-C waits for each product to end
+        block = features(X[start : start + height])
+        gram += (block.T @ block).toarray()
+        moments += block.T @ targets[start : start + height]
+    strengths, modes = np.linalg.eigh(gram)
+    loadings = modes.T @ moments
     shrinkages = 1 / (np.maximum(strengths, 0) + _PENALTIES[:, None])
     held_out = slice(None, None, 1 + len(X) // _MOST_HELD_OUT)
-    scores = features[held_out] @ modes
+    scores = features(X[held_out]) @ modes
     errors = [
         np.mean(
             np.square((targets[held_out] - scores @ (s[:, None] * loadings)).T / (1 - leverage))

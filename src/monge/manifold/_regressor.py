@@ -16,7 +16,7 @@ from monge._progress import track
 from monge.manifold._dimension import MOST_DIMENSIONS, dimension_above_noise
 from monge.manifold._fitting import Fit, fit_bumps
 from monge.manifold._neighborhoods import Neighborhoods, distinct_points
-from monge.transport._validate import Floats, as_count, as_generator
+from monge.transport._validate import Floats, as_count, check_choice, draw_seed
 
 _MOST_FOR_GEOMETRY = 10_000
 _MOST_UNKNOWNS_SEARCHED = 2000
@@ -71,8 +71,7 @@ class ManifoldRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         points, targets = validate_data(
             self, X, y, dtype=np.float64, multi_output=True, y_numeric=True, ensure_min_samples=2
         )
-        if self.degree not in (0, 1):
-            raise ValueError(f"degree must be 0 or 1, not {self.degree!r}")
+        check_choice(self.degree, "degree", (0, 1))
         sample = distinct_points(points)[:_MOST_FOR_GEOMETRY]
         origin = sample.mean(axis=0)
         best = self._search(points - origin, np.asarray(targets, dtype=np.float64), sample - origin)
@@ -105,7 +104,7 @@ class ManifoldRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         if self.n_centers is not None and as_count(self.n_centers, "n_centers") > len(sample):
             raise ValueError(f"n_centers must be at most {len(sample)} for this X")
         neighborhoods = Neighborhoods(sample, MOST_DIMENSIONS)
-        seed = int(as_generator(self.random_state).integers(2**31))
+        seed = draw_seed(self.random_state)
 
         @cache
         def flattened(dimension: int) -> Floats:

@@ -8,8 +8,8 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from monge.layers import ArithmeticTransformer
-from monge.layers._arithmetic._circuit import Circuit, Value, total
-from monge.layers._arithmetic._layout import build_transformer
+from monge.layers._arithmetic.circuit import Circuit, Value, total
+from monge.layers._arithmetic.layout import build_transformer
 from monge.manifold import BumpApproximator, ManifoldRegressor
 from monge.manifold._approximator import LEAST_COVER
 

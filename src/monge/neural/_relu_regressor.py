@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from torch import Tensor, nn
 
 from monge.neural._training import minimize
+from monge.transport._device import as_device
 from monge.transport._validate import Floats, as_count, as_generator
 
 _MOST_FEATURES = 1024
@@ -33,6 +34,8 @@ class ReLUAttentionRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
     n_steps, batch_size : int
     learning_rate : float
         The peak of a single cycle.
+    device : str or torch.device
+        Where the network trains.
     random_state : int, RandomState or Generator, optional
 
     Attributes
@@ -51,6 +54,7 @@ class ReLUAttentionRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         n_steps: int = 1500,
         batch_size: int = 64,
         learning_rate: float = 0.01,
+        device: str | torch.device = "cpu",
         random_state: Any = None,
     ) -> None:
         self.width = width
@@ -59,6 +63,7 @@ class ReLUAttentionRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         self.n_steps = n_steps
         self.batch_size = batch_size
         self.learning_rate = learning_rate
+        self.device = device
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
@@ -79,15 +84,16 @@ class ReLUAttentionRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         targets = np.asarray(targets, dtype=np.float64)
         self._x_mean, self._x_scale = points.mean(axis=0), math.sqrt(points.var(axis=0).mean()) or 1
         self._y_mean, self._y_scale = targets.mean(axis=0), targets.std(axis=0)
-        inputs = self._scaled(points).float()
+        device = as_device(self.device)
+        inputs = self._scaled(points).to(device, torch.float32)
         standard = (targets - self._y_mean) / np.where(self._y_scale > 0, self._y_scale, 1)
-        outputs = torch.tensor(standard.reshape(len(points), -1), dtype=torch.float32)
+        outputs = torch.tensor(standard.reshape(len(points), -1)).to(inputs)
         self._sizes = points.shape[1], outputs.shape[1], width, depth, n_heads
         rng = as_generator(self.random_state)
-        network = _Network(*self._sizes, rng)
+        network = _Network(*self._sizes, rng).to(device)
 
         def batch_loss() -> Tensor:
-            rows = torch.from_numpy(rng.integers(len(inputs), size=batch_size))
+            rows = torch.from_numpy(rng.integers(len(inputs), size=batch_size)).to(device)
             return nn.functional.mse_loss(network(inputs[rows]), outputs[rows])
 
         self.loss_curve_ = minimize(
@@ -97,7 +103,7 @@ class ReLUAttentionRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
             learning_rate=self.learning_rate,
             weight_decay=0.01,
         )
-        self.weights_ = {name: value.numpy() for name, value in network.state_dict().items()}
+        self.weights_ = {name: value.numpy() for name, value in network.cpu().state_dict().items()}
         return self
 
     def predict(self, X: ArrayLike) -> Floats:

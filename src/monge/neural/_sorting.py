@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from monge.layers import SortingTransformer, TransportTransformer
-from monge.layers._transport._probe import effective_rank
+from monge.layers._transport.probe import effective_rank
 from monge.neural._training import minimize
 from monge.transport._validate import Floats, as_count, as_generator
 

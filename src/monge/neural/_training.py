@@ -1,15 +1,17 @@
-"""The training loop."""
+"""What all training shares: a loop, its random draws, and how it fails."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from monge._progress import track
+from monge.transport import ConvergenceError
 from monge.transport._validate import Floats, as_count, as_number
 
 
@@ -34,9 +36,25 @@ def minimize(
             loss = batch_loss()
             loss.backward()
             if not math.isfinite(loss.item() + nn.utils.clip_grad_norm_(parameters, 1.0).item()):
-                raise ValueError(f"training diverged at step {step}; lower learning_rate")
+                raise diverged(f"at step {step}")
             optimizer.step()
             optimizer.zero_grad()
             rates.step()
             losses[step] = loss.item()
     return losses
+
+
+@contextmanager
+def seeded(rng: np.random.Generator, device: torch.device) -> Iterator[None]:
+    """Let dropout and its like follow `rng`, and leave PyTorch's own stream as it was."""
+    seed = int(rng.integers(2**63))
+    on_gpu = device.type == "cuda"
+    with torch.random.fork_rng(devices=[device] if on_gpu else []):
+        torch.default_generator.manual_seed(seed)
+        if on_gpu:
+            torch.cuda.default_generators[device.index].manual_seed(seed)
+        yield
+
+
+def diverged(when: str) -> ConvergenceError:
+    return ConvergenceError(f"training diverged {when}; lower learning_rate", None)

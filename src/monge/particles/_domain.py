@@ -9,15 +9,14 @@ import numpy as np
 from monge.transport import solve, solve_matrix
 from monge.transport._machine import require_memory
 from monge.transport._solution import Solution
-from monge.transport._validate import Floats, as_floats
+from monge.transport._validate import Floats, as_floats, check_choice
 
 _RULES = ("reflect", "clip", "periodic")
 
 
 class Domain:
     def __init__(self, bounds: Any, boundary: str, points: Floats) -> None:
-        if boundary not in _RULES:
-            raise ValueError(f"boundary must be one of {', '.join(_RULES)}, not {boundary!r}")
+        check_choice(boundary, "boundary", _RULES)
         self.rule, self.periodic = boundary, boundary == "periodic"
         try:
             self.low, self.high = (

@@ -15,7 +15,7 @@ from monge.particles._domain import Domain
 from monge.particles._extrapolate import NOISY, OVERSHOOT, NoisyVelocityWarning
 from monge.particles._simulation import Simulation
 from monge.particles._velocity import check_smoothing
-from monge.transport._validate import Floats, as_number
+from monge.transport._validate import Floats, as_number, check_choice
 
 _MOST_DRIFT = 0.5
 _DEFAULT_WINDOWS = 50  # in the whole time
@@ -104,8 +104,7 @@ def forecast(
     width = max(total // _DEFAULT_WINDOWS, 2) if window is None else _steps(window, dt, "window")
     if width < 1 + (jump is None):
         raise ValueError("window must be at least dt, or twice dt if jump is to be chosen")
-    if order not in (1, 2):
-        raise ValueError(f"order must be 1 or 2, not {order!r}")
+    check_choice(order, "order", (1, 2))
     simulation = Simulation(step, state, get_positions, set_positions)
     cycle = Cycle(
         simulation=simulation,

@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 from sklearn.preprocessing import PolynomialFeatures
 
 from monge.particles._domain import Domain
-from monge.transport._validate import Floats
+from monge.transport._validate import Floats, check_choice
 
 _SMOOTHINGS = (None, "affine", "local")
 _MOST_NEIGHBORS = 256
@@ -27,8 +27,7 @@ class Motion:
 
 
 def check_smoothing(smoothing: str | None, domain: Domain) -> None:
-    if smoothing not in _SMOOTHINGS:
-        raise ValueError(f"smoothing must be None, 'affine' or 'local', not {smoothing!r}")
+    check_choice(smoothing, "smoothing", _SMOOTHINGS)
     if smoothing == "affine" and domain.periodic:
         raise ValueError("no affine velocity is periodic; use smoothing='local'")
 

@@ -1,1 +1,1 @@
-"""The page that `monge analyze` writes. The commands are its interface."""
+"""The pages that the commands write. The commands are their interface."""

@@ -9,9 +9,9 @@ import numpy as np
 from markupsafe import Markup
 
 from monge.analysis._comparison import Comparison
-from monge.analysis._types import Floats
 from monge.io._write import to_json
 from monge.report._template import render
+from monge.transport._validate import Floats
 
 _LEVEL = 0.05
 _SCRIPTS = ("common.js", "comparison.js")

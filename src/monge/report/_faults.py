@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from monge.analysis._faults import Faults, near_longitude
+from monge.analysis._faults import Faults
+from monge.analysis._projection import near_longitude
 from monge.io._write import to_json
 from monge.report._template import render
 

@@ -10,12 +10,13 @@ import numpy as np
 from monge.analysis._diagnostics import DOUBTFUL_POSE_MARGIN, ODD_SIZE_FACTOR
 from monge.analysis._embedding import sample_rows
 from monge.analysis._options import MOST_PAIRED_CLOUDS
+from monge.analysis._specimens import marker_names
 from monge.analysis._study import Study
-from monge.analysis._types import Integers
 from monge.analysis._workflow import Analysis
 from monge.io._write import to_json
 from monge.report import _wording
 from monge.report._template import render
+from monge.transport._validate import Integers
 
 _MOST_DRAWN, _MOST_ODD_DRAWN, _MOST_MEMBERS = 2000, 100, 40
 _SCRIPTS = ("common.js", "charts.js", "pictures.js", "shapes.js")
@@ -77,7 +78,7 @@ def _data(analysis: Analysis, summary: dict[str, Any]) -> dict[str, Any]:
         "scored": scored,
         "components": _short(analysis.components.scores[drawn, :5]),
         "discriminants": None if discriminants is None else _short(discriminants[drawn]),
-        "channels": _channel_names(analysis),
+        "channels": marker_names(study.specimens),
         "shapes": _shapes(analysis),
         "diagnostics": {
             "lost": _short(diagnostics.lost_share[drawn]),
@@ -124,17 +125,6 @@ def _groupings(study: Study, drawn: Integers) -> list[dict[str, Any]]:
             rows = [codes.get(cell, -1) for cell in cells[drawn]]
             groupings.append({"title": title, "names": list(codes), "codes": rows})
     return groupings
-
-
-def _channel_names(analysis: Analysis) -> list[str]:
-    """Markers where all files agree on them, since scientists know those best."""
-    specimens = analysis.study.specimens
-    names = analysis.study.channels or [f"x{i + 1}" for i in range(specimens[0].cloud.dim)]
-    stains = zip(*(specimen.stains for specimen in specimens), strict=True)
-    return [
-        each[0] if each[0] and len(set(each)) == 1 else name
-        for name, each in zip(names, stains, strict=True)
-    ]
 
 
 def _shapes(analysis: Analysis) -> dict[str, Any]:

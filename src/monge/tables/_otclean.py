@@ -21,7 +21,7 @@ from monge.tables._relaxed import relax
 from monge.tables._rows import Repair, Rule, repair_rows
 from monge.tables._states import GIVEN, LEFT, RIGHT, as_names, by_column, fit_sides
 from monge.transport import ConvergenceError
-from monge.transport._validate import Floats, as_count, as_generator, as_number
+from monge.transport._validate import Floats, as_count, as_generator, as_number, check_choice
 
 _SOLVERS = ("auto", "exact", "alternating", "sinkhorn")
 _MOST_ALTERNATING_EDITS = 30_000
@@ -113,8 +113,7 @@ class OTClean(TransformerMixin, BaseEstimator):
         """Find the repair of a pandas or polars table. `y` is ignored."""
         if (strength := as_number(self.strength, "strength", at_least=0)) > 1:
             raise ValueError(f"strength must be from 0 to 1, not {self.strength}")
-        if self.unseen not in ("redraw", "keep"):
-            raise ValueError(f"unseen must be 'redraw' or 'keep', not {self.unseen!r}")
+        check_choice(self.unseen, "unseen", ("redraw", "keep"))
         edits, axes = self._allowed_edits(X)
         solver = self._choose_solver(edits, axes)
         _warn_of_thin_strata(edits, len(X))
@@ -183,8 +182,7 @@ class OTClean(TransformerMixin, BaseEstimator):
         return edits, axes
 
     def _choose_solver(self, edits: Edits, axes: list[int]) -> str:
-        if self.solver not in _SOLVERS:
-            raise ValueError(f"solver must be one of {', '.join(_SOLVERS)}, not {self.solver!r}")
+        check_choice(self.solver, "solver", _SOLVERS)
         one_side = len(edits.level_costs) == len(edits.sides[axes[0]].columns)
         if self.solver == "exact" and not one_side:
             raise ValueError("the exact solver needs editable to be left alone, or right alone")

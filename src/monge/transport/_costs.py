@@ -52,7 +52,7 @@ class PointCosts:
         return len(self.x), len(self.y)
 
     def native(self) -> _core.Geometry:
-        return _core.Geometry.from_points(*self._coordinates(), self.formula, self.exponent)
+        return _core.Geometry.from_points(*self.coordinates(), self.formula, self.exponent)
 
     def frame(self, balanced: bool) -> Frame:
         if self.on_sphere:
@@ -74,7 +74,7 @@ class PointCosts:
             return Frame(costs, 1.0, offsets)
         return Frame(replace(costs, unit=unit), 2.0 ** max(unit * self.exponent, -1074), offsets)
 
-    def _coordinates(self) -> tuple[Floats, Floats]:
+    def coordinates(self) -> tuple[Floats, Floats]:
         x, y = self.x, self.y
         if self.on_sphere:
             return directions(x, "x"), directions(y, "y")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
@@ -31,6 +31,8 @@ CostFunction = Callable[[Floats, Floats], ArrayLike]
 _BYTES_AT_REST, _BYTES_PER_POINT, _BYTES_PER_COORDINATE = 4 * 2**20, 1000, 32
 _BYTES_PER_STORED_PAIR, _BYTES_PER_KERNEL_ENTRY = 100, 36
 _MOST_SHARED = 1024
+# Weights often pass through float32 before they arrive as float64.
+LEAST_SLACK = 1e-6
 
 
 @dataclass(frozen=True, eq=False, repr=False, slots=True)
@@ -156,6 +158,23 @@ def weight_rounding(*weights: Any) -> float:
         if isinstance(side, np.ndarray) and side.dtype.kind == "f" and side.itemsize <= 4:
             rounding = max(rounding, 1e-5 if side.itemsize == 4 else 2e-3)
     return rounding
+
+
+def require_equal_totals(a: Floats, b: Floats, rounding: float, remedy: str) -> None:
+    total_a, total_b = float(a.sum()), float(b.sum())
+    if abs(total_a - total_b) > max(rounding, LEAST_SLACK) * max(total_a, total_b):
+        raise ValueError(
+            f"a and b must have equal totals, but have {total_a:.9g} and {total_b:.9g}; {remedy}"
+        )
+
+
+def balanced(problem: Problem, remedy: str) -> Problem:
+    """The problem with b rescaled to the total of a, if they differ by rounding alone."""
+    total_a, total_b = problem._totals
+    if abs(total_a - total_b) <= 1e-15 * total_a:
+        return problem
+    require_equal_totals(problem.a, problem.b, problem._weight_rounding, remedy)
+    return replace(problem, b=problem.b * (total_a / total_b), _totals=(total_a, total_a))
 
 
 def _weighted(

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import warnings
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,12 +14,10 @@ from monge.transport._costs import DenseCosts, Frame, SparseCosts
 from monge.transport._errors import ConvergenceError, ConvergenceWarning, InfeasibleError
 from monge.transport._options import Options
 from monge.transport._plans import EntropicPlan, ExactPlan
-from monge.transport._problem import Problem
+from monge.transport._problem import LEAST_SLACK, Problem, balanced
 from monge.transport._solution import Solution
+from monge.transport._task import Task
 from monge.transport._validate import Floats, as_finite
-
-# Weights often pass through float32 before they arrive as float64.
-_LEAST_SLACK = 1e-6
 
 
 def run(
@@ -56,38 +53,18 @@ def run(
     return solutions
 
 
-def require_equal_totals(a: Floats, b: Floats, rounding: float, remedy: str) -> None:
-    total_a, total_b = float(a.sum()), float(b.sum())
-    if abs(total_a - total_b) > max(rounding, _LEAST_SLACK) * max(total_a, total_b):
-        raise ValueError(
-            f"a and b must have equal totals, but have {total_a:.9g} and {total_b:.9g}; {remedy}"
-        )
-
-
-def balanced(problem: Problem, remedy: str) -> Problem:
-    """The problem with b rescaled to the total of a, if they differ by rounding alone."""
-    total_a, total_b = problem._totals
-    if abs(total_a - total_b) <= 1e-15 * total_a:
-        return problem
-    require_equal_totals(problem.a, problem.b, problem._weight_rounding, remedy)
-    return replace(problem, b=problem.b * (total_a / total_b), _totals=(total_a, total_a))
-
-
-def _task(
-    problem: Problem, frame: Frame, start: Any, options: Options, budget: float
-) -> tuple[Any, ...]:
-    """The fields of the core's Problem, in order."""
+def _task(problem: Problem, frame: Frame, start: Any, options: Options, budget: float) -> Task:
     a, b, mass, rounding = problem.a, problem.b, options.mass, problem._weight_rounding
     if mass is not None:
         most = min(problem._totals)
-        if mass > most * (1 + max(rounding, _LEAST_SLACK)):
+        if mass > most * (1 + max(rounding, LEAST_SLACK)):
             raise ValueError(f"mass is {mass:.9g}, but the smaller total of a and b is {most:.9g}")
         mass = min(mass, most)
     f, g = (None, None) if start is None else _starting_potentials(start, problem, frame)
     tolerance = options.tolerance(problem._dtype)
     common = frame.costs.native(), a, b, f, g, mass, tolerance, rounding, options.max_iter
     if not options.epsilon:
-        return *common, 0.0, math.inf, math.inf, budget, False
+        return Task(*common)
     epsilon, rho_a, rho_b = (value / frame.scale for value in (options.epsilon, *options.rho))
     if not 1e-290 < epsilon < 1e290:
         raise ValueError(f"epsilon={options.epsilon:g} is out of all proportion to the costs")
@@ -97,7 +74,7 @@ def _task(
         and isinstance(costs, DenseCosts | SparseCosts)
         and (costs.barred or costs.high - costs.low > 1e6 * options.epsilon)
     )
-    return *common, epsilon, rho_a, rho_b, budget, start_exact
+    return Task(*common, epsilon, rho_a, rho_b, budget, start_exact)
 
 
 def _starting_potentials(start: Any, problem: Problem, frame: Frame) -> list[Floats | None]:

@@ -15,11 +15,16 @@ from numpy.typing import ArrayLike, NDArray
 from monge import _core
 from monge.transport._cloud import Cloud
 from monge.transport._machine import thread_count
-from monge.transport._problem import paired_points, weight_rounding
-from monge.transport._run import require_equal_totals
-from monge.transport._validate import Floats, as_count, as_generator, as_number, as_weights
+from monge.transport._problem import paired_points, require_equal_totals, weight_rounding
+from monge.transport._validate import (
+    Floats,
+    Integers,
+    as_count,
+    as_generator,
+    as_number,
+    as_weights,
+)
 
-Integers = NDArray[np.int64]
 Result = TypeVar("Result")
 
 _BLOCK = 16  # slices projected together, to spread the cost of reading the points
@@ -84,7 +89,7 @@ class Matching(NamedTuple):
 class Slices:
     """The points of two clouds that have mass, to be projected on the directions of `normals`.
 
-    Projections are taken from `centre` and multiplied by `scale`, which brings them within ±1.
+    Projections are taken from `center` and multiplied by `scale`, which brings them within ±1.
     """
 
     def __init__(self, x: Floats, y: Floats, a: Any, b: Any, normals: Floats) -> None:
@@ -104,12 +109,12 @@ class Slices:
         self.scale = 2.0 ** -max(math.frexp(reach)[1] + 3, -1000)
         # Unlike a mean, a median is not drawn away from the other points by an outlier.
         sample = np.sort(x[:: 1 + len(x) // 64], axis=0).astype(np.float64)
-        self.centre = sample[len(sample) // 2]
+        self.center = sample[len(sample) // 2]
         # Centring is a pass over all the data, and gains no digits unless they are off the origin.
-        if np.abs(self.centre).max() <= 4 * (sample[3 * len(sample) // 4] - self.centre).max():
-            self.centre = np.zeros_like(self.centre)
+        if np.abs(self.center).max() <= 4 * (sample[3 * len(sample) // 4] - self.center).max():
+            self.center = np.zeros_like(self.center)
         self._points = [
-            side - self.centre if self.centre.any() else side.astype(np.float64, copy=False)
+            side - self.center if self.center.any() else side.astype(np.float64, copy=False)
             for side in (x, y)
         ]
         if x.shape[1] == 1:

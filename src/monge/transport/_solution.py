@@ -12,7 +12,7 @@ from monge.transport._costs import Costs, Frame, GridCosts, PointCosts
 from monge.transport._machine import require_memory
 from monge.transport._plans import EntropicPlan, ExactPlan
 from monge.transport._problem import Problem, evaluate_cost
-from monge.transport._validate import Floats, as_finite, as_points
+from monge.transport._validate import Floats, as_finite, as_rows
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -93,11 +93,7 @@ class Solution:
         if points is None:
             mapped = self._plan.row_means(costs, targets)
         else:
-            sources = as_points(points, "points")
-            if sources.shape[1] != targets.shape[1]:
-                raise ValueError(
-                    f"points must have shape (k, {targets.shape[1]}), not {np.shape(points)}"
-                )
+            sources = as_rows(points, "points", targets.shape[1])
             mapped = self._plan.new_row_means(self._costs_from(sources), targets)
         if np.isnan(mapped).any():
             raise ValueError("the cost bars some point from every target, so it has no image")

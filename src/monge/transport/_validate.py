@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from numbers import Integral, Real
 from typing import Any
 
@@ -10,6 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.floating[Any]]
+Integers = NDArray[np.integer[Any]]
+Flags = NDArray[np.bool_]
 
 _DOUBLE = np.dtype(np.float64)
 
@@ -79,12 +82,39 @@ def as_number(value: Any, name: str, *, at_least: float | None = None) -> float:
     return number
 
 
-def as_count(value: Any, name: str) -> int:
+def as_count(value: Any, name: str, *, at_least: int = 1) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral):
         raise TypeError(f"{name} must be an integer, not {type(value).__name__}")
-    if int(value) < 1:
-        raise ValueError(f"{name} must be at least 1, not {value}")
+    if int(value) < at_least:
+        raise ValueError(f"{name} must be at least {at_least}, not {value}")
     return int(value)
+
+
+def as_flag(value: Any, name: str) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
+def check_choice(value: Any, name: str, choices: Iterable[Any]) -> None:
+    *others, last = allowed = list(choices)
+    if np.ndim(value) or value not in allowed:
+        listed = ", ".join(map(repr, others))
+        raise ValueError(f"{name} must be {listed} or {last!r}, not {value!r}")
+
+
+def check_labelled(labels: Iterable[Any], name: str) -> None:
+    # pandas' NA answers a comparison with itself, not with a truth value.
+    if any(label is None or (label == label) not in {True} for label in labels):
+        raise ValueError(f"{name} has a missing label")
+
+
+def as_rows(points: Any, name: str, dim: int) -> Floats:
+    """Points for a model that has `dim` coordinates."""
+    array = as_points(points, name)
+    if array.shape[1] != dim:
+        raise ValueError(f"{name} must have shape (n, {dim}), not {np.shape(points)}")
+    return array
 
 
 def as_generator(random_state: Any) -> np.random.Generator:
@@ -97,3 +127,7 @@ def as_generator(random_state: Any) -> np.random.Generator:
         raise type(error)(
             f"random_state must be None, a non-negative integer or a generator: {random_state!r}"
         ) from None
+
+
+def draw_seed(random_state: Any) -> int:
+    return int(as_generator(random_state).integers(2**31))

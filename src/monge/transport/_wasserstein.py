@@ -11,8 +11,7 @@ from numpy.typing import ArrayLike
 from monge import _core
 from monge.transport._cloud import Cloud
 from monge.transport._costs import PointCosts
-from monge.transport._problem import paired_points, point_problem
-from monge.transport._run import balanced
+from monge.transport._problem import balanced, paired_points, point_problem
 from monge.transport._solve import solve_problem
 from monge.transport._validate import as_number
 

@@ -175,7 +175,11 @@ def test_bad_input_is_named(make):
     [
         (tiny_enot(training="guessing"), 2, "training must"),
         (tiny_enot(prior_drift=lambda x, t: t), 2, "prior_drift must return"),
-        (tiny_enot(potential_network=nn.Linear(2, 2)), 2, "potential_network must return"),
+        (
+            tiny_enot(potential_network=nn.Linear(2, 2)),
+            2,
+            "potential_network must give one number a row",
+        ),
         (tiny_enot(), 8000, "2,048 features"),
         (tiny_lightsb(), 8000, "covariance_type='diag'"),
         (tiny_lightsb(diffusion=0), 2, "ENOT takes 0"),

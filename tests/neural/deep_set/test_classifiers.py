@@ -11,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import cross_val_score
 from torch import nn
 
-from monge import Cloud
+from monge import Cloud, ConvergenceError
 from monge.datasets import make_labelled_clouds
 from monge.io import load_model, save_model
 from monge.neural import DeepSetLOTClassifier, DeepSetLOTEmbedding, DeepSetsClassifier
@@ -154,7 +154,8 @@ def test_equal_clouds_give_even_odds_and_other_coordinates_are_refused(classifie
 )
 def test_bad_arguments_are_named_and_leave_no_model(y, options, message, maps):
     classifier = clone(LOT).set_params(**options)
-    with pytest.raises((ValueError, TypeError), match=message):
+    kind = ConvergenceError if message == "diverged" else (ValueError, TypeError)
+    with pytest.raises(kind, match=message):
         classifier.fit(maps, y)
     with pytest.raises(NotFittedError):
         classifier.predict(maps)

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.linalg import sqrtm
 from scipy.spatial.distance import pdist
 
-from monge import Cloud
+from monge import Cloud, ConvergenceError
 from monge.datasets._known_maps import KnownMap
 from monge.neural import DeepSetLOTEmbedding
 from monge.neural._deep_set.convex import gradient, potential, stack_maps
@@ -111,5 +111,5 @@ def test_flat_clouds_and_single_points_keep_their_place(trainer, rng):
     ],
 )
 def test_divergence_and_bad_options_are_errors(options, message, rng):
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises(ConvergenceError if message == "diverged" else ValueError, match=message):
         DeepSetLOTEmbedding(**QUICK | options).fit_transform([rng.normal(size=(20, 2))])

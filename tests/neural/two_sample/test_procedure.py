@@ -7,7 +7,7 @@ import torch
 from scipy.stats import binom
 from torch import nn
 
-from monge import Cloud
+from monge import Cloud, ConvergenceError
 from monge.datasets import make_four_blobs, make_hard_mixture
 from monge.io import load_model, save_model
 from monge.neural import two_sample_test
@@ -69,8 +69,8 @@ def test_the_network_finds_the_hard_mixture():
 def test_kernels_find_the_wider_blob_and_their_witness_points_at_it():
     result = two_sample_test(*make_four_blobs(800, random_state=0), random_state=0)
     assert (result.pvalue, result.decided_by) == (0.002, "kernels")
-    centre, rim = result.witness([[-20, -20], [-20, -23.5]])
-    assert centre > 0.15
+    center, rim = result.witness([[-20, -20], [-20, -23.5]])
+    assert center > 0.15
     assert rim < -0.15
 
 
@@ -149,7 +149,7 @@ def test_saved_results_keep_opening():
 @pytest.mark.parametrize("n_steps", [1, 20])
 def test_divergence_is_an_error_and_not_a_discovery(n_steps):
     network = nn.Sequential(nn.Linear(3, 8), nn.Linear(8, 1))
-    with pytest.raises(ValueError, match="diverged"):
+    with pytest.raises(ConvergenceError, match="diverged"):
         two_sample_test(X, Y, network=network, learning_rate=1e30, n_steps=n_steps)
 
 

@@ -1,6 +1,6 @@
 """Transformers with ReLU attention and exact weights for arithmetic."""
 
-from monge.layers._arithmetic._expressions import compile_arithmetic
-from monge.layers._arithmetic._network import ArithmeticTransformer
+from monge.layers._arithmetic.expressions import compile_arithmetic
+from monge.layers._arithmetic.network import ArithmeticTransformer
 
 __all__ = ["ArithmeticTransformer", "compile_arithmetic"]

@@ -54,8 +54,8 @@ class SinkhornAttention(StandIn):
         for step in range(self.n_iter):
             if barred is not None:
                 logits = logits.masked_fill(barred, torch.finfo(logits.dtype).min)
-            normalise = torch.softmax if step == self.n_iter - 1 else torch.log_softmax
-            logits = normalise(logits, dim=-2 if step % 2 else -1)
+            normalize = torch.softmax if step == self.n_iter - 1 else torch.log_softmax
+            logits = normalize(logits, dim=-2 if step % 2 else -1)
         weights = logits if barred is None else logits.masked_fill(barred, 0)
         if self.n_iter % 2 == 0:
             # The columns share one unit of attention for each query.

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from monge.layers._attention.function import esp_attention
 from monge.layers._attention.multihead import StandIn
 from monge.layers._attention.settings import Settings, SliceCost
-from monge.transport._validate import as_count
+from monge.transport._validate import as_count, check_choice
 
 Slicer = Literal["axis", "frozen", "learned"]
 
@@ -55,8 +55,7 @@ class ESPAttention(StandIn):
         self.sharpness, self.sort_temperature = sharpness, sort_temperature
         self.sort_power, self.slice_cost = sort_power, slice_cost
         self._settings()
-        if slicer not in get_args(Slicer):
-            raise ValueError(f"slicer must be one of {get_args(Slicer)}, not {slicer!r}")
+        check_choice(slicer, "slicer", get_args(Slicer))
         self.slicer = slicer
         self.n_slices = self.head_dim if n_slices is None else as_count(n_slices, "n_slices")
         if slicer == "axis":

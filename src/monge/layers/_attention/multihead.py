@@ -21,6 +21,7 @@ class StandIn(nn.MultiheadAttention):
 
     # Whether every query's row depends on all other queries, as when columns are normalised.
     _is_balanced = True
+    _own_pre_hooks = (_bar_fused_path,)  # `load_model` registers these again
 
     def __init__(
         self, embed_dim: int, num_heads: int, dropout: float, bias: bool, **options: Any

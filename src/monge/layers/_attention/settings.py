@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from monge.transport._validate import as_number
+from monge.transport._validate import as_number, check_choice
 
 SliceCost = Literal["sqeuclidean", "euclidean_sum"]
 
@@ -20,12 +20,8 @@ class Settings:
     def __post_init__(self) -> None:
         for name in ("sharpness", "sort_temperature"):
             object.__setattr__(self, name, as_number(getattr(self, name), name, at_least=0))
-        if self.sort_power not in (1, 2):
-            raise ValueError(f"sort_power must be 1 or 2, not {self.sort_power!r}")
-        if self.slice_cost not in get_args(SliceCost):
-            raise ValueError(
-                f"slice_cost must be one of {get_args(SliceCost)}, not {self.slice_cost!r}"
-            )
+        check_choice(self.sort_power, "sort_power", (1, 2))
+        check_choice(self.slice_cost, "slice_cost", get_args(SliceCost))
 
     @property
     def is_hard(self) -> bool:

@@ -16,10 +16,11 @@ from sklearn.utils.validation import check_is_fitted
 from torch import Tensor, nn
 
 from monge._progress import track
-from monge.neural._bridge.data import Frame, Sample, Side, as_batch, check_names, column_names
+from monge.neural._bridge.data import Frame, Sample, Side, as_batch
 from monge.neural._bridge.paths import Process, states_at
 from monge.neural._bridge.training import Progress, Trainer, torch_generator
 from monge.neural._bridge.verdict import describe_miss, measure_mismatch
+from monge.neural._columns import check_names, column_names
 from monge.transport import ConvergenceWarning
 from monge.transport._device import as_device
 from monge.transport._validate import Floats, as_count, as_finite, as_generator, as_number
@@ -182,7 +183,7 @@ class Bridge(BaseEstimator, ABC):
         return points, self._process(networks, self._frame, device), device
 
     def _check_points(self, points: Floats, names: tuple[str, ...] | None, name: str) -> None:
-        check_names(names, self._frame.names, name)
+        check_names(names, self._frame.names, name, "the source")
         if (points.shape[1:] or (1,)) != (self._frame.shape or (1,)):
             shape = ", ".join(map(str, ("n", *(self._frame.shape or (1,)))))
             raise ValueError(f"{name} must have shape ({shape}), not {points.shape}")

@@ -12,6 +12,7 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
+from monge.neural._columns import check_names, column_names
 from monge.transport import Cloud
 from monge.transport._validate import Floats, as_finite, as_number
 
@@ -32,16 +33,6 @@ def as_batch(values: Any, name: str) -> Floats:
             f" (n, channels, height, width), but its shape is {array.shape}"
         )
     return array
-
-
-def column_names(values: Any) -> tuple[str, ...] | None:
-    names = tuple(getattr(values, "columns", getattr(values, "feature_names", None) or ()))
-    return names if names and all(isinstance(name, str) for name in names) else None
-
-
-def check_names(names: tuple[str, ...] | None, known: tuple[str, ...] | None, name: str) -> None:
-    if names and known and names != known:
-        raise ValueError(f"{name} has the columns {list(names)}, but the source has {list(known)}")
 
 
 class Side:
@@ -98,7 +89,7 @@ class Frame:
         shape, other = source.points.shape[1:], target.points.shape[1:]
         if shape != other:
             raise ValueError(f"source has points of shape {shape}, but target has {other}")
-        check_names(target.names, source.names, "target")
+        check_names(target.names, source.names, "target", "the source")
         (start, first), (end, second) = source.moments(), target.moments()
         variance = (first + second) / 2
         if variance == 0:

@@ -18,7 +18,7 @@ from monge.neural._bridge.paths import Chain, Field
 from monge.neural._bridge.saddle import Rules, SaddleTrainer, potential_at
 from monge.neural._bridge.training import Progress, torch_generator
 from monge.transport._device import as_device
-from monge.transport._validate import as_count, as_generator, as_number
+from monge.transport._validate import as_count, as_generator, as_number, check_choice
 
 _MOST_FEATURES = 2048
 _TRAININGS = ("regression", "backpropagation")
@@ -112,8 +112,7 @@ class ENOT(Bridge):
         (points, _, device), frame = self._prepare(x), self._frame
         if frame.noise == 0:
             raise ValueError("the duality gap can be estimated only with diffusion above 0")
-        if as_count(n_paths, "n_paths") < 2:
-            raise ValueError("n_paths must be at least 2")
+        as_count(n_paths, "n_paths", at_least=2)
         networks, gains = deepcopy(self._networks).to(device), []
         chain = self._process(networks, frame, device)
         rng = self._rng if random_state is None else as_generator(random_state)
@@ -156,8 +155,7 @@ class ENOT(Bridge):
         return Progress(frame, networks.float().eval(), rng)
 
     def _trainer(self, progress: Progress, sides: tuple[Side, Side]) -> SaddleTrainer:
-        if self.training not in _TRAININGS:
-            raise ValueError(f"training must be one of {_TRAININGS}, not {self.training!r}")
+        check_choice(self.training, "training", _TRAININGS)
         frame, device = progress.frame, as_device(self.device)
         rules = Rules(
             self.training == "regression",

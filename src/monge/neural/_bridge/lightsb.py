@@ -14,7 +14,7 @@ from monge.neural._bridge.data import Frame, Side
 from monge.neural._bridge.mixture import Mixture
 from monge.neural._bridge.training import Progress, Trainer, normal_like
 from monge.transport._device import as_device
-from monge.transport._validate import as_count, as_number
+from monge.transport._validate import as_count, as_number, check_choice
 
 _COVARIANCE_TYPES = ("full", "diag")
 _MOST_COVARIANCE_ENTRIES = 50_000_000
@@ -78,10 +78,7 @@ class LightSB(Bridge):
         frame = Frame.around(source, target, self.diffusion, moving=True)
         if frame.noise == 0:
             raise ValueError("diffusion must be positive for LightSB; ENOT takes 0")
-        if self.covariance_type not in _COVARIANCE_TYPES:
-            raise ValueError(
-                f"covariance_type must be one of {_COVARIANCE_TYPES}, not {self.covariance_type!r}"
-            )
+        check_choice(self.covariance_type, "covariance_type", _COVARIANCE_TYPES)
         dim, full = len(frame.start), self.covariance_type == "full"
         count = self.n_components
         if count is None:

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from monge.neural._bridge.data import Frame, Side
 from monge.neural._bridge.paths import Chain, Walk
 from monge.neural._bridge.training import Progress, Trainer
+from monge.neural._networks import one_score_a_row
 
 _TIMES_PER_PATH = 3
 _AVERAGED_SHARE = 0.05
@@ -112,9 +113,4 @@ class SaddleTrainer(Trainer):
 
 
 def potential_at(network: nn.Module, x: Tensor, frame: Frame) -> Tensor:
-    scores = network(x.unflatten(1, frame.network_shape))
-    if scores.shape not in ((len(x),), (len(x), 1)):
-        raise ValueError(
-            f"potential_network must return shape ({len(x)},), not {tuple(scores.shape)}"
-        )
-    return scores.flatten()
+    return one_score_a_row(network, x.unflatten(1, frame.network_shape), "potential_network")

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor, nn
 
 from monge.neural._bridge.data import Frame, Side
-from monge.transport import ConvergenceError
+from monge.neural._training import diverged
 
 _WARM_UP = 0.02
 _LAST_RATE = 0.02
@@ -86,10 +86,6 @@ class Trainer(ABC):
         if not all(weight.isfinite().all() for weight in copied.networks.cpu().parameters()):
             raise diverged(f"in round {len(copied.curve)}")
         return copied
-
-
-def diverged(when: str) -> ConvergenceError:
-    return ConvergenceError(f"training diverged {when}; lower learning_rate", None)
 
 
 def torch_generator(rng: np.random.Generator, device: torch.device) -> torch.Generator:

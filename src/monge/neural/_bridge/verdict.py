@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from monge.neural._bridge.data import Frame
-from monge.neural._bridge.training import diverged
+from monge.neural._training import diverged
 from monge.transport import sliced_wasserstein
 from monge.transport._validate import Floats
 

@@ -11,19 +11,11 @@ from torch import Tensor, nn
 
 from monge.clouds import SlicedEmbedding
 from monge.clouds._geometry import with_points
-from monge.neural._deep_set.pooling import (
-    POINTS_A_STEP,
-    WIDTH,
-    Indices,
-    PoolingClassifier,
-    Sample,
-    Sets,
-    call_network,
-    perceptron,
-)
+from monge.neural._deep_set.pooling import POINTS_A_STEP, WIDTH, PoolingClassifier, Sample, Sets
 from monge.neural._deep_set.shapes import channel_spreads, decompose, draw_points
+from monge.neural._networks import call_network, perceptron
 from monge.transport import Cloud
-from monge.transport._validate import Floats
+from monge.transport._validate import Floats, Integers
 
 _POINTS_AT_ONCE = 2**16
 
@@ -102,10 +94,10 @@ class _PointSets(Sets):
 
     def sampler(
         self, device: torch.device, rng: np.random.Generator
-    ) -> Callable[[Indices], Sample]:
+    ) -> Callable[[Integers], Sample]:
         weights = torch.full([POINTS_A_STEP], 1 / POINTS_A_STEP, dtype=torch.float32, device=device)
 
-        def draw(rows: Indices) -> Sample:
+        def draw(rows: Integers) -> Sample:
             points = draw_points([self._shapes[row] for row in rows], POINTS_A_STEP, rng)
             return Sample(torch.tensor(points).to(weights), weights)
 

@@ -11,22 +11,14 @@ import torch
 from sklearn.base import clone
 from torch import Tensor, nn
 
-from monge.clouds._collection import CloudList, as_flag, draw_seed
+from monge.clouds._collection import CloudList
 from monge.neural._deep_set.convex import ConvexMap, gradient, stack_maps
 from monge.neural._deep_set.embedding import DeepSetLOTEmbedding
-from monge.neural._deep_set.pooling import (
-    POINTS_A_STEP,
-    WIDTH,
-    Indices,
-    PoolingClassifier,
-    Sample,
-    Sets,
-    call_network,
-    perceptron,
-)
+from monge.neural._deep_set.pooling import POINTS_A_STEP, WIDTH, PoolingClassifier, Sample, Sets
 from monge.neural._deep_set.reference import gaussian_points
+from monge.neural._networks import call_network, perceptron
 from monge.transport import Cloud
-from monge.transport._validate import Floats, as_count
+from monge.transport._validate import Floats, Integers, as_count, as_flag, check_choice, draw_seed
 
 _N_FIELDS = 8
 _POINTS_IN_A_VECTOR = 256
@@ -102,8 +94,7 @@ class DeepSetLOTClassifier(PoolingClassifier):
 
     def _check_options(self) -> None:
         super()._check_options()
-        if self.pooling not in ("linear", "nonlinear"):
-            raise ValueError(f"pooling must be 'linear' or 'nonlinear', not {self.pooling!r}")
+        check_choice(self.pooling, "pooling", ("linear", "nonlinear"))
         if not isinstance(self.embedding, DeepSetLOTEmbedding | None):
             kind = type(self.embedding).__name__
             raise TypeError(f"embedding must be a DeepSetLOTEmbedding, not {kind}")
@@ -165,7 +156,7 @@ class _MapSets(Sets):
 
     def sampler(
         self, device: torch.device, rng: np.random.Generator
-    ) -> Callable[[Indices], Sample]:
+    ) -> Callable[[Integers], Sample]:
         stack = {name: weight.to(device) for name, weight in self._stack.items()}
         draws = _draws(self._reference.shape[1], device, rng)
         sources = draws if self._redraw else repeat(next(draws))

@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 from torch.nn.functional import softplus
 
-from monge.transport._validate import Floats, as_points
+from monge.transport._validate import Floats, as_rows
 
 Stack = dict[str, Tensor]
 
@@ -95,9 +95,7 @@ class ConvexMap:
 
     def __call__(self, points: ArrayLike) -> Floats:
         """Where reference points of shape (n, d) go, in the cloud's units."""
-        reference = as_points(points, "points")
-        if reference.shape[1] != len(self.mean):
-            raise ValueError(f"points must have shape (n, {len(self.mean)}), not {reference.shape}")
+        reference = as_rows(points, "points", len(self.mean))
         stack = stack_maps([self], torch.device("cpu"), torch.float64)
         images = gradient(stack, torch.tensor(reference, dtype=torch.float64))[0]
         return self.mean + self.scale * images.numpy()

@@ -8,13 +8,22 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from monge.clouds._collection import CloudList, CloudTransformer, as_flag, draw_seed, map_parallel
+from monge.clouds._collection import CloudList, CloudTransformer
+from monge.clouds._parallel import map_parallel
 from monge.neural._deep_set.convex import ConvexMap
 from monge.neural._deep_set.reference import whitened_points
 from monge.neural._deep_set.shapes import channel_spreads
 from monge.neural._deep_set.trainers import Trainer
 from monge.transport._device import as_device
-from monge.transport._validate import Floats, as_count, as_generator, as_number
+from monge.transport._validate import (
+    Floats,
+    as_count,
+    as_flag,
+    as_generator,
+    as_number,
+    check_choice,
+    draw_seed,
+)
 
 _LEARNING_RATES = {"regression": 0.05, "minmax": 0.01}
 # A batch should stay in a processor's cache, and fill an accelerator.
@@ -117,8 +126,7 @@ class DeepSetLOTEmbedding(CloudTransformer):
         return np.array([f"point{i}_{name}" for i in points for name in names], dtype=object)
 
     def _trainer(self) -> Trainer:
-        if self.trainer not in tuple(_LEARNING_RATES):
-            raise ValueError(f"trainer must be 'regression' or 'minmax', not {self.trainer!r}")
+        check_choice(self.trainer, "trainer", _LEARNING_RATES)
         rate = _LEARNING_RATES[self.trainer] if self.learning_rate is None else self.learning_rate
         return Trainer(
             self.trainer,

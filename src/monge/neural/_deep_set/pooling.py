@@ -6,7 +6,6 @@ import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -20,12 +19,17 @@ from torch import Tensor, nn
 
 from monge._progress import track
 from monge.clouds._collection import CloudEstimator, CloudList
-from monge.neural._runtime import seeded
-from monge.neural._training import minimize
+from monge.neural._networks import call_network, perceptron
+from monge.neural._training import diverged, minimize, seeded
 from monge.transport._device import as_device
-from monge.transport._validate import Floats, as_count, as_generator, as_number
-
-Indices = NDArray[np.intp]
+from monge.transport._validate import (
+    Floats,
+    Integers,
+    as_count,
+    as_generator,
+    as_number,
+    check_labelled,
+)
 
 WIDTH = 32
 POINTS_A_STEP = 128
@@ -54,7 +58,7 @@ class Sets(ABC):
     @abstractmethod
     def sampler(
         self, device: torch.device, rng: np.random.Generator
-    ) -> Callable[[Indices], Sample]:
+    ) -> Callable[[Integers], Sample]:
         """A function that gives points of the chosen shapes for one step of training."""
 
     @abstractmethod
@@ -98,7 +102,7 @@ class PoolingClassifier(ClassifierMixin, CloudEstimator, ABC):
             self._pool_each(sets), torch.tensor(shares, dtype=torch.float32)
         )
         if not self.pooled_scale_.isfinite():
-            raise ValueError("training diverged: features are not finite; lower learning_rate")
+            raise diverged("and features are not finite")
         self.classes_ = classes
         return self
 
@@ -165,7 +169,7 @@ class PoolingClassifier(ClassifierMixin, CloudEstimator, ABC):
         scaled = (self._moments(sets) - self.moment_center_) / self.moment_scale_
         return torch.tensor(scaled, dtype=torch.float32)
 
-    def _shapes_do_better(self, sets: Sets, codes: Indices) -> bool:
+    def _shapes_do_better(self, sets: Sets, codes: Integers) -> bool:
         """By the leave-one-out error of ridge regression, which costs less than one training."""
         scores = []
         for normalize in (False, True):
@@ -179,7 +183,7 @@ class PoolingClassifier(ClassifierMixin, CloudEstimator, ABC):
     def _train(
         self,
         sets: Sets,
-        codes: Indices,
+        codes: Integers,
         shares: Floats,
         device: torch.device,
         rng: np.random.Generator,
@@ -244,40 +248,17 @@ class PoolingClassifier(ClassifierMixin, CloudEstimator, ABC):
         return logits
 
 
-def perceptron(*sizes: int) -> nn.Sequential:
-    """Linear layers of these sizes with a ReLU between each two."""
-    layers = [layer for pair in pairwise(sizes) for layer in (nn.Linear(*pair), nn.ReLU())]
-    return nn.Sequential(*layers[:-1])
-
-
-def call_network(module: nn.Module, name: str, inputs: Tensor) -> Tensor:
-    """Apply a module that takes a table and gives one, along the last axis of `inputs`."""
-    rows = inputs.flatten(end_dim=-2)
-    wanted = f"{name} must turn rows of {rows.shape[1]} numbers into rows of numbers"
-    try:
-        outputs = module(rows)
-    except torch.OutOfMemoryError:
-        raise
-    except RuntimeError as error:
-        raise ValueError(f"{wanted}, but failed: {error}") from error
-    if outputs.ndim != 2 or len(outputs) != len(rows):
-        raise ValueError(f"{wanted}, but gave shape {tuple(outputs.shape)} for {len(rows)} rows")
-    return outputs.unflatten(0, inputs.shape[:-1])
-
-
 def _pooled_units(pooled: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
     """Averages differ little between clouds, so the head gets them centred and magnified."""
     center = weights @ pooled
     return center, ((weights @ (pooled - center).square()).mean() + 1e-8).sqrt()
 
 
-def _encode_labels(y: ArrayLike, n_clouds: int) -> tuple[NDArray[Any], Indices]:
+def _encode_labels(y: ArrayLike, n_clouds: int) -> tuple[NDArray[Any], Integers]:
     labels = column_or_1d(y)
     if len(labels) != n_clouds:
         raise ValueError(f"y has {len(labels)} labels, but X has {n_clouds} clouds")
-    # pandas' NA answers a comparison with itself, not with a truth value.
-    if any(label is None or (label == label) not in {True} for label in labels):
-        raise ValueError("y has a missing label")
+    check_labelled(labels, "y")
     check_classification_targets(labels)
     classes, codes = np.unique(labels, return_inverse=True)
     if len(classes) < 2:

@@ -26,6 +26,7 @@ from monge.neural._deep_set.convex import (
 )
 from monge.neural._deep_set.reference import gaussian_points, whitened_points
 from monge.neural._deep_set.shapes import decompose, draw_points
+from monge.neural._training import diverged
 from monge.transport import Cloud, Problem, solve_batch
 from monge.transport._validate import Floats
 
@@ -107,7 +108,7 @@ class Trainer:
         self, optimizer: torch.optim.Optimizer, stack: Stack, loss: Tensor, step: int
     ) -> None:
         if not math.isfinite(loss.item()):
-            raise ValueError(f"training diverged at step {step}; lower learning_rate")
+            raise diverged(f"at step {step}")
         optimizer.param_groups[0]["lr"] = self.learning_rate * (1 - step / self.n_steps)
         optimizer.zero_grad()
         loss.backward()
@@ -121,7 +122,7 @@ class Trainer:
         center = images.mean(dim=1, keepdim=True)
         variances = (images - center).square().mean(dim=(1, 2), keepdim=True)
         if not variances.max() < _RUNAWAY_VARIANCE:
-            raise ValueError("training diverged: a map misses its cloud; lower learning_rate")
+            raise diverged("and a map misses its cloud")
         factor = variances.clamp(min=1e-4).rsqrt().to(stack["b"])
         stack["b"].sub_(center.to(factor)).mul_(factor)
         stack["w"].mul_(factor)

@@ -14,9 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from monge.transport._validate import Floats
-
-Indices = NDArray[np.intp]
+from monge.transport._validate import Floats, Integers, check_labelled
 
 _SIGNS_AT_ONCE = 2**22
 
@@ -25,12 +23,12 @@ _SIGNS_AT_ONCE = 2**22
 class Design:
     """Units by number. Each row of `pairs` holds a unit of x and its partner in y."""
 
-    only_x: Indices
-    only_y: Indices
-    pairs: Indices
+    only_x: Integers
+    only_y: Integers
+    pairs: Integers
 
     @property
-    def units(self) -> Indices:
+    def units(self) -> Integers:
         return np.concatenate([self.only_x, self.only_y, *self.pairs.T])
 
     @property
@@ -77,19 +75,19 @@ class Design:
 class Units:
     """The rows of each unit."""
 
-    def __init__(self, unit_of_row: Indices, rng: np.random.Generator) -> None:
+    def __init__(self, unit_of_row: Integers, rng: np.random.Generator) -> None:
         shuffled = rng.permutation(len(unit_of_row))
         self._rows = shuffled[np.argsort(unit_of_row[shuffled], kind="stable")]
         self._sizes = np.bincount(unit_of_row)
         self._starts = self._sizes.cumsum() - self._sizes
 
-    def rows(self, units: Indices, most: int | None = None) -> tuple[Indices, Indices]:
+    def rows(self, units: Integers, most: int | None = None) -> tuple[Integers, Integers]:
         """The rows of these units one after another, at most `most` of each, and their counts."""
         sizes = self._sizes[units].clip(max=most or len(self._rows))
         shifts = np.repeat(self._starts[units] - (sizes.cumsum() - sizes), sizes)
         return self._rows[np.arange(len(shifts)) + shifts], sizes
 
-    def masses(self, design: Design) -> tuple[Indices, Floats]:
+    def masses(self, design: Design) -> tuple[Integers, Floats]:
         """Rows, and signed masses that total 1 over x and -1 over y. Units weigh the same."""
         rows, sizes = self.rows(design.units)
         signs = design.signs
@@ -97,7 +95,7 @@ class Units:
         return rows, np.repeat(signs / (per_side * sizes), sizes)
 
 
-def unit_means(values: Floats, sizes: Indices) -> Floats:
+def unit_means(values: Floats, sizes: Integers) -> Floats:
     """Means over the consecutive runs of rows that `Units.rows` describes."""
     if len(sizes) == len(values):
         return values
@@ -123,13 +121,11 @@ def make_design(groups: Any, n_x: int, n_y: int, rng: np.random.Generator) -> tu
     return Design(only_x, only_y, pairs), Units(unit_of_row, rng)
 
 
-def _encode(labels: Any, n_rows: int, side: int) -> tuple[Indices, dict[Any, int]]:
+def _encode(labels: Any, n_rows: int, side: int) -> tuple[Integers, dict[Any, int]]:
     values = np.asarray(labels, dtype=object)
     if values.shape != (n_rows,):
         raise ValueError(f"groups[{side}] must label each of the {n_rows} rows of {'xy'[side]}")
     codes: dict[Any, int] = {}
     coded = np.array([codes.setdefault(label, len(codes)) for label in values], np.intp)
-    # pandas' NA answers a comparison with itself, not with a truth value.
-    if any(label is None or (label == label) not in {True} for label in codes):
-        raise ValueError(f"groups[{side}] has a missing label")
+    check_labelled(codes, f"groups[{side}]")
     return coded, codes

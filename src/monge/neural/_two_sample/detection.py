@@ -14,11 +14,10 @@ from scipy.optimize import brentq
 from torch import nn
 
 from monge._progress import track
-from monge.clouds._collection import as_flag
-from monge.neural._two_sample.network import check_network, one_score_a_row
+from monge.neural._networks import check_network, one_score_a_row
 from monge.neural._two_sample.samples import Scaler, as_samples
 from monge.neural._two_sample.tangent import relu_kernel, spectrum
-from monge.transport._validate import Floats, as_count, as_generator, as_number
+from monge.transport._validate import Floats, as_count, as_flag, as_generator, as_number
 
 _MOST_GRADIENT_ENTRIES = 2**28
 

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.spatial.distance import pdist, squareform
 
 from monge._progress import track
-from monge.neural._two_sample.design import Design, Indices, Units, unit_means
-from monge.transport._validate import Floats
+from monge.neural._two_sample.design import Design, Units, unit_means
+from monge.transport._validate import Floats, Integers
 
 _N_BANDWIDTHS = 8
 _ROWS_FOR_BANDWIDTHS = 512
@@ -51,13 +52,14 @@ def discrepancies(
     signs = np.vstack(list(design.labellings(n_permutations, rng)))[:, order]
     n_blocks = math.ceil(len(chosen) ** 2 / _MOST_PAIRS)
     columns = np.arange(len(bandwidths))
-    tasks = [(block, columns) for block in np.array_split(np.arange(len(chosen)), n_blocks)]
+    blocks: Sequence[Integers] = np.array_split(np.arange(len(chosen)), n_blocks)
+    tasks = [(block, columns) for block in blocks]
     if n_blocks > 1:
         # A narrow kernel only feels neighbours, so it gets blocks of neighbours.
         narrow, wide = np.array_split(columns, 2)
         rows, sizes = units.rows(chosen)
-        near = _neighbourhoods(unit_means(points[rows], sizes), np.arange(len(chosen)), n_blocks)
-        tasks = [(block, wide) for block, _ in tasks] + [(block, narrow) for block in near]
+        near = _neighborhoods(unit_means(points[rows], sizes), np.arange(len(chosen)), n_blocks)
+        tasks = [(block, wide) for block in blocks] + [(block, narrow) for block in near]
 
     statistics = np.zeros((len(signs), len(bandwidths)))
     for block, wanted in track(tasks, description="Kernels"):
@@ -72,7 +74,7 @@ def discrepancies(
     return statistics
 
 
-def _neighbourhoods(positions: Floats, members: Indices, count: int) -> list[Indices]:
+def _neighborhoods(positions: Floats, members: Integers, count: int) -> list[Integers]:
     """The leaves of a k-d tree, `count` of them, of equal size."""
     if count == 1:
         return [members]
@@ -80,7 +82,7 @@ def _neighbourhoods(positions: Floats, members: Indices, count: int) -> list[Ind
     ranked = members[np.argsort(inside[:, inside.var(axis=0).argmax()], kind="stable")]
     half = count // 2
     low, high = np.split(ranked, [len(members) * half // count])
-    return _neighbourhoods(positions, low, half) + _neighbourhoods(positions, high, count - half)
+    return _neighborhoods(positions, low, half) + _neighborhoods(positions, high, count - half)
 
 
 def _u_centered(kernel: Floats) -> Floats:

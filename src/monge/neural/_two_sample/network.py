@@ -13,7 +13,8 @@ import torch
 from torch import Tensor, nn
 
 from monge._progress import track
-from monge.neural._runtime import seeded
+from monge.neural._networks import check_network, one_score_a_row
+from monge.neural._training import diverged, seeded
 from monge.transport._device import as_device
 from monge.transport._validate import Floats, as_count, as_number
 
@@ -127,7 +128,7 @@ class Training:
                 rows, targets, weights = next(batches)
                 loss = weights @ (learner.scores(rows) - targets).square() + learner.penalty()
                 if not math.isfinite(loss.item()):
-                    raise ValueError(f"training diverged at step {step}; lower learning_rate")
+                    raise diverged(f"at step {step}")
                 optimizer.zero_grad()
                 loss.backward()
                 optimizer.step()
@@ -148,20 +149,3 @@ def _batches(
     while True:
         for chosen in torch.tensor(rng.choice(len(points), (64, _BATCH), p=shares)).to(like.device):
             yield rows[chosen], targets[chosen], equal
-
-
-def check_network(network: Any) -> None:
-    if not isinstance(network, nn.Module):
-        raise TypeError(f"network must be a torch.nn.Module, not {type(network).__name__}")
-    if not any(weight.requires_grad for weight in network.parameters()):
-        raise ValueError("network has no trainable parameters")
-
-
-def one_score_a_row(network: nn.Module, rows: Tensor) -> Tensor:
-    scores = network(rows)
-    if scores.shape not in ((len(rows),), (len(rows), 1)):
-        raise ValueError(
-            f"network must give one number a row, but gave shape {tuple(scores.shape)}"
-            f" for {len(rows)} rows"
-        )
-    return scores.reshape(len(rows))

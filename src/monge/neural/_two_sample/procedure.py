@@ -12,20 +12,22 @@ import torch
 from numpy.typing import ArrayLike, NDArray
 from torch import nn
 
-from monge.clouds._collection import as_flag
+from monge.neural._columns import column_names
+from monge.neural._training import diverged
 from monge.neural._two_sample.calibration import Evidence, calibrate, calibrate_scores
 from monge.neural._two_sample.design import Design, make_design, unit_means
 from monge.neural._two_sample.kernels import DensityContrast, choose_bandwidths, discrepancies
 from monge.neural._two_sample.network import Training
-from monge.neural._two_sample.samples import (
-    Scaler,
-    as_rows,
-    as_samples,
-    check_columns,
-    column_names,
-)
+from monge.neural._two_sample.samples import Scaler, as_sample, as_samples, check_columns
 from monge.neural._two_sample.tangent import Flow, TangentExpansion
-from monge.transport._validate import Floats, as_count, as_generator, as_number
+from monge.transport._validate import (
+    Floats,
+    as_count,
+    as_flag,
+    as_generator,
+    as_number,
+    check_choice,
+)
 
 Score = Callable[[Floats], Floats]
 
@@ -47,7 +49,7 @@ class Witness:
 
     def __call__(self, points: ArrayLike) -> Floats:
         """A value for each row, given in the units of x."""
-        rows = as_rows(points, "points")
+        rows = as_sample(points, "points")
         check_columns(points, rows, "points", self._shape, self._names)
         scaled = rows if self._scaler is None else self._scaler(rows)
         return _evaluate(self._score, scaled.reshape(len(rows), -1))
@@ -134,11 +136,10 @@ def two_sample_test(
 
     Raises
     ------
-    ValueError
+    ConvergenceError
         If training diverges.
     """
-    if method not in ("network", "ntk"):
-        raise ValueError(f"method must be 'network' or 'ntk', not {method!r}")
+    check_choice(method, "method", ("network", "ntk"))
     if method == "ntk" and network is not None:
         raise ValueError("network is for method='network'; 'ntk' has its own, infinitely wide")
     if as_number(train_fraction, "train_fraction") >= 1:
@@ -164,7 +165,7 @@ def two_sample_test(
         times, stages = training.run(points[train_rows], masses, first.shape[1:], rng)
         scores = np.column_stack([_evaluate(stage, points[held_rows]) for stage in stages])
     if not np.isfinite(scores).all():
-        raise ValueError("training diverged: held-out scores are not finite; lower learning_rate")
+        raise diverged("and held-out scores are not finite")
     learnt = calibrate_scores(unit_means(scores, sizes), held_out, n_permutations, rng)
 
     best, score, pvalue = learnt, stages[learnt.z.argmax()], learnt.pvalue

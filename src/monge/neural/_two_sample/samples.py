@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from monge.neural._columns import check_names, column_names
 from monge.transport import Cloud
 from monge.transport._validate import Floats, as_finite
 
@@ -14,7 +15,7 @@ from monge.transport._validate import Floats, as_finite
 _LINEAR_RANGE = 4.0
 
 
-def as_rows(sample: Any, name: str) -> Floats:
+def as_sample(sample: Any, name: str) -> Floats:
     """Finite float64 rows of at least one axis each."""
     if isinstance(sample, Cloud):
         if np.ptp(sample.weights) > 1e-9 * sample.weights.max():
@@ -26,25 +27,16 @@ def as_rows(sample: Any, name: str) -> Floats:
     return rows[:, None] if rows.ndim == 1 else rows
 
 
-def column_names(sample: Any) -> tuple[str, ...] | None:
-    if isinstance(sample, Cloud):
-        return sample.feature_names
-    columns = getattr(sample, "columns", None)
-    return None if columns is None else tuple(map(str, columns))
-
-
 def check_columns(
     sample: Any, rows: Floats, name: str, shape: tuple[int, ...], names: tuple[str, ...] | None
 ) -> None:
     if rows.shape[1:] != shape:
         raise ValueError(f"the rows of {name} have shape {rows.shape[1:]}, but those of x {shape}")
-    own = column_names(sample)
-    if own and names and own != names:
-        raise ValueError(f"{name} has the columns {list(own)}, but x has {list(names)}")
+    check_names(column_names(sample), names, name, "x")
 
 
 def as_samples(x: Any, y: Any) -> tuple[Floats, Floats]:
-    first, second = as_rows(x, "x"), as_rows(y, "y")
+    first, second = as_sample(x, "x"), as_sample(y, "y")
     check_columns(y, second, "y", first.shape[1:], column_names(x))
     return first, second
 

@@ -13,28 +13,29 @@ from monge import _core
 from monge.transport._costs import Costs, DenseCosts, GridCosts, SparseCosts
 from monge.transport._device.passes import Geometry, Lengths, Matrix, Squares
 from monge.transport._device.sinkhorn import Sinkhorn
+from monge.transport._task import Task
 
 # Past this, the compiled engine's Newton steps are the quicker way.
 MOST_ITERATIONS = 3000
 
 
 def solve_on_device(
-    task: tuple[Any, ...], costs: Costs, device: torch.device, threads: int
+    task: Task, costs: Costs, device: torch.device, threads: int
 ) -> tuple[Any, ...]:
     """Takes a task of the core, and answers as the core does."""
     if isinstance(costs, SparseCosts):
         raise ValueError("device needs points, a grid or a dense cost matrix")
-    native, *weights, _, start, mass, tol, rounding, max_iter = task[:9]
-    epsilon, *rho = task[9:12]
+    epsilon, tol, max_iter, start = task.epsilon, task.tol, task.max_iter, task.g
+    rho = task.rho_a, task.rho_b
     tensor = partial(torch.tensor, dtype=torch.float64, device=device)
-    a, b = (tensor(side)[None] for side in weights)
+    a, b = (tensor(side)[None] for side in (task.a, task.b))
     geometry: Geometry
     symmetric = False
     if isinstance(costs, DenseCosts):
         geometry = Matrix(torch.tensor(costs.values, device=device)[None], a, b)
     else:
         points = costs.as_points() if isinstance(costs, GridCosts) else costs
-        x, y = (tensor(side)[None] for side in points._coordinates())
+        x, y = (tensor(side)[None] for side in points.coordinates())
         symmetric = rho[0] == rho[1] and torch.equal(x, y) and torch.equal(a, b)
         if points.formula is _core.Formula.sqeuclidean:
             geometry = Squares(x, y, a, b, min(rho) == math.inf)
@@ -53,8 +54,7 @@ def solve_on_device(
         )
         return status, f, g, cost, float(answer.value), error, answer.n_iter, None
     warn_of_stall(device)
-    resumed = native, *weights, None, g if error < 1 else None, mass, tol, rounding, max_iter
-    return _core.solve_entropic([(*resumed, *task[9:])], threads)[0]
+    return _core.solve_entropic([task._replace(f=None, g=g if error < 1 else None)], threads)[0]
 
 
 def warn_of_stall(device: torch.device) -> None:

@@ -15,12 +15,12 @@ from torch import Tensor, nn
 from torch.nn.functional import pad
 
 from monge._progress import track
-from monge.layers._transport._forms import Balanced, Descent
-from monge.layers._transport._inputs import Cost, Inputs, checked_inputs, sorting_problem
-from monge.layers._transport._results import Matching, TransportResult, marginal_error
-from monge.layers._transport._weights import first_head_scores
+from monge.layers._transport.forms import Balanced, Descent
+from monge.layers._transport.inputs import Cost, Inputs, checked_inputs, sorting_problem
+from monge.layers._transport.results import Matching, TransportResult, marginal_error
+from monge.layers._transport.weights import first_head_scores
 from monge.transport import ConvergenceWarning
-from monge.transport._validate import as_count, as_number
+from monge.transport._validate import as_count, as_number, check_choice
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
@@ -84,8 +84,7 @@ class TransportTransformer(nn.Module):
         super().__init__()
         dim, self.depth = as_count(dim, "dim"), as_count(depth, "depth")
         epsilon, relaxation = as_number(epsilon, "epsilon"), as_number(relaxation, "relaxation")
-        if form not in ("balanced", "descent"):
-            raise ValueError(f"form must be 'balanced' or 'descent', not {form!r}")
+        check_choice(form, "form", ("balanced", "descent"))
         balanced = form == "balanced"
         if balanced and relaxation >= 2:
             raise ValueError(f"relaxation must be below 2 for the layers to converge: {relaxation}")

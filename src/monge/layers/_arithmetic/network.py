@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from monge.layers._transport._inputs import as_tensor
+from monge.layers._tensors import as_tensor
 
 MOST_DENSE_TOKENS = 1024
 _DENSE_ENTRIES = 2**22

@@ -6,9 +6,9 @@ import ast
 import math
 from collections.abc import Mapping
 
-from monge.layers._arithmetic._circuit import Circuit, Interval, Value, total
-from monge.layers._arithmetic._layout import build_transformer
-from monge.layers._arithmetic._network import ArithmeticTransformer
+from monge.layers._arithmetic.circuit import Circuit, Interval, Value, total
+from monge.layers._arithmetic.layout import build_transformer
+from monge.layers._arithmetic.network import ArithmeticTransformer
 from monge.transport._validate import as_finite, as_number
 
 _LONGEST = 10_000

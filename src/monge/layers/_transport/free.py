@@ -9,11 +9,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
-from monge.layers._transport._forms import descent_prompt
-from monge.layers._transport._inputs import sorting_problem
-from monge.layers._transport._results import Matching, marginal_error
-from monge.layers._transport._weights import first_head_scores
-from monge.transport._validate import as_count
+from monge.layers._transport.forms import descent_prompt
+from monge.layers._transport.inputs import sorting_problem
+from monge.layers._transport.results import Matching, marginal_error
+from monge.layers._transport.weights import first_head_scores
+from monge.transport._validate import as_count, check_choice
 
 _ENGINEERED_WIDTH = 10
 
@@ -36,8 +36,7 @@ class SortingTransformer(nn.Module):
 
     def __init__(self, depth: int = 8, *, prompt: str = "engineered", width: int = 16) -> None:
         super().__init__()
-        if prompt not in ("raw", "engineered", "learned"):
-            raise ValueError(f"prompt must be 'raw', 'engineered' or 'learned', not {prompt!r}")
+        check_choice(prompt, "prompt", ("raw", "engineered", "learned"))
         if as_count(width, "width") < _ENGINEERED_WIDTH or width % 2:
             raise ValueError(f"width must be even and at least {_ENGINEERED_WIDTH}, not {width}")
         self._prompt, self._width = prompt, width

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
-from monge.layers._transport._inputs import Inputs
-from monge.layers._transport._weights import Head, attention_layer
+from monge.layers._transport.inputs import Inputs
+from monge.layers._transport.weights import Head, attention_layer
 
 _LOG_OF_ZERO = -1e6
 
@@ -46,7 +46,7 @@ class Descent:
                 "form='descent' takes x and y of equal size, with the default a, b and cost; "
                 "use form='balanced'"
             )
-        return descent_prompt(*_centred(inputs, self.dim))
+        return descent_prompt(*_centered(inputs, self.dim))
 
     def read(self, scores: Tensor, tokens: Tensor, inputs: Inputs) -> tuple[Tensor, Tensor, Tensor]:
         """ln(P_ij / a_i), and the potentials in the engine's convention."""
@@ -87,7 +87,7 @@ class Balanced:
         # With masses of total 1, no layers are spent on finding their scale.
         a, b = ((w / w.sum(-1, keepdim=True))[..., None] for w in (inputs.a, inputs.b))
         if inputs.matrix is None:
-            x, y = _centred(inputs, self.dim)
+            x, y = _centered(inputs, self.dim)
             phi = torch.cat([x, x.square().sum(-1, keepdim=True), torch.ones_like(a)], dim=-1)
             psi = torch.cat([-2 * y, torch.ones_like(b), y.square().sum(-1, keepdim=True)], dim=-1)
         else:
@@ -116,7 +116,7 @@ def descent_prompt(x: Tensor, y: Tensor) -> Tensor:
     return torch.cat([tokens, extra.expand(*x.shape[:-2], 1, -1)], dim=-2)
 
 
-def _centred(inputs: Inputs, dim: int) -> tuple[Tensor, Tensor]:
+def _centered(inputs: Inputs, dim: int) -> tuple[Tensor, Tensor]:
     """Both clouds under one shift, which keeps every cost and spares its digits; `dim` wide."""
     spare = dim - inputs.x.shape[-1]
     if spare < 0:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from monge.layers._arithmetic._circuit import Circuit, Value
-from monge.layers._arithmetic._network import (
+from monge.layers._arithmetic.circuit import Circuit, Value
+from monge.layers._arithmetic.network import (
     ArithmeticTransformer,
     Guard,
     Interaction,

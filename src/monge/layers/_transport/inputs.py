@@ -9,8 +9,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from monge.layers._tensors import as_tensor
 from monge.transport import InfeasibleError
-from monge.transport._validate import as_floats
 
 Cost = str | Callable[[Tensor, Tensor], Tensor] | Tensor
 
@@ -31,17 +31,6 @@ class Inputs:
     b: Tensor
     matrix: Tensor | None
     dtype: torch.dtype
-
-
-def as_tensor(values: Any, name: str, *, allow_infinity: bool = False) -> Tensor:
-    """A floating-point tensor without NaN or infinity."""
-    if not isinstance(values, Tensor):
-        values = torch.tensor(as_floats(values, name))
-    if values.is_complex():
-        raise TypeError(f"{name} must hold real numbers, not {values.dtype}")
-    if not (values > -torch.inf if allow_infinity else values.isfinite()).all():
-        raise ValueError(f"{name} contains NaN or {'minus ' * allow_infinity}infinity")
-    return values if values.is_floating_point() else values.double()
 
 
 def checked_inputs(x: Any, y: Any, a: Any, b: Any, cost: Cost, like: Tensor) -> Inputs:

@@ -1,0 +1,59 @@
+"""Work through many clouds, wherever joblib has been told to run it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
+from typing import TypeVar
+
+from joblib import Parallel, delayed, effective_n_jobs
+from joblib.parallel import get_active_backend
+
+from monge._progress import track
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# For other processes. joblib joins batches further while they take under a second or so.
+_BATCH, _BATCHES_A_WORKER = 64, 8
+
+
+def map_parallel(
+    function: Callable[[Item], Result],
+    items: Sequence[Item],
+    *,
+    n_jobs: int | None,
+    description: str,
+) -> list[Result]:
+    return list(stream_parallel(function, items, n_jobs=n_jobs, description=description))
+
+
+def stream_parallel(
+    function: Callable[[Item], Result],
+    items: Sequence[Item],
+    *,
+    n_jobs: int | None,
+    description: str,
+) -> Iterator[Result]:
+    """The results in order, as they come."""
+    if n_jobs == 1:
+        return map(function, track(items, description=description))
+    # Solves release the GIL, so threads serve unless `joblib.parallel_config` says otherwise.
+    backend, _ = get_active_backend(prefer="threads")
+    batches = [[item] for item in items]
+    if not getattr(backend, "uses_threads", False):
+        batches = batches_for(items, effective_n_jobs(n_jobs))
+    return_as = "generator" if backend.supports_return_generator else "list"
+    run = Parallel(n_jobs=n_jobs, prefer="threads", return_as=return_as)
+    results = chain.from_iterable(run(delayed(map_batch)([function], one) for one in batches))
+    return track(results, description=description, total=len(items))
+
+
+def batches_for(items: Sequence[Item], n_workers: int) -> list[list[Item]]:
+    size = min(max(len(items) // (_BATCHES_A_WORKER * max(n_workers, 1)), 1), _BATCH)
+    return [list(items[start : start + size]) for start in range(0, len(items), size)]
+
+
+def map_batch(function: list[Callable[[Item], Result]], batch: list[Item]) -> list[Result]:
+    """In plain lists, arguments travel with their task, which Dask can then repeat elsewhere."""
+    return list(map(function[0], batch))
