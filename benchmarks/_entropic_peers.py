@@ -86,14 +86,14 @@ def ott_problem(x, y, epsilon, logs):
     return LinearProblem(geometry.Geometry(**matrix, epsilon=1.0))
 
 
-def ott_points(dtype, logs, momentum, x, y, epsilon, *, vectorise=True):
+def ott_points(dtype, logs, momentum, x, y, epsilon, *, vectorize=True):
     def potentials(limit, threshold, x, y):
         result = ott_solve(ott_problem(x, y, epsilon, logs), logs, momentum, threshold, limit)
         return result.f, result.g
 
     def batch(limit, threshold, x, y):
         single = partial(potentials, limit, threshold)
-        return jax.vmap(single)(x, y) if vectorise else jax.lax.map(lambda p: single(*p), (x, y))
+        return jax.vmap(single)(x, y) if vectorize else jax.lax.map(lambda p: single(*p), (x, y))
 
     return compiled(batch if x.ndim == 3 else potentials, dtype, x, y)
 
@@ -190,7 +190,7 @@ POINTS = [
 GRIDS = ott_settings(ott_grid, (1.85, 1.95, 1.7))
 BATCHES = [
     Setting("POT", "loop", pot_loop, _POT_EFFORTS),
-    *ott_settings(partial(ott_points, vectorise=False), (1.5, 1.7, None), ", lax.map"),
+    *ott_settings(partial(ott_points, vectorize=False), (1.5, 1.7, None), ", lax.map"),
     *ott_settings(ott_points, (1.5,), ", vmap"),
 ]
 LOSSES = [*ott_settings(ott_loss, (1.7, 1.5)), Setting("POT", "float64", pot_loss, _POT_EFFORTS)]

@@ -1,5 +1,7 @@
-"""What the engine's benchmarks share: problems, timing and tables."""
+"""What the benchmarks share: problems, timing and tables."""
 
+import argparse
+import json
 import os
 import subprocess
 import sys
@@ -14,7 +16,7 @@ from monge import _core
 def data_folder():
     folder = os.environ.get("MONGE_DATA")
     if not folder:
-        raise SystemExit("set MONGE_DATA to the folder that holds teeth/ and dotmark/")
+        raise SystemExit("set MONGE_DATA to the folder of evaluation data")
     return Path(folder)
 
 
@@ -51,16 +53,14 @@ def best_time(call, *, patience=1.5, most=7):
 
 def measure_alone(n, dim, *, threads, epsilon_share=0.0):
     """Seconds, peak megabytes and marginal error of one solve in a process of its own."""
-    program = f"""
-import time, monge
-from _harness import clouds, mean_cost, peak_megabytes
-x, y = clouds({n}, {dim})
-start = time.perf_counter()
-solution = monge.solve(x, y, epsilon={epsilon_share} * mean_cost(x, y), tol=1e-4, threads={threads})
-print(time.perf_counter() - start, peak_megabytes(), solution.marginal_error)
-"""
-    output = subprocess.check_output([sys.executable, "-c", program], cwd=Path(__file__).parent)
-    return tuple(map(float, output.split()))
+    return tuple(map(float, run_alone("solve", n, dim, threads, epsilon_share).split()))
+
+
+def run_alone(*call):
+    """What a function of _alone.py prints, given its name and its arguments."""
+    script = Path(__file__).with_name("_alone.py")
+    command = [sys.executable, "-W", "ignore", script, json.dumps(call)]
+    return subprocess.check_output(command, text=True).rstrip()
 
 
 def peak_megabytes():
@@ -73,10 +73,22 @@ def describe_machine():
     print(f"{processor}, {os.cpu_count()} cores, kernels for {_core.instruction_sets()[-1]}\n")
 
 
-def run_cases(cases):
-    """Those that the command line names, or else all."""
+def parse_cases(cases, **options):
+    """The command line: some of the cases, or else all, and options given as for `add_argument`."""
+    parser = argparse.ArgumentParser(description=sys.modules["__main__"].__doc__.splitlines()[0])
+    parser.add_argument("cases", nargs="*", help=f"any of {', '.join(cases)}; all by default")
+    for name, settings in options.items():
+        parser.add_argument(f"--{name}", **settings)
+    arguments = parser.parse_args()
+    if unknown := set(arguments.cases) - set(cases):
+        parser.error(f"no such case: {', '.join(unknown)}")
+    arguments.cases = arguments.cases or list(cases)
     describe_machine()
-    for name in sys.argv[1:] or cases:
+    return arguments
+
+
+def run_cases(cases):
+    for name in parse_cases(cases).cases:
         cases[name]()
         print()
 

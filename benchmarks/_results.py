@@ -1,11 +1,11 @@
 """Runs kept in a file, so that a benchmark can be stopped and resumed."""
 
-import argparse
 import json
 import time
 from pathlib import Path
 
 import pandas as pd
+from _harness import parse_cases
 
 
 class Results:
@@ -31,17 +31,15 @@ class Results:
         return pd.DataFrame(done.values())
 
 
-def run_tables(description, name, *tables):
+def run_tables(name, *tables):
     """The command line of a benchmark whose tables are functions of a `Results`."""
     by_name = {table.__name__: table for table in tables}
-    parser = argparse.ArgumentParser(description=description.splitlines()[0])
-    parser.add_argument("tables", nargs="*", help=f"any of {', '.join(by_name)}; all by default")
-    parser.add_argument("--results", type=Path, default=Path(f"build/{name}.jsonl"))
-    parser.add_argument("--share", type=float, default=1.0, help="of the usual number of runs")
-    arguments = parser.parse_args()
-    if unknown := set(arguments.tables) - set(by_name):
-        parser.error(f"no such table: {', '.join(unknown)}")
+    arguments = parse_cases(
+        by_name,
+        results={"type": Path, "default": Path(f"build/{name}.jsonl")},
+        share={"type": float, "default": 1.0, "help": "of the usual number of runs"},
+    )
     results = Results(arguments.results, arguments.share)
-    for table in arguments.tables or by_name:
+    for table in arguments.cases:
         by_name[table](results)
         print()

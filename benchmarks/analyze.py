@@ -5,7 +5,6 @@
 Each run is the real command in a process of its own. docs/analyze.md describes the data.
 """
 
-import argparse
 import json
 import os
 import subprocess
@@ -16,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from _harness import describe_machine
+from _harness import data_folder, parse_cases
 from PIL import Image
 
 from monge import Cloud
@@ -119,20 +118,13 @@ def memory(data, scratch):
 def main():
     every = (teeth, shuffled, cytometry, shapes, digits, memory)
     studies = {study.__name__: study for study in every}
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("studies", nargs="*", help=f"any of {', '.join(studies)}; all by default")
-    names = parser.parse_args().studies or list(studies)
-    if unknown := set(names) - set(studies):
-        parser.error(f"no such study: {', '.join(unknown)}")
-    data = os.environ.get("MONGE_DATA")
-    if not data and names != ["memory"]:
-        parser.error("MONGE_DATA must name the folder of evaluation data")
-    describe_machine()
+    names = parse_cases(studies).cases
+    data = None if names == ["memory"] else data_folder()
     print("| Study | Runs | LOT, % | Sliced | Moments | Chance | CPU seconds | Peak GB |")
     print("|---" * 8 + "|")
     for name in names:
         with tempfile.TemporaryDirectory() as scratch:
-            studies[name](Path(data or "."), Path(scratch))
+            studies[name](data, Path(scratch))
 
 
 if __name__ == "__main__":

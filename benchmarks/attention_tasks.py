@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import torch
+from _harness import data_folder
 from sklearn.model_selection import train_test_split
 from torch import Tensor, nn
 
@@ -28,6 +27,7 @@ Attention = Callable[[int, int], nn.Module | None]
 @dataclass
 class Task:
     model: nn.Module
+    length: int
     steps: int
     learning_rate: float
     batch_loss: Callable[[], Tensor]
@@ -60,9 +60,7 @@ class Classifier(nn.Module):
 @cache
 def load(name: str) -> tuple[Tensor, Tensor]:
     """Tokens and labels: 16 patches of each digit, or 512 points of each centred, scaled cloud."""
-    if "MONGE_DATA" not in os.environ:
-        raise SystemExit("set MONGE_DATA to the folder that holds digits/, shapes/ and teeth/")
-    folder = Path(os.environ["MONGE_DATA"]) / name
+    folder = data_folder() / name
     if name == "digits":
         digits = np.load(folder / "mnist_5k.npz")
         images = torch.tensor(digits["images"]) / 255
@@ -107,11 +105,11 @@ def classification(name: str, share: float, attention: Attention, seed: int) -> 
     torch.manual_seed(seed)
     sizes = tokens.shape[2], 1 if is_cloud else 16, int(labels.max()) + 1
     model = Classifier(*sizes, attention)
-    return Task(model, STEPS[name], 5e-3, batch_loss, score)
+    return Task(model, POINTS if is_cloud else 16, STEPS[name], 5e-3, batch_loss, score)
 
 
-def retrieval(attention: Attention, seed: int) -> Task:
-    """Each of 16 queries must fetch the value of its partner among the shuffled keys.
+def retrieval(attention: Attention, seed: int, length: int = 16) -> Task:
+    """Each query must fetch the value of its partner among the shuffled keys.
 
     A key is its query under an unknown rotation, plus noise. Scores by mean squared error, where
     predicting zero scores 1. The model is one head of width 8, and the control a linear map.
@@ -120,10 +118,10 @@ def retrieval(attention: Attention, seed: int) -> Task:
     rotation = torch.linalg.qr(torch.randn(8, 8, generator=batches)).Q
 
     def error(size: int, generator: torch.Generator) -> Tensor:
-        queries, noise, wanted = torch.randn(3, size, 16, 8, generator=generator)
+        queries, noise, wanted = torch.randn(3, size, length, 8, generator=generator)
         if layer is None:
             return (model(queries) - wanted).square().mean()
-        order = torch.rand(size, 16, 1, generator=generator).argsort(1)
+        order = torch.rand(size, length, 1, generator=generator).argsort(1)
         keys = (queries @ rotation + 0.01 * noise).take_along_dim(order, 1)
         fetched, _ = layer(queries, keys, wanted.take_along_dim(order, 1), need_weights=False)
         return (fetched - wanted).square().mean()
@@ -133,21 +131,22 @@ def retrieval(attention: Attention, seed: int) -> Task:
     model = nn.Linear(8, 8) if layer is None else layer
     return Task(
         model,
+        length,
         300,
         2e-2,
-        lambda: error(64, batches),
+        lambda: error(1024 // length, batches),
         lambda: error(1000, torch.Generator().manual_seed(1_000_000)).item(),
     )
 
 
 def train(task: Task, after_step: Callable[[], None]) -> None:
-    optimiser = torch.optim.Adam(task.model.parameters(), task.learning_rate, fused=True)
-    rates = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, task.steps)
+    optimizer = torch.optim.Adam(task.model.parameters(), task.learning_rate, fused=True)
+    rates = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, task.steps)
     for _ in range(task.steps):
-        optimiser.zero_grad()
+        optimizer.zero_grad()
         task.batch_loss().backward()
         nn.utils.clip_grad_norm_(task.model.parameters(), 1, foreach=True)
-        optimiser.step()
+        optimizer.step()
         rates.step()
         after_step()
     task.model.eval()

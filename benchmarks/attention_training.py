@@ -1,23 +1,20 @@
 """Trains softmax, Sinkformer, differential and ESP attention alike, and prints Markdown tables.
 
-    MONGE_DATA=... python benchmarks/attention_training.py runs.jsonl
+    MONGE_DATA=... python benchmarks/attention_training.py [TABLE ...] [--results FILE]
 
-It takes about 20 minutes of one core. Each finished run is appended to the file, and runs that
-are already there are not repeated.
+Finished runs are kept in the results file; delete it to measure afresh.
 """
 
 from __future__ import annotations
 
-import argparse
-import json
-import time
 from dataclasses import dataclass, field, replace
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 from _harness import print_header, print_row
+from _results import Results, run_tables
 from attention_tasks import classification, retrieval, train
 from torch import nn
 
@@ -28,7 +25,10 @@ from monge.layers import (
     SortTemperatureSchedule,
 )
 
-SEEDS = range(5)
+N_SEEDS = 5
+# As many as a head of usual width has axes. These heads have only 8.
+SLICES = {"slicer": "frozen", "n_slices": 32}
+SOFT = {"sort_temperature": 0.1}
 
 
 @dataclass
@@ -36,15 +36,12 @@ class Method:
     layer: type[nn.MultiheadAttention] | None
     options: dict[str, Any] = field(default_factory=dict)
     annealed: bool = False
-    from_zero: bool = False
+    end: float | None = None  # of the annealing; by default half over the number of tokens
 
     def __call__(self, width: int, heads: int) -> nn.Module | None:
         if self.layer is None:
             return None
-        layer = self.layer(width, heads, batch_first=True, **self.options)
-        if self.from_zero:
-            nn.init.zeros_(layer.out_proj.weight)
-        return layer
+        return self.layer(width, heads, batch_first=True, **self.options)
 
 
 def annealed(**options: Any) -> Method:
@@ -56,12 +53,12 @@ METHODS = {
     "Softmax": Method(nn.MultiheadAttention),
     "Sinkformer": Method(SinkhornAttention),
     "Differential": Method(DifferentialAttention),
-    "ESP soft": Method(ESPAttention, {"sort_temperature": 0.1}),
-    "ESP annealed": annealed(),
-    "ESP hard": Method(ESPAttention),
+    "ESP soft": Method(ESPAttention, SLICES | SOFT),
+    "ESP annealed": annealed(**SLICES),
+    "ESP hard": Method(ESPAttention, SLICES),
 }
 ABLATIONS = {
-    "ESP annealed": annealed(),
+    "8 axes": annealed(),
     **{f"sharpness {value}": annealed(sharpness=value) for value in (0, 0.1, 10)},
     "2 axes": annealed(n_slices=2),
     **{
@@ -70,11 +67,13 @@ ABLATIONS = {
         for slicer in ("frozen", "learned")
     },
 }
-FROM_ZERO = {
-    f"{name} from zero": replace(METHODS[name], from_zero=True)
-    for name in ("Softmax", "ESP soft", "ESP annealed")
+OTHER_ANNEALINGS = {
+    "ESP soft, 8 axes": Method(ESPAttention, SOFT),
+    "8 axes, end 0.001": replace(annealed(), end=1e-3),
+    "8 axes, end 0.03": replace(annealed(), end=0.03),
+    "32 slices, end 0.001": replace(annealed(**SLICES), end=1e-3),
 }
-EVERY_METHOD = METHODS | ABLATIONS | FROM_ZERO
+EVERY_METHOD = METHODS | ABLATIONS | OTHER_ANNEALINGS
 TASKS = ["retrieval"] + [
     f"{name} {share}%" for name in ("digits", "shapes", "teeth") for share in (10, 100)
 ]
@@ -82,103 +81,91 @@ TASKS = ["retrieval"] + [
 
 def run(task_name: str, method: Method, seed: int) -> dict[str, float]:
     """Scores by how the model sorts when it is tested. One that never sorts soft has one score."""
-    if task_name == "retrieval":
-        task = retrieval(method, seed)
+    if task_name.startswith("retrieval"):
+        task = retrieval(method, seed, *map(int, task_name.split()[1:]))
     else:
         name, share = task_name.removesuffix("%").rsplit(maxsplit=1)
         task = classification(name, int(share) / 100, method, seed)
     if method.annealed:
-        temperature = 1e-3  # the schedule's default
+        temperature = method.end or 0.5 / task.length
         train(task, SortTemperatureSchedule(task.model, task.steps, end=temperature).step)
     else:
         temperature = method.options.get("sort_temperature", 0)
         train(task, lambda: None)
-    scores = {}
+    found = {}
     for way, value in ({"soft": temperature, "hard": 0} if temperature else {"hard": 0}).items():
         for layer in task.model.modules():
             if isinstance(layer, ESPAttention):
                 layer.sort_temperature = value
         with torch.no_grad():
-            scores[way] = task.score()
-    return scores
+            found[way] = task.score()
+    return found
 
 
-class Log:
-    """The scores of every run, trained on demand and kept in a file."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        path.touch()
-        records = map(json.loads, path.read_text().splitlines())
-        self.runs = {tuple(record["run"]): record["scores"] for record in records}
-
-    def scores(self, task: str, name: str, way: str | None = None) -> np.ndarray:
-        """A score for each seed. By default a model is tested as its training left it."""
-        for key in ((task, name, seed) for seed in SEEDS):
-            if key not in self.runs:
-                start = time.process_time()
-                self.runs[key] = run(task, EVERY_METHOD[name], key[2])
-                seconds = time.process_time() - start
-                record = {"run": key, "scores": self.runs[key], "seconds": seconds}
-                with self.path.open("a") as file:
-                    print(json.dumps(record), file=file)
-        way = way or ("soft" if name.startswith("ESP soft") else "hard")
-        return np.array([self.runs[task, name, seed][way] for seed in SEEDS])
+def scores(results: Results, task: str, name: str, way: str | None = None) -> np.ndarray:
+    """A score for each seed. By default a model is tested as its training left it."""
+    runs = results.runs(f"{task}, {name}", partial(run, task, EVERY_METHOD[name]), N_SEEDS)
+    return runs[way or ("soft" if name.startswith("ESP soft") else "hard")].to_numpy()
 
 
-def cell(task: str, scores: np.ndarray, sign: str = "") -> str:
+def cell(task: str, values: np.ndarray, sign: str = "") -> str:
     """The mean and its standard error."""
-    digits = 3 if task == "retrieval" else 1
-    error = scores.std(ddof=1) / len(scores) ** 0.5
-    return f"{scores.mean():{sign}.{digits}f} ± {error:.{digits}f}"
+    digits = 3 if task.startswith("retrieval") else 1
+    error = values.std(ddof=1) / len(values) ** 0.5
+    return f"{values.mean():{sign}.{digits}f} ± {error:.{digits}f}"
 
 
-def compare(log: Log) -> None:
+def compare(results: Results) -> None:
     print_header("Task", *METHODS)
     for task in TASKS:
-        print_row(task, *(cell(task, log.scores(task, name)) for name in METHODS))
+        print_row(task, *(cell(task, scores(results, task, name)) for name in METHODS))
 
 
-def harden(log: Log) -> None:
+def harden(results: Results) -> None:
     """What hard sorting changes. Runs with one seed share a split, so differences are paired."""
     print_header(
         "Task", "Annealed − soft", "Annealed − itself tested soft", "Soft tested hard − soft"
     )
     for task in TASKS:
-        soft, hard = log.scores(task, "ESP soft"), log.scores(task, "ESP annealed")
+        soft, hard = scores(results, task, "ESP soft"), scores(results, task, "ESP annealed")
         changes = (
             hard - soft,
-            hard - log.scores(task, "ESP annealed", "soft"),
-            log.scores(task, "ESP soft", "hard") - soft,
+            hard - scores(results, task, "ESP annealed", "soft"),
+            scores(results, task, "ESP soft", "hard") - soft,
         )
         print_row(task, *(cell(task, change, "+") for change in changes))
 
 
-def ablate(log: Log) -> None:
+def ablate(results: Results) -> None:
     """On retrieval, the one task that cannot be solved without attention."""
     print_header("Change", "Retrieval error")
     for name in ABLATIONS:
-        print_row(name, cell("retrieval", log.scores("retrieval", name)))
+        print_row(name, cell("retrieval", scores(results, "retrieval", name)))
 
 
-def start_from_zero(log: Log) -> None:
-    """With the output projection at zero, attention adds nothing until it has learned to help."""
-    print_header("Task", *FROM_ZERO, "Annealed − soft")
-    for task in ("digits 100%", "digits 10%"):
-        softmax, soft, hard = (log.scores(task, name) for name in FROM_ZERO)
-        cells = (cell(task, scores) for scores in (softmax, soft, hard))
-        print_row(task, *cells, cell(task, hard - soft, "+"))
+def vary_length(results: Results) -> None:
+    """Retrieval error by the end of the annealing, with 8 axes."""
+    print_header("Tokens", "End 0.03", "0.5 / tokens", "0.001")
+    for length in (16, 128, 512):
+        task = "retrieval" if length == 16 else f"retrieval {length}"
+        names = "8 axes, end 0.03", "8 axes", "8 axes, end 0.001"
+        print_row(length, *(cell(task, scores(results, task, name)) for name in names))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("log", type=Path, help="a JSON line for each finished run")
-    log = Log(parser.parse_args().log)
-    torch.set_num_threads(1)
-    for table in (compare, harden, ablate, start_from_zero):
-        table(log)
-        print()
+def vary_annealing(results: Results) -> None:
+    """Annealed less soft with the same slices, on the task where they differ most."""
+    tasks = "digits 10%", "digits 100%"
+    print_header("Slices", "End", *tasks)
+    for slices, end, name, soft in (
+        ("32 frozen", "0.5 / 16", "ESP annealed", "ESP soft"),
+        ("32 frozen", "0.001", "32 slices, end 0.001", "ESP soft"),
+        ("8 axes", "0.5 / 16", "8 axes", "ESP soft, 8 axes"),
+        ("8 axes", "0.001", "8 axes, end 0.001", "ESP soft, 8 axes"),
+    ):
+        changes = (cell(t, scores(results, t, name) - scores(results, t, soft), "+") for t in tasks)
+        print_row(slices, end, *changes)
 
 
 if __name__ == "__main__":
-    main()
+    torch.set_num_threads(1)
+    run_tables("attention_training", compare, harden, vary_annealing, vary_length, ablate)

@@ -6,13 +6,12 @@ Scores are BW2-UVP in percent, as mean ± standard deviation over cold starts. T
 seconds of fitting, on one thread. All settings are the defaults unless a row names others.
 """
 
-import argparse
 import time
 from functools import partial
 
 import numpy as np
 import torch
-from _harness import describe_machine, print_header, print_row
+from _harness import parse_cases, print_header, print_row
 from threadpoolctl import threadpool_limits
 
 import monge
@@ -157,18 +156,12 @@ def mixture(dims):
 
 def main():
     tables = {table.__name__: table for table in (gaussian, budget, mixture, variants)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tables", nargs="*", metavar="TABLE", help=", ".join(tables))
-    parser.add_argument("--dims", nargs="+", type=int, default=[2, 16, 64, 128])
-    arguments = parser.parse_args()
-    if unknown := set(arguments.tables) - set(tables):
-        parser.error(f"there is no table {unknown.pop()!r}")
-    describe_machine()
+    arguments = parse_cases(tables, dims={"nargs": "+", "type": int, "default": [2, 16, 64, 128]})
     torch.set_num_threads(1)
     # The first optimizer imports much of PyTorch, which is no part of training.
     torch.optim.Adam([torch.zeros(1)])
     with threadpool_limits(1):
-        for name in arguments.tables or tables:
+        for name in arguments.cases:
             print(f"{tables[name].__doc__}\n")
             tables[name](arguments.dims)
             print()

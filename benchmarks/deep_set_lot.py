@@ -12,6 +12,7 @@ from functools import cache, partial
 import numpy as np
 import pandas as pd
 from _harness import data_folder, print_header, print_row
+from _known_maps import KnownMap
 from _results import run_tables
 from scipy.spatial.distance import pdist
 from sklearn.linear_model import LogisticRegression
@@ -23,7 +24,6 @@ from monge import Cloud
 from monge.clouds import LOTEmbedding
 from monge.clouds._geometry import covariance_root
 from monge.datasets import make_labelled_clouds
-from monge.datasets._known_maps import KnownMap
 from monge.io import read_cloud
 from monge.neural import DeepSetLOTClassifier, DeepSetLOTEmbedding, DeepSetsClassifier
 
@@ -183,4 +183,4 @@ def cytometry(results):
 
 
 if __name__ == "__main__":
-    run_tables(__doc__, "deep_set_lot", known_maps, synthetic, cytometry)
+    run_tables("deep_set_lot", known_maps, synthetic, cytometry)

@@ -17,12 +17,12 @@ from _harness import (
     best_time,
     clouds,
     data_folder,
-    describe_machine,
     dotmark,
     dotmark_classes,
     duration,
     factor,
     measure_alone,
+    parse_cases,
     print_header,
     print_row,
 )
@@ -116,7 +116,6 @@ def describe_factor(peer, own):
 
 
 def main(names):
-    describe_machine()
     print_header("Problem", "monge", "POT", "× POT", "× SciPy", "× lap", "Second thread")
     pot_times = {}
     for name in names:
@@ -137,4 +136,4 @@ def main(names):
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        main(sys.argv[1:] or list(CASES))
+        main(parse_cases(CASES).cases)

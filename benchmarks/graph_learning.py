@@ -5,15 +5,12 @@
 Accuracy is the mean over 20 draws of the labels (5 on MNIST), on the largest connected piece.
 """
 
-import subprocess
-import sys
 from functools import partial
-from pathlib import Path
 
 import graphlearning
 import numpy as np
 from _graph_data import accuracy, citations, class_sizes, draw, mnist
-from _harness import best_time, duration, factor, print_header, print_row, run_cases
+from _harness import best_time, duration, factor, print_header, print_row, run_alone, run_cases
 from sklearn.datasets import load_digits
 
 from monge import graphs
@@ -124,21 +121,7 @@ def speed():
 
 
 def million():
-    program = """
-import time, numpy as np
-from _graph_data import accuracy, draw
-from _harness import peak_megabytes
-from monge.graphs import ConductanceClassifier
-rng = np.random.default_rng(0)
-truth = rng.integers(10, size=1_000_000)
-angles = np.pi * truth / 5
-X = rng.normal(size=(len(truth), 3)) + 7 * np.c_[np.cos(angles), np.sin(angles), 0 * angles]
-y, start = draw(truth, 5, 0), time.perf_counter()
-labels = ConductanceClassifier(class_sizes=np.bincount(truth)).fit(X, y).transduction_
-print(f"A million points, 10 classes: {time.perf_counter() - start:.0f} s with the search,"
-      f" {peak_megabytes():.0f} MB, {accuracy(labels, truth, y):.1f}% right")
-"""
-    subprocess.run([sys.executable, "-c", program], cwd=Path(__file__).parent, check=True)
+    print(run_alone("million_nodes"))
 
 
 CASES = {

@@ -8,7 +8,6 @@ wait at any moment. The last answer interrupts the call, and the time to unwind 
 """
 
 import signal
-import sys
 import time
 import warnings
 from contextlib import suppress
@@ -17,7 +16,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import torch
-from _harness import describe_machine, print_header, print_row
+from _harness import parse_cases, print_header, print_row
 
 import monge
 from monge import clouds, cluster, graphs, manifold, neural, particles, tables
@@ -71,7 +70,7 @@ def longest_wait(call, seconds=20):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    describe_machine()
+    names = parse_cases(CASES).cases
     print_header("Call", "Longest wait, s")
-    for name in sys.argv[1:] or CASES:
+    for name in names:
         print_row(name, f"{longest_wait(CASES[name]):.2f}")

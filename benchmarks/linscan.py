@@ -6,12 +6,8 @@ LINSCAN's defaults were chosen on the draws with seeds below 20. Each baseline i
 those for each set apart, and has the same filter. All are scored on the seeds from 1,000.
 """
 
-import subprocess
-import sys
-from pathlib import Path
-
 import numpy as np
-from _harness import print_header, print_row, run_cases
+from _harness import print_header, print_row, run_alone, run_cases
 from sklearn.cluster import DBSCAN, HDBSCAN, OPTICS
 from sklearn.metrics import adjusted_rand_score
 from sklearn.model_selection import ParameterGrid
@@ -72,23 +68,7 @@ def accuracy():
 
 
 def speed():
-    program = """
-import time, numpy as np
-from _harness import data_folder, peak_megabytes
-from sklearn.cluster import OPTICS
-from monge.cluster import LINSCAN
-X = np.loadtxt(data_folder() / "quakes/socal_epicentres.csv.gz", delimiter=",", skiprows=1)
-times = []
-for model in (LINSCAN(threads=1), OPTICS(min_samples=20)):
-    start = time.perf_counter()
-    labels = model.fit_predict(X)
-    times.append(time.perf_counter() - start)
-    print(f"{type(model).__name__}: {times[-1]:.1f} s, peak so far {peak_megabytes():.0f} MB,"
-          f" {labels.max() + 1} clusters with {np.mean(labels >= 0):.0%} of the events", flush=True)
-print(f"Factor {times[1] / times[0]:.1f}")
-"""
-    command = [sys.executable, "-W", "ignore", "-c", program]
-    subprocess.run(command, cwd=Path(__file__).parent, check=True)
+    print(run_alone("epicentres"))
 
 
 if __name__ == "__main__":

@@ -13,17 +13,16 @@ adds.
 """
 
 import argparse
-import os
 import time
 from contextlib import ExitStack
 from itertools import product
-from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import patch
 
 import numpy as np
 import ot
 import pandas as pd
+from _harness import data_folder
 from scipy.linalg import orthogonal_procrustes
 from scipy.spatial.distance import pdist
 from sklearn.model_selection import LeaveOneOut, cross_val_score
@@ -239,9 +238,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--seeds", type=int, default=5, help="seeds for the accuracy table")
     n_seeds = parser.parse_args().seeds
-    if "MONGE_DATA" not in os.environ:
-        parser.error("MONGE_DATA must name the folder that holds teeth/")
-    teeth = Teeth(Path(os.environ["MONGE_DATA"]) / "teeth")
+    teeth = Teeth(data_folder() / "teeth")
     with threadpool_limits(1):
         compare_speed(teeth)
         if n_seeds > 0:

@@ -7,11 +7,11 @@ Targets get noise of 0.1 for training and none for testing. Every learner is tun
 set alone.
 """
 
-import argparse
 import warnings
 
 import matplotlib.pyplot as plt
 import numpy as np
+from _harness import parse_cases
 from scipy.spatial.distance import cdist
 from sklearn.base import clone
 from sklearn.datasets import load_diabetes, load_digits
@@ -206,11 +206,6 @@ def dimension_table():
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("parts", nargs="*")
-    parser.add_argument("--seeds", type=int, default=1)
-    parser.add_argument("--picture")
-    arguments = parser.parse_args()
     parts = {
         "exactness": exactness_table,
         "approximation": approximation_table,
@@ -219,7 +214,6 @@ if __name__ == "__main__":
         "variants": lambda: variants_table(arguments.seeds),
         "real": real_table,
     }
-    if not set(arguments.parts) <= set(parts):
-        parser.error(f"the parts are {', '.join(parts)}")
-    for part in arguments.parts or parts:
+    arguments = parse_cases(parts, seeds={"type": int, "default": 1}, picture={})
+    for part in arguments.cases:
         parts[part]()

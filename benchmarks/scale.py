@@ -16,7 +16,7 @@ from pathlib import Path
 
 import numpy as np
 import psutil
-from _harness import describe_machine, print_header, print_row
+from _harness import parse_cases, print_header, print_row
 from distributed import LocalCluster
 from scipy.spatial.transform import Rotation
 
@@ -93,8 +93,8 @@ def dask(scratch):
 
 
 if __name__ == "__main__":
-    describe_machine()
+    cases = {"large": large, "dask": dask}
     with tempfile.TemporaryDirectory() as temporary:
-        for name in sys.argv[1:] or ["large", "dask"]:
-            {"large": large, "dask": dask}[name](Path(temporary))
+        for name in parse_cases(cases).cases:
+            cases[name](Path(temporary))
             print()

@@ -6,13 +6,13 @@
 Points are uniform in the unit cube. Times are CPU seconds, so set OMP_NUM_THREADS=1.
 """
 
-import argparse
 import time
 import timeit
 
 import matplotlib.pyplot as plt
 import numpy as np
 import torch
+from _harness import parse_cases
 from scipy.spatial.distance import cdist
 
 import monge
@@ -140,18 +140,12 @@ def sorting_table(seeds, picture):
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("parts", nargs="*")
-    parser.add_argument("--seeds", type=int, default=1)
-    parser.add_argument("--picture")
-    arguments = parser.parse_args()
     parts = {
         "identity": identity_table,
         "depth": depth_table,
         "speed": speed_table,
         "sorting": lambda: sorting_table(arguments.seeds, arguments.picture),
     }
-    if not set(arguments.parts) <= set(parts):
-        parser.error(f"the parts are {', '.join(parts)}")
-    for part in arguments.parts or parts:
+    arguments = parse_cases(parts, seeds={"type": int, "default": 1}, picture={})
+    for part in arguments.cases:
         parts[part]()

@@ -183,4 +183,4 @@ def draw_heat_map(powers, path: Path):
 
 
 if __name__ == "__main__":
-    run_tables(__doc__, "two_sample", level, power, times, heat_map)
+    run_tables("two_sample", level, power, times, heat_map)

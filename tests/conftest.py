@@ -1,6 +1,7 @@
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
 
@@ -15,3 +16,8 @@ def data():
     if not folder or not Path(folder).is_dir():
         pytest.skip("MONGE_DATA does not name a folder of evaluation data")
     return Path(folder)
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)

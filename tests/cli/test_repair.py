@@ -125,6 +125,11 @@ def test_an_order_may_name_a_text_with_a_comma(repair, tmp_path):
     assert (tmp_path / "out.csv").read_text().count('"so, so"') == 9
 
 
+def test_other_quotes_are_part_of_a_name(repair):
+    content = text_of([["id", "Note", "Sex", '"Q" pay'], *ROWS]).encode()
+    assert repair(content, "--right", '"Q" pay', "--json").json["right"] == ['"Q" pay']
+
+
 def test_a_list_of_edits_is_packed_if_its_name_says_so(repair, tmp_path):
     repair(text_of([HEADER, *ROWS]).encode(), "--edits", tmp_path / "edits.csv.gz")
     assert gzip.decompress((tmp_path / "edits.csv.gz").read_bytes()).startswith(b"line,column,")

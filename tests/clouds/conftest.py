@@ -1,12 +1,6 @@
-import numpy as np
 import pytest
 
 from monge import Cloud
-
-
-@pytest.fixture
-def rng():
-    return np.random.default_rng(0)
 
 
 @pytest.fixture

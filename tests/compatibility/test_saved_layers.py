@@ -60,6 +60,13 @@ def test_a_saved_layer_gives_what_it_gave(name):
     np.testing.assert_allclose(use(fresh), expected, atol=1e-5)
 
 
+def test_every_part_keeps_its_class(tmp_path):
+    model, _ = KINDS["esp"]()
+    save_model(model, tmp_path / "model.safetensors")
+    loaded = load_model(tmp_path / "model.safetensors")
+    assert list(map(type, loaded.modules())) == list(map(type, model.modules()))
+
+
 def test_a_hook_of_the_users_own_is_refused(tmp_path):
     layer = layers.ESPAttention(8, 2)
     layer.register_forward_pre_hook(print)

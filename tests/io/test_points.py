@@ -36,7 +36,7 @@ def test_a_quoted_line_break_may_fall_between_batches(save, monkeypatch):
     [
         (",a,b\n0,1.5,2.5\n1,3.5,4.5\n", "ab"),
         ("ID,a,b\n7,1.5,2.5\n8,3.5,4.5\n", "ab"),
-        ("a,Cell_ID,b\n1.5,7,2.5\n3.5,8,4.5\n", "ab"),
+        ("a,cell index\n1.5,2.5\n3.5,4.5\n", ["a", "cell index"]),
         ('"a" "b"\n"1" 1.5 2.5\n"2" 3.5 4.5\n', "ab"),
         (",0,1\n0,1.5,2.5\n1,3.5,4.5\n", "01"),
         ("0,1\n1.5,2.5\n3.5,4.5\n", "01"),

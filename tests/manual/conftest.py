@@ -29,13 +29,3 @@ def at_toy_size(monkeypatch, tmp_path):
     monkeypatch.setenv("MPLBACKEND", "agg")
     with torch.enable_grad(), torch.random.fork_rng():
         yield
-
-
-def skip_without_models(text):
-    """Some code downloads a pretrained model, which needs a network."""
-    for model in ("distilbert/distilbert-base-uncased", "google-t5/t5-small"):
-        if f'"{model}"' in text:
-            try:
-                pytest.importorskip("transformers").AutoConfig.from_pretrained(model)
-            except OSError:
-                pytest.skip(f"{model} cannot be fetched")

@@ -10,7 +10,7 @@ from PIL import Image
 from scipy.ndimage import zoom
 from sklearn.datasets import load_digits
 
-from tests.manual.conftest import skip_without_models
+from tests.manual.models import skip_without_models
 
 EXAMPLES = sorted((Path(__file__).parents[2] / "examples").glob("*.py"))
 

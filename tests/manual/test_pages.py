@@ -15,7 +15,7 @@ import pytest
 
 from monge.datasets import make_crossing_lines
 from tests.analysis.synthetic import QUICK, monge, write_cytometry, write_scans
-from tests.manual.conftest import skip_without_models
+from tests.manual.models import skip_without_models
 
 ROOT = Path(__file__).parents[2]
 PAGES = {

@@ -1,12 +1,6 @@
-import numpy as np
 import pytest
 
 from monge import _core
-
-
-@pytest.fixture
-def rng():
-    return np.random.default_rng(0)
 
 
 @pytest.fixture(params=_core.instruction_sets())

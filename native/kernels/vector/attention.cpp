@@ -70,15 +70,6 @@ template <class T, int Count = kLanes<T>>
   }
 }
 
-// Long products of decays pass through the subnormal numbers, which x86 handles very slowly.
-struct FlushSubnormals {
-#if defined(__x86_64__)
-  const unsigned saved = _mm_getcsr();
-  FlushSubnormals() { _mm_setcsr(saved | 0x8040); }
-  ~FlushSubnormals() { _mm_setcsr(saved); }
-#endif
-};
-
 template <class T>
 bool extent(const T* values, int count, T* lowest, T* highest) {
   constexpr int L = kLanes<T>;
@@ -114,12 +105,7 @@ void sort_by_counting(const T* values, int count, int* order) {
 
 template <class T>
 void decay(T* gaps, int count, T rate) {
-  constexpr int L = kLanes<T>;
-  const auto of = [&](Vec<T> gap) { return exp2<T>(gap * rate * T(-1.4426950408889634)); };
-  int r = 0;
-  for (; r + L <= count; r += L) store(gaps + r, of(load(gaps + r)));
-  const Vec<T> rest = of(load_first(gaps + r, count - r, T(0)));
-  for (int lane = 0; r + lane < count; ++lane) gaps[r + lane] = rest[lane];
+  transform(gaps, count, [&](Vec<T> gap) { return exp2<T>(gap * rate * T(-1.4426950408889634)); });
 }
 
 template <class T>
@@ -143,7 +129,7 @@ void matched_overlap(const MatchingGroup& matchings, const T* x, const T* y, dou
 
 template <class T>
 void matched_apply(const MatchingGroup& matchings, const T* weights, const T* y, T* output) {
-  [[maybe_unused]] const FlushSubnormals flush;
+  const FlushSubnormals flush;
   const MatchingGroup group = matchings;
   T factors[kMatchingGroup];
   __builtin_memcpy(factors, weights, sizeof factors);
@@ -268,7 +254,7 @@ void sweep_out(const RankedBand<T> side, T weight) {
 
 template <class T>
 double overlap(const RankedBand<T>& queries, const RankedBand<T>& keys) {
-  [[maybe_unused]] const FlushSubnormals flush;
+  const FlushSubnormals flush;
   sweep_in(queries), sweep_in(keys);
   Descent<T, true, false> rows{queries}, columns{keys};
   double total = 0;
@@ -283,7 +269,7 @@ double overlap(const RankedBand<T>& queries, const RankedBand<T>& keys) {
 
 template <class T>
 void apply(const RankedBand<T>& queries, const RankedBand<T>& keys, T weight) {
-  [[maybe_unused]] const FlushSubnormals flush;
+  const FlushSubnormals flush;
   sweep_in(keys);
   Descent<T, false, true> rows{queries};
   Descent<T, true, false> columns{keys};
@@ -293,7 +279,7 @@ void apply(const RankedBand<T>& queries, const RankedBand<T>& keys, T weight) {
 
 template <class T>
 void differentiate(const RankedBand<T>& queries, const RankedBand<T>& keys, T weight) {
-  [[maybe_unused]] const FlushSubnormals flush;
+  const FlushSubnormals flush;
   sweep_in(queries), sweep_in(keys);
   Vec<T> pending[2][2 * kLanes<T>] = {};
   Descent<T, true, true> rows{queries, pending[0]}, columns{keys, pending[1]};

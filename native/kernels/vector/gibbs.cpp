@@ -11,15 +11,6 @@ inline Vec<T> saturating_exp2(Vec<T> x) {
   return exp2<T>(x < kHighest ? x : splat(kHighest));
 }
 
-template <class T, class Function>
-inline void transform(T* values, std::size_t count, Function function) {
-  std::size_t j = 0;
-  for (; j + kLanes<T> <= count; j += kLanes<T>) store(values + j, function(load(values + j)));
-  if (j == count) return;
-  const Vec<T> rest = function(load_first(values + j, int(count - j), T(1)));
-  for (int lane = 0; j < count; ++j, ++lane) values[j] = rest[lane];
-}
-
 template <class T>
 T sum_powers(const T* scores, int width, T peak) {
   Vec<T> even{}, odd{};

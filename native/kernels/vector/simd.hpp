@@ -75,6 +75,15 @@ inline Vec<T> load_first(const T* source, int count, T rest) {
   return v;
 }
 
+template <class T, class Function>
+inline void transform(T* values, std::size_t count, Function function) {
+  std::size_t j = 0;
+  for (; j + kLanes<T> <= count; j += kLanes<T>) store(values + j, function(load(values + j)));
+  if (j == count) return;
+  const Vec<T> rest = function(load_first(values + j, int(count - j), T(1)));
+  for (int lane = 0; j < count; ++j, ++lane) values[j] = rest[lane];
+}
+
 #ifdef MONGE_X86
 inline Vec<float> max(Vec<float> a, Vec<float> b) { return MONGE_X86(max_ps)(a, b); }
 inline Vec<double> max(Vec<double> a, Vec<double> b) { return MONGE_X86(max_pd)(a, b); }
@@ -92,11 +101,11 @@ inline V sqrt(V v) {
 }
 #endif
 
-// While one exists, results too small to be normal numbers become 0. They would be slow on x86.
+// While one exists, numbers too small to be normal count as 0. They would be slow on x86.
 struct FlushSubnormals {
 #ifdef MONGE_X86
   const unsigned saved = _mm_getcsr();
-  FlushSubnormals() { _mm_setcsr(saved | _MM_FLUSH_ZERO_ON); }
+  FlushSubnormals() { _mm_setcsr(saved | _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON); }
   ~FlushSubnormals() { _mm_setcsr(saved); }
 #else
   FlushSubnormals() {}

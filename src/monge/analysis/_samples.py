@@ -83,7 +83,7 @@ def load_samples(
         if options.cofactor:
             rows = np.arcsinh(rows / options.cofactor)
         samples.append(Sample(str(path), rows, groups, sum(found[f].stored_points for f in side)))
-    return samples, marker_names(list(found.values())), options
+    return samples, marker_names(list(found.values()), "column "), options
 
 
 def _read_sample(path: Path, reader: Reader, group: str | None) -> Specimen:

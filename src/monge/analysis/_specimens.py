@@ -138,10 +138,10 @@ def conform(specimen: Specimen, dim: int, channels: tuple[str, ...] | None, othe
     raise fault(specimen.path, cause)
 
 
-def marker_names(specimens: Sequence[Specimen]) -> list[str]:
+def marker_names(specimens: Sequence[Specimen], unnamed: str) -> list[str]:
     """Stains where all files agree on them, since scientists know those best; else the channels."""
     cloud = specimens[0].cloud
-    names = cloud.feature_names or [f"column {column + 1}" for column in range(cloud.dim)]
+    names = cloud.feature_names or [f"{unnamed}{column + 1}" for column in range(cloud.dim)]
     stains = zip(*(specimen.stains for specimen in specimens), strict=True)
     return [
         each[0] if each[0] and len(set(each)) == 1 else name

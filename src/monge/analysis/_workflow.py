@@ -81,7 +81,9 @@ def analyze(folder: Path, options: Options, out: Path | None = None) -> Analysis
         workers = stack.enter_context(workers_for(options))
         cache = stack.enter_context(closing(Cache(out and out / _CACHE)))
         scratch = Path(stack.enter_context(scratch_folder(out)))
-        study = load_study(folder, options, workers, cache, scratch)
+        study = load_study(
+            folder, options, workers, Cache(None) if options.refit else cache, scratch
+        )
         analysis = _analyze(study, workers, cache)
     messages = (
         str(w.message) for w in caught if issubclass(w.category, UserWarning | RuntimeWarning)

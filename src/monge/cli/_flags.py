@@ -1,6 +1,6 @@
 """Flags that several commands share."""
 
-import csv
+import re
 from typing import Annotated, Any
 
 import typer
@@ -16,9 +16,9 @@ def option(help: str, *names: str, panel: str | None = None, metavar: str | None
 
 
 def split_names(text: str | None) -> tuple[str, ...]:
-    """As in a CSV file, a name that holds a comma stands in double quotes."""
-    rows = csv.reader((text or "").splitlines(), skipinitialspace=True)
-    return tuple(name.strip() for row in rows for name in row if name.strip())
+    """A name that holds a comma stands in double quotes."""
+    found = re.findall(r'\s*"([^"]*,[^"]*)"\s*(?=,|$)|([^,]+)', text or "")
+    return tuple(name for quoted, plain in found if (name := (quoted or plain).strip()))
 
 
 Json = Annotated[bool, option("Print the summary alone, as JSON.", "--json")]

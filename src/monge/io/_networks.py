@@ -17,6 +17,7 @@ _LAYERS = """
     SiLU Sigmoid Softmax Softplus Tanh MultiheadAttention TransformerEncoderLayer TransformerEncoder
 """
 LAYERS = frozenset(_LAYERS.split())
+ATTENTION_OUTPUT = "torch.nn.modules.linear.NonDynamicallyQuantizableLinear"
 _ACTIVATIONS = ("relu", "gelu")  # which a transformer layer holds as functions
 KINDS = frozenset({"network", "torch_tensor", "torch_device", "torch_dtype"})
 
@@ -71,8 +72,6 @@ class TorchEncoder:
         own_hooks = getattr(kind, "_own_pre_hooks", ())
         if any(hook not in own_hooks for hook in hooks) or is_parametrized(network):
             raise TypeError(f"{where} cannot be saved: it has hooks or parametrizations")
-        if kind is torch.nn.modules.linear.NonDynamicallyQuantizableLinear:
-            kind = torch.nn.Linear  # attention's output layer, which differs only in name
         standard = kind.__name__ in LAYERS and getattr(torch.nn, kind.__name__) is kind
         state = {key: item for key, item in vars(network).items() if key not in blank}
         members = network._parameters | network._buffers | dict(network._modules)

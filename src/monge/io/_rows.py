@@ -18,10 +18,7 @@ SPACES = " "  # as a delimiter: any run of spaces and tabs
 _SAMPLE_LINES = 200
 _COMMENT = re.compile(r"\s*(#+(\s|$)|//)")
 _DECLARED = re.compile(r'"?sep=(.)"?[\s,;]*', re.IGNORECASE)
-# What pandas calls the row numbers that it writes, and the usual names of such a column.
-_ROW_NAMES = re.compile(
-    r"unnamed: 0|__index_level_\d+__|#|(cell|event|row)?[ _.]?(id|index)", re.IGNORECASE
-)
+_ROW_NAMES = re.compile(r"#|id|index|unnamed: 0|__index_level_\d+__", re.IGNORECASE)
 
 
 class Row(NamedTuple):

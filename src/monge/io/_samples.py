@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +18,9 @@ from monge.io._long_tables import read_blocks
 from monge.io._numbers import AmbiguousNumberError, decimal_mark, is_missing, is_number, to_number
 from monge.io._rows import names_the_rows
 from monge.io._table import find_column, folded
+
+# Beside measurements, a table of all samples often has such a column, or a first with no name.
+_NAMES_A_CELL = re.compile(r"column 1|(cell|event|row)?[ _.]?(id|index)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -73,7 +77,7 @@ class _Splitter:
             name
             for name in self.others
             if name not in self.labels
-            and not (name == "column 1" or names_the_rows(name))  # the first may have had no name
+            and not (names_the_rows(name) or _NAMES_A_CELL.fullmatch(name))
             and self._is_numeric(block[name])
         ]
         self.codes: dict[str, int] = {}

@@ -205,7 +205,7 @@ def _find_network(name: str, given: Sequence[type]) -> Any:
     module, _, attribute = name.rpartition(".")
     if module == "torch.nn" and attribute in _networks.LAYERS:
         return getattr(nn, attribute)
-    if _OWN.fullmatch(name):
+    if _OWN.fullmatch(name) or name == _networks.ATTENTION_OUTPUT:
         kind = getattr(importlib.import_module(module), attribute, None)
     else:
         # By its bare name, since a class from a script moves when the script becomes a module.

@@ -98,10 +98,14 @@ def write_table(frame: pd.DataFrame, path: AnyPath) -> None:
             )
 
 
-def _opened(path: Path, encoding: str = "utf-8") -> io.TextIOWrapper:
-    # A file name that is not valid Unicode must not cost the whole output.
-    opener = gzip.open if is_packed(path) else open
-    return opener(path, "wt", encoding=encoding, errors="backslashreplace", newline="")
+@contextmanager
+def _opened(path: Path, encoding: str = "utf-8") -> Iterator[io.TextIOWrapper]:
+    with path.open("wb") as file:
+        # Without a name or a time inside, equal results give equal bytes.
+        target = gzip.GzipFile("", "wb", fileobj=file, mtime=0) if is_packed(path) else file
+        # A file name that is not valid Unicode must not cost the whole output.
+        with io.TextIOWrapper(target, encoding, "backslashreplace", newline="") as text:
+            yield text
 
 
 def _inert(cell: Any) -> Any:

@@ -18,9 +18,9 @@ def column_names(sample: Any) -> Names:
 
 def check_names(names: Names, known: Names, name: str, owner: str) -> None:
     """Columns that are only numbered, as in a bare data frame, go with any that have names."""
-    if names and known and names != known and _are_numbers(names) == _are_numbers(known):
+    if names and known and names != known and _are_positions(names) == _are_positions(known):
         raise ValueError(f"{name} has the columns {list(names)}, but {owner} has {list(known)}")
 
 
-def _are_numbers(names: tuple[str, ...]) -> bool:
-    return all(map(str.isdecimal, names))
+def _are_positions(names: tuple[str, ...]) -> bool:
+    return set(names) == set(map(str, range(len(names))))

@@ -78,7 +78,7 @@ def _data(analysis: Analysis, summary: dict[str, Any]) -> dict[str, Any]:
         "scored": scored,
         "components": _short(analysis.components.scores[drawn, :5]),
         "discriminants": None if discriminants is None else _short(discriminants[drawn]),
-        "channels": marker_names(study.specimens),
+        "channels": marker_names(study.specimens, "x"),
         "shapes": _shapes(analysis),
         "diagnostics": {
             "lost": _short(diagnostics.lost_share[drawn]),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from numbers import Integral, Real
 from typing import Any
 
@@ -98,7 +98,7 @@ def as_flag(value: Any, name: str) -> bool:
 
 def check_choice(value: Any, name: str, choices: Iterable[Any]) -> None:
     *others, last = allowed = list(choices)
-    if np.ndim(value) or value not in allowed:
+    if not isinstance(value, Hashable) or value not in allowed:
         listed = ", ".join(map(repr, others))
         raise ValueError(f"{name} must be {listed} or {last!r}, not {value!r}")
 

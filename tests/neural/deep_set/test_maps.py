@@ -7,18 +7,13 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.linalg import sqrtm
 from scipy.spatial.distance import pdist
 
+from benchmarks._known_maps import KnownMap
 from monge import Cloud, ConvergenceError
-from monge.datasets._known_maps import KnownMap
 from monge.neural import DeepSetLOTEmbedding
 from monge.neural._deep_set.convex import gradient, potential, stack_maps
 
 QUICK = {"n_steps": 8, "n_matchings": 1, "random_state": 0}
 TRAINERS = pytest.mark.parametrize("trainer", ["regression", "minmax"])
-
-
-@pytest.fixture
-def rng():
-    return np.random.default_rng(0)
 
 
 def known_problem(dim, count, rng):

@@ -12,11 +12,6 @@ from monge.neural._two_sample.calibration import calibrate, calibrate_scores
 from monge.neural._two_sample.design import make_design
 
 
-@pytest.fixture
-def rng():
-    return np.random.default_rng(0)
-
-
 def test_one_time_gives_the_exact_permutation_pvalue(rng):
     scores = rng.normal(size=12) + np.repeat([0.8, 0], [5, 7])
     exact = permutation_test(

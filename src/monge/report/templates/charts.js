@@ -65,7 +65,7 @@ function markers(sets) {
     const styles = sets.codes.map(styleOf);
     return { color: column(styles, "color"), symbol: column(styles, "symbol") };
   }
-  const colorbar = { title: { text: clipped(summary.target) }, thickness: 12, outlinewidth: 0 };
+  const colorbar = { title: { text: clipped(summary.target) }, ...BAR };
   const symbol = data.numbers.map((value) => (value === null ? "circle-open" : "circle"));
   return { color: data.numbers.map((value) => value ?? GREY), symbol, colorscale: "Viridis", colorbar };
 }

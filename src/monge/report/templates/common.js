@@ -8,6 +8,7 @@ const column = (rows, index) => rows.map((row) => row[index]);
 const largest = (values) => values.reduce((a, b) => Math.max(a, b), -Infinity);
 const smallest = (values) => values.reduce((a, b) => Math.min(a, b), Infinity);
 const percent = (share) => `${Math.round(100 * share)}%`;
+const BAR = { thickness: 12, outlinewidth: 0 };
 
 // Plotly reads tags and entities in its labels, so every user's text passes through this.
 const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");

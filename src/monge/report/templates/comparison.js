@@ -27,7 +27,7 @@ function drawScatters(across, up) {
       colorscale: [[0, SIDES[1].color], [0.5, "#dfe2e6"], [1, SIDES[0].color]],
       cmin: -reach,
       cmax: reach,
-      colorbar: { thickness: 12, outlinewidth: 0 },
+      colorbar: { ...BAR },
     }),
   ]);
 }

@@ -92,14 +92,14 @@ function drawGallery(select) {
 
 function signedHeatmap(z, more) {
   const reach = largest(z.flat().map(Math.abs)) || 1;
-  return { type: "heatmap", z, zmin: -reach, zmax: reach, colorscale: DIVERGING, colorbar: { thickness: 12, outlinewidth: 0 }, ...more };
+  return { type: "heatmap", z, zmin: -reach, zmax: reach, colorscale: DIVERGING, colorbar: { ...BAR }, ...more };
 }
 
 function drawChannelMeans() {
   const overall = channelMeans(shapes.points.mean);
   const means = shapes.points.barycenters.map(channelMeans);
   const text = means.map((row, code) => row.map((value, j) => `${plain(setNames[code])}<br>${plain(data.channels[j])}: ${value.toPrecision(3)}`));
-  const colorbar = { nticks: 5, thickness: 12, outlinewidth: 0 };
+  const colorbar = { nticks: 5, ...BAR };
   byId("gallery").style.height = `${170 + 28 * setNames.length}px`;
   return plot("gallery", [signedHeatmap(means.map((row) => minus(row, overall)), { text, hoverinfo: "text", xgap: 1, ygap: 1, colorbar })], {
     xaxis: namedAxis("Each channel's mean, less the mean of all clouds", data.channels),
@@ -205,7 +205,7 @@ function drawSeparation() {
   const offersAll = view !== "channels" && setNames.length > 2;
   const from = offersAll ? fillSelect("separation-from", ["all at once", ...setNames]) : fillSelect("separation-from", setNames, shapes.pair[0]);
   const to = fillSelect("separation-to", setNames, shapes.pair[1]);
-  const colorbar = { title: { text: "Distance" }, thickness: 12, len: 0.7, x: 0.9, outlinewidth: 0, tickformat: summary.choices.scale ? ".0%" : "" };
+  const colorbar = { title: { text: "Distance" }, ...BAR, len: 0.7, x: 0.9, tickformat: summary.choices.scale ? ".0%" : "" };
   return follow([from, to, showPoints], () => {
     const [first, second] = [from.selectedIndex - offersAll, to.selectedIndex].map((code) => shapes.points.barycenters[code]);
     byId("separation-other").hidden = !first;
