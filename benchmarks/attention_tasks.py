@@ -111,8 +111,9 @@ def classification(name: str, share: float, attention: Attention, seed: int) -> 
 def retrieval(attention: Attention, seed: int, length: int = 16) -> Task:
     """Each query must fetch the value of its partner among the shuffled keys.
 
-    A key is its query under an unknown rotation, plus noise. Scores by mean squared error, where
-    predicting zero scores 1. The model is one head of width 8, and the control a linear map.
+    A key is its query under an unknown rotation, plus noise that shrinks with the gaps between
+    ranks. Scores by mean squared error, where predicting zero scores 1. The model is one head of
+    width 8, and the control a linear map.
     """
     batches = torch.Generator().manual_seed(seed)
     rotation = torch.linalg.qr(torch.randn(8, 8, generator=batches)).Q
@@ -122,7 +123,7 @@ def retrieval(attention: Attention, seed: int, length: int = 16) -> Task:
         if layer is None:
             return (model(queries) - wanted).square().mean()
         order = torch.rand(size, length, 1, generator=generator).argsort(1)
-        keys = (queries @ rotation + 0.01 * noise).take_along_dim(order, 1)
+        keys = (queries @ rotation + 0.16 / length * noise).take_along_dim(order, 1)
         fetched, _ = layer(queries, keys, wanted.take_along_dim(order, 1), need_weights=False)
         return (fetched - wanted).square().mean()
 

@@ -13,8 +13,8 @@ class SortTemperatureSchedule:
     """Lowers the sort temperature geometrically from `start` to `end`, and then to 0.
 
     Call `step()` after each optimiser step; from the `n_steps`-th call on, sorting is hard. `model`
-    is a module with `ESPAttention` layers, or what `register_esp_attention` returned. The defaults
-    suit `sort_power=1`; square them for `sort_power=2`.
+    is a module with `ESPAttention` layers, or what `register_esp_attention` returned. `end` should
+    be at most 0.5 over the number of tokens. Square both ends for `sort_power=2`.
     """
 
     def __init__(
