@@ -21,12 +21,12 @@ import torch
 from _harness import (
     best_time,
     clouds,
-    describe_machine,
     dotmark,
     duration,
     factor,
     mean_cost,
     measure_alone,
+    parse_cases,
     print_header,
     print_row,
 )
@@ -279,8 +279,8 @@ CASES = {
 if __name__ == "__main__":
     warnings.simplefilter("ignore")  # the peers warn in the settings where they fail
     torch.set_num_threads(THREADS)
-    describe_machine()
+    names = parse_cases(CASES).cases
     print_header("Work", "monge", "Fastest peer", "Its time", "Factor")
     with threadpool_limits(THREADS):
-        for name in sys.argv[1:] or CASES:
+        for name in names:
             CASES[name]()
