@@ -118,10 +118,7 @@ def _read(source: Path, target: Path, options: Options) -> tuple[list[Specimen],
     for one in specimens:
         if (count := np.count_nonzero(one.cloud.weights)) < _FEWEST_POINTS:
             raise fault(one.path, f"a bridge needs {_FEWEST_POINTS} points or more, not {count}")
-    if channels:
-        # Later files give these channels by name, and may have others.
-        reader = replace(reader, channels=channels, drop_channels=())
-    return specimens, reader, settle(options, specimens[0])
+    return specimens, reader.keeping(channels), settle(options, specimens[0])
 
 
 def _choose_units(specimens: list[Specimen], cofactor: float, *, standardize: bool) -> Units:

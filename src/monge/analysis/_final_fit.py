@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -45,13 +44,10 @@ def fit_model(
         learner, landmarks = fit_by_landmarks(vectors, target.rows, targets, task.groups)
     else:
         learner = FittedLearner.fit(squared_distances(known), targets, task.groups)
-    reader = study.reader
-    if study.channels:
-        reader = replace(reader, channels=study.channels, drop_channels=())
     return AnalysisModel(
         target=name,
         classes=target.classes,
-        _reader=reader,
+        _reader=study.reader.keeping(study.channels),
         _channels=study.channels,
         _dim=first.cloud.dim,
         _stains=Counter(one.stains for one in study.specimens).most_common(1)[0][0],

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ from scipy import sparse
 from monge import graphs
 from monge.io._errors import fault, listed, quoted
 from monge.io._graph_tables import read_class_sizes, read_edges, read_node_labels
-from monge.io._table import folded
+from monge.io._table import Spellings
 from monge.transport._validate import check_choice
 
 _METHODS = {
@@ -112,7 +112,7 @@ def _given_labels(request: Request, positions: dict[str, int]) -> dict[int, set[
     rows = read_node_labels(
         request.labels, positions, target=request.target, encoding=request.encoding
     )
-    n_linked, spellings = len(positions), _Spellings(positions)
+    n_linked, spellings = len(positions), Spellings(positions)
     given: dict[int, set[str]] = {}
     for name, label in rows:
         position = positions.setdefault(spellings.of(name), len(positions))
@@ -128,9 +128,7 @@ def _given_labels(request: Request, positions: dict[str, int]) -> dict[int, set[
         warnings.warn(f"labelled nodes with no edge: {listed(alone, 5)}", stacklevel=2)
     if several := [names[position] for position, labels in given.items() if len(labels) > 1]:
         warnings.warn(f"nodes that get one of several labels: {listed(several, 5)}", stacklevel=2)
-    classes = sorted(set().union(*given.values()))
-    uses = Counter(map(folded, classes))
-    if alike := [label for label in classes if uses[folded(label)] > 1]:
+    if alike := Spellings(sorted(set().union(*given.values()))).alike:
         warnings.warn(f"these are taken as different classes: {listed(alike, 6)}", stacklevel=2)
     return given
 
@@ -145,7 +143,7 @@ def _class_sizes(text: str, classes: set[str], encoding: str | None) -> dict[str
             rows = [(name.strip(), float(size)) for name, _, size in pairs]
         except ValueError:
             raise ValueError("--sizes must be a table, or pairs such as a=120,b=300") from None
-    spellings = _Spellings(classes)
+    spellings = Spellings(classes)
     sizes = {spellings.of(name): size for name, size in rows}
     if len(sizes) < len(rows) or sizes.keys() != classes:
         raise ValueError(
@@ -158,16 +156,3 @@ def _class_sizes(text: str, classes: set[str], encoding: str | None) -> dict[str
 def _directed_count(edges: sparse.coo_array) -> int:
     rows = edges.tocsr()
     return int(rows.count_nonzero() - np.count_nonzero(rows.diagonal()))
-
-
-class _Spellings:
-    """Finds a name in another letter case, where only one name fits."""
-
-    def __init__(self, names: Collection[str]) -> None:
-        self._unique: dict[str, str | None] = {}
-        for name in names:
-            key = folded(name)
-            self._unique[key] = None if key in self._unique else name
-
-    def of(self, name: str) -> str:
-        return self._unique.get(folded(name)) or name

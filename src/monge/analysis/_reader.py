@@ -65,6 +65,10 @@ class Reader:
         """New files may be saved otherwise than those that a model was made from."""
         return replace(self, encoding=encoding or self.encoding, decimal=decimal or self.decimal)
 
+    def keeping(self, channels: tuple[str, ...] | None) -> Reader:
+        """For a model's later files, which give these channels by name and may have others."""
+        return replace(self, channels=channels, drop_channels=()) if channels else self
+
     def read(self, path: Path, source: Source | None = None) -> Specimen:
         """Reduce `source`, or else the file. Whatever is wrong raises `FileFormatError`."""
         try:

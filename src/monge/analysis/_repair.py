@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import warnings
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -14,7 +13,7 @@ import pandas as pd
 
 from monge.io._errors import listed, quoted
 from monge.io._numbers import is_number
-from monge.io._table import find_column, folded, numbers_with_gaps
+from monge.io._table import Spellings, find_column, numbers_with_gaps
 from monge.tables import OTClean, conditional_mutual_information, permutation_baseline
 
 
@@ -106,8 +105,7 @@ def _meanings(column: pd.Series, as_text: bool) -> dict[str, Any]:
     words = [label for label in labels if not is_number(label)]
     if not as_text and 0 < 2 * len(words) < len(labels):
         warnings.warn(f"{name} has no order, since it holds {listed(words, 5)}", stacklevel=2)
-    uses = Counter(map(folded, labels))
-    if alike := [label for label in labels if uses[folded(label)] > 1]:
+    if alike := Spellings(labels).alike:
         warnings.warn(f"in {name}, these count as different: {listed(alike, 6)}", stacklevel=2)
     return meanings
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
@@ -14,7 +14,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from monge.io._errors import listed, quoted
-from monge.io._table import find_column, folded, table_fault
+from monge.io._table import Spellings, find_column, folded, table_fault
 
 _FILE_HEADERS = {"file", "filename", "file name", "file_name", "path"}
 
@@ -74,13 +74,11 @@ def match_labels(
 
 def match_names(names: Sequence[str], table: pd.DataFrame, column: str) -> LabelMatch:
     """Find each name's row, in another letter case too where only one name fits."""
-    cells, exact, spellings = list(table[column]), set(names), Counter(map(folded, names))
-    loose = {folded(name): name for name in names if spellings[folded(name)] == 1}
+    cells, exact, spellings = list(table[column]), set(names), Spellings(names)
     rows: dict[str, int] = {}
     unmatched = []
     for row, cell in enumerate(cells):
-        name = cell if cell in exact else loose.get(folded(cell))
-        if name is None:
+        if (name := spellings.of(cell)) not in exact:
             unmatched += [cell] * bool(cell)
         elif rows.setdefault(name, row) != row:
             raise table_fault(table, f"{quoted(name)} has several rows")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gzip
 import io
 import re
 from collections import defaultdict
@@ -12,8 +11,8 @@ from pathlib import Path
 import pandas as pd
 
 from monge.io._rows import SPACES
-from monge.io._text import is_packed, read_verbatim
-from monge.io._write import atomic_path
+from monge.io._text import read_verbatim
+from monge.io._write import whole_file
 
 
 def write_patched(
@@ -33,8 +32,8 @@ def write_patched(
         record = _patched("".join(lines[span]), cells, delimiter)
         lines[span] = [record] + [""] * (span.stop - line)
     content = "".join(lines).encode(encoding)
-    with atomic_path(out) as temporary:
-        temporary.write_bytes(gzip.compress(content, mtime=0) if is_packed(out) else content)
+    with whole_file(out) as file:
+        file.write(content)
 
 
 def _patched(record: str, cells: dict[int, str], delimiter: str) -> str:

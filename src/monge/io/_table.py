@@ -6,7 +6,8 @@ import io
 import re
 import sys
 import unicodedata
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Collection, Iterable
 from itertools import chain
 from pathlib import Path
 
@@ -59,6 +60,18 @@ def table_fault(table: pd.DataFrame | pd.Series, cause: str) -> FileFormatError:
 def folded(text: str) -> str:
     """Text without its letter case and stray spaces, and with accents composed one way."""
     return unicodedata.normalize("NFC", " ".join(text.split()).casefold())
+
+
+class Spellings:
+    """Some distinct names, to be found in another letter case where only one of them fits."""
+
+    def __init__(self, names: Collection[str]) -> None:
+        uses = Counter(map(folded, names))
+        self.alike = [name for name in names if uses[folded(name)] > 1]
+        self._unique = {folded(name): name for name in names if uses[folded(name)] == 1}
+
+    def of(self, name: str) -> str:
+        return self._unique.get(folded(name), name)
 
 
 def find_column(table: pd.DataFrame, name: str) -> str:

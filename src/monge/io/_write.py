@@ -14,7 +14,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import pandas as pd
@@ -55,7 +55,7 @@ def refuse_overwriting(out: Path, *inputs: Path) -> None:
 
 
 def write_text(path: AnyPath, text: str) -> None:
-    with atomic_path(path) as temporary, _opened(temporary) as file:
+    with _whole_text(path) as file:
         file.write(text)
 
 
@@ -87,7 +87,7 @@ def write_table(frame: pd.DataFrame, path: AnyPath) -> None:
             texts += map(str, cells)
     # Without the mark, Excel reads accents in its local code page.
     encoding = "utf-8" if all(map(str.isascii, texts)) else "utf-8-sig"
-    with atomic_path(path) as temporary, _opened(temporary, encoding) as file:
+    with _whole_text(path, encoding) as file:
         tabbed = os.fspath(path).lower().removesuffix(".gz").endswith(".tsv")
         writer = csv.writer(file, delimiter="\t" if tabbed else ",")
         writer.writerow(map(_inert, frame.columns))
@@ -99,13 +99,25 @@ def write_table(frame: pd.DataFrame, path: AnyPath) -> None:
 
 
 @contextmanager
-def _opened(path: Path, encoding: str = "utf-8") -> Iterator[io.TextIOWrapper]:
-    with path.open("wb") as file:
+def whole_file(path: AnyPath) -> Iterator[BinaryIO | gzip.GzipFile]:
+    """Written whole or not at all, and packed if its name says so."""
+    with atomic_path(path) as temporary, temporary.open("wb") as file:
+        if not is_packed(temporary):
+            yield file
+            return
         # Without a name or a time inside, equal results give equal bytes.
-        target = gzip.GzipFile("", "wb", fileobj=file, mtime=0) if is_packed(path) else file
-        # A file name that is not valid Unicode must not cost the whole output.
-        with io.TextIOWrapper(target, encoding, "backslashreplace", newline="") as text:
-            yield text
+        with gzip.GzipFile("", "wb", fileobj=file, mtime=0) as packed:
+            yield packed
+
+
+@contextmanager
+def _whole_text(path: AnyPath, encoding: str = "utf-8") -> Iterator[io.TextIOWrapper]:
+    # A file name that is not valid Unicode must not cost the whole output.
+    with (
+        whole_file(path) as file,
+        io.TextIOWrapper(file, encoding, "backslashreplace", newline="") as text,
+    ):
+        yield text
 
 
 def _inert(cell: Any) -> Any:
@@ -120,7 +132,7 @@ def write_tps(path: AnyPath, names: Sequence[str], configurations: Iterable[Arra
     shapes = [as_points(points, "configurations") for points in configurations]
     if len(shapes) != len(names):
         raise ValueError(f"there are {len(names)} names for {len(shapes)} configurations")
-    with atomic_path(path) as temporary, _opened(temporary) as file:
+    with _whole_text(path) as file:
         for name, points in zip(names, shapes, strict=True):
             if points.shape != shapes[0].shape or points.shape[1] not in (2, 3):
                 raise ValueError("configurations must share one shape, (k, 2) or (k, 3)")
