@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from monge.transport._validate import Floats
+from monge._base.checks import Floats
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,11 +21,11 @@ from distributed import LocalCluster
 from scipy.spatial.transform import Rotation
 
 from monge.analysis._embedding import embed_study, find_basis
-from monge.analysis._options import Options
-from monge.analysis._study import load_study
-from monge.analysis._workers import workers_for
 from monge.io import write_cloud
-from monge.io._cache import Cache
+from monge.io.output._cache import Cache
+from monge.study._options import Options
+from monge.study._study import load_study
+from monge.study._workers import workers_for
 
 
 def write_scans(folder, count):

@@ -94,7 +94,7 @@ def test_analyze_on_workers_that_read_the_files(client, tmp_path, monkeypatch, k
     write_scans(study)
     expected, vectors = analyze(study).json, read_csv(tmp_path / "out/embedding.csv")
     monkeypatch.setattr(
-        "monge.analysis._reader.read_source", lambda *_, **__: pytest.fail("read here")
+        "monge.study._reader.read_source", lambda *_, **__: pytest.fail("read here")
     )
     if kill:
         kill_a_worker_midway(client, 12, tmp_path / "killed")

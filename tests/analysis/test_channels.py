@@ -1,6 +1,6 @@
 import pytest
 
-from monge.analysis._channels import technical_columns, usual_cofactor
+from monge.study._channels import technical_columns, usual_cofactor
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from monge.analysis._preparation import Preparation
+from monge.study._preparation import Preparation
 from tests.analysis.synthetic import (
     QUICK,
     analyze,
@@ -175,14 +175,14 @@ def test_a_folder_with_nothing_to_compare(study):
 
 
 def test_too_many_files_are_refused_unread(study, monkeypatch):
-    monkeypatch.setattr("monge.analysis._files.MOST_CLOUDS", 10)
+    monkeypatch.setattr("monge.study._files.MOST_CLOUDS", 10)
     for i in range(11):
         (study / f"{i}.xyz").touch()
     assert "11 clouds, and the limit is 10" in analyze(study).error
 
 
 def test_clouds_that_would_fill_the_memory_are_refused(study, monkeypatch):
-    monkeypatch.setattr("monge.analysis._specimens._MOST_KEPT_NUMBERS", 100)
+    monkeypatch.setattr("monge.study._specimens._MOST_KEPT_NUMBERS", 100)
     two_classes(study)
     command = "distance", study / "s00.csv", study / "s01.csv"
     assert "limit of 100 coordinates" in monge(*command).error

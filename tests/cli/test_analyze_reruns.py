@@ -78,7 +78,7 @@ def test_a_killed_run_resumes(study):
     program = """
 import os, signal, sys
 from monge.cli import main
-from monge.io import _cache
+from monge.io.output import _cache
 
 _cache._SECONDS_BETWEEN_WRITES, put, kept = -1, _cache.Cache.put, []
 def put_until_killed(cache, key, value):

@@ -12,7 +12,7 @@ LABELS = "--target", "condition", "--group", "donor"
 
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
-    monkeypatch.setattr("monge.io._long_tables._CELLS_AT_ONCE", 400)
+    monkeypatch.setattr("monge.io.tables._long_tables._CELLS_AT_ONCE", 400)
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from monge import _progress
-from monge._progress import track
+from monge._base import progress as _progress
+from monge._base.progress import track
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import monge
-from monge.transport._machine import thread_count
+from monge._base.machine import thread_count
 from tests.transport.problems import clouds
 
 

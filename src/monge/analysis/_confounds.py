@@ -6,10 +6,10 @@ import warnings
 
 import numpy as np
 
-from monge.analysis._labels import Target
-from monge.analysis._study import Study
 from monge.io._errors import listed, quoted
-from monge.io._table import folded
+from monge.io.tables._table import folded
+from monge.study._labels import Target
+from monge.study._study import Study
 
 # The share of the way from chance to a perfect score at which a fact is called a giveaway.
 _GIVEAWAY = 0.5

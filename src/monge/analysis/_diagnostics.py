@@ -11,14 +11,14 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
+from monge._base.checks import Floats, Integers
 from monge.analysis._embedding import Basis, Embedded, read_clouds
 from monge.analysis._evaluation import Evaluation
-from monge.analysis._study import Study
-from monge.analysis._workers import Workers
 from monge.clouds._parallel import map_parallel
 from monge.io._errors import listed
+from monge.study._study import Study
+from monge.study._workers import Workers
 from monge.transport import Cloud, wasserstein
-from monge.transport._validate import Floats, Integers
 
 _N_PAIRS = 30
 ODD_SIZE_FACTOR = 5

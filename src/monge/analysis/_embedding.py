@@ -11,19 +11,19 @@ from functools import partial
 
 import numpy as np
 
-from monge.analysis._entries import Entry
-from monge.analysis._preparation import Placements, Preparation
-from monge.analysis._reader import Reader
-from monge.analysis._specimens import conform
-from monge.analysis._study import Study
-from monge.analysis._workers import Workers
+from monge._base.checks import Floats, Integers
 from monge.clouds import Embedding, LOTEmbedding, MomentEmbedding, Pose, SlicedEmbedding, Subsample
 from monge.clouds._lot import warn_of_collapse
-from monge.io._cache import Cache
 from monge.io._errors import fault
-from monge.io._table import folded
+from monge.io.output._cache import Cache
+from monge.io.tables._table import folded
+from monge.study._entries import Entry
+from monge.study._preparation import Placements, Preparation
+from monge.study._reader import Reader
+from monge.study._specimens import conform
+from monge.study._study import Study
+from monge.study._workers import Workers
 from monge.transport import Cloud
-from monge.transport._validate import Floats, Integers
 
 _MOST_FITTED_CLOUDS, _MOST_FITTED_NUMBERS = 200, 25_000_000
 _FIXED_BY = ("cofactor", "center", "scale", "align", "mirrors", "reference_points", "epsilon")

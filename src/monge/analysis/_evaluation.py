@@ -10,9 +10,8 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.metrics import confusion_matrix
 
-from monge.analysis._labels import Target
+from monge._base.checks import Floats, Integers
 from monge.analysis._landmarks import held_out_by_landmarks
-from monge.analysis._options import MOST_PAIRED_CLOUDS, Options
 from monge.analysis._structure import squared_distances
 from monge.analysis._validation import (
     Distances,
@@ -27,8 +26,9 @@ from monge.analysis._validation import (
 )
 from monge.clouds import LOTEmbedding
 from monge.io._errors import listed
+from monge.study._labels import Target
+from monge.study._options import MOST_PAIRED_CLOUDS, Options
 from monge.transport import Cloud
-from monge.transport._validate import Floats, Integers
 
 _N_PERMUTATIONS = 199
 _FOLDS_WHEN_REFITTING = 5

@@ -7,22 +7,22 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
+from monge._base.checks import Floats
 from monge.analysis._embedding import sample_rows
 from monge.analysis._evaluation import Evaluation
-from monge.analysis._labels import Target
 from monge.analysis._landmarks import fit_by_landmarks
 from monge.analysis._learners import FittedLearner
 from monge.analysis._model import AnalysisModel, decisions, unusual_distance
-from monge.analysis._options import MOST_PAIRED_CLOUDS
-from monge.analysis._preparation import Preparation
 from monge.analysis._structure import (
     Clusters,
     squared_distances,
 )
-from monge.analysis._study import Study
 from monge.analysis._validation import Task
 from monge.clouds import LOTEmbedding
-from monge.transport._validate import Floats
+from monge.study._labels import Target
+from monge.study._options import MOST_PAIRED_CLOUDS
+from monge.study._preparation import Preparation
+from monge.study._study import Study
 
 
 def clusters_as_target(clusters: Clusters) -> Target:

@@ -10,11 +10,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from monge._progress import track
+from monge._base.checks import Floats, Integers
+from monge._base.progress import track
 from monge.analysis._learners import LEARNERS, FittedLearner, choose, distance_unit
 from monge.analysis._structure import cross_distances, squared_distances
 from monge.analysis._validation import Task
-from monge.transport._validate import Floats, Integers
 
 _N_LANDMARKS = 600
 _ROWS_AT_ONCE = 2000

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from monge.transport._validate import Floats, Integers
+from monge._base.checks import Floats, Integers
 
 # Choosing takes cubic time for every learner, and gains little from more clouds than this.
 _MOST_CLOUDS_FOR_CHOICE = 800

@@ -14,25 +14,25 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import pairwise_distances_argmin, pairwise_distances_chunked
 
-from monge.analysis._entries import Entry, sample_entries
-from monge.analysis._files import describing_others, list_folder, main_family
+from monge._base.checks import Floats, Integers
+from monge._base.machine import thread_count
 from monge.analysis._landmarks import outputs_of
 from monge.analysis._learners import FittedLearner
-from monge.analysis._options import Options
-from monge.analysis._preparation import Preparation
-from monge.analysis._reader import Reader, Specimen
-from monge.analysis._specimens import (
+from monge.clouds import LOTEmbedding
+from monge.io._errors import AnyPath, fault, listed
+from monge.io.tables._table import folded
+from monge.study._entries import Entry, sample_entries
+from monge.study._files import describing_others, list_folder, main_family
+from monge.study._options import Options
+from monge.study._preparation import Preparation
+from monge.study._reader import Reader, Specimen
+from monge.study._specimens import (
     conform,
     pass_on_remarks,
     read_each,
     skip_or_refuse,
 )
-from monge.clouds import LOTEmbedding
-from monge.io._errors import AnyPath, fault, listed
-from monge.io._table import folded
 from monge.transport import Cloud
-from monge.transport._machine import thread_count
-from monge.transport._validate import Floats, Integers
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 from PIL import Image, ImageOps
 
+from monge._base.checks import Floats
 from monge.analysis._workflow import Analysis
 from monge.io import save_model, write_cloud
-from monge.io._write import safe_filename, write_table, write_tps
+from monge.io.output._write import safe_filename, write_table, write_tps
 from monge.transport import Cloud
-from monge.transport._validate import Floats
 
 _MODE_DEVIATIONS = 2
 _N_MODES_WRITTEN = 3

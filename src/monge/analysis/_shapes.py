@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.cluster import hierarchy
 
-from monge.analysis._labels import Target
+from monge._base.checks import Floats, Integers
 from monge.analysis._structure import Clusters, Components
-from monge.transport._validate import Floats, Integers
+from monge.study._labels import Target
 
 _N_MODES = 5
 _THIRDS = ("lowest third", "middle third", "highest third")

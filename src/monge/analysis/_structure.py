@@ -12,7 +12,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.metrics import silhouette_score
 from sklearn.metrics.pairwise import euclidean_distances
 
-from monge.transport._validate import Floats, Integers
+from monge._base.checks import Floats, Integers
 
 _N_COMPONENTS = 30
 _MOST_CLUSTERS_TRIED = 12

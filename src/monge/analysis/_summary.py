@@ -9,9 +9,9 @@ from sklearn.metrics import adjusted_rand_score
 
 import monge
 from monge.analysis._evaluation import Evaluation
-from monge.analysis._study import Study
 from monge.analysis._workflow import Analysis
-from monge.io._write import to_json
+from monge.io.output._write import to_json
+from monge.study._study import Study
 
 
 def summarize(analysis: Analysis) -> dict[str, Any]:

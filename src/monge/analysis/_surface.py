@@ -8,10 +8,10 @@ import numpy as np
 from scipy.interpolate import RBFInterpolator
 from scipy.spatial import KDTree
 
-from monge.analysis._preparation import Placements, Preparation
-from monge.analysis._study import Study
+from monge._base.checks import Floats, Integers
 from monge.io import read_cloud
-from monge.transport._validate import Floats, Integers
+from monge.study._preparation import Placements, Preparation
+from monge.study._study import Study
 
 _MOST_VERTICES = 6000
 _N_NEAR = 6

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
-from monge._progress import track
+from monge._base.checks import Floats, Integers
+from monge._base.progress import track
 from monge.analysis._learners import fit_predict
-from monge.transport._validate import Floats, Integers
+from monge.study._task import Task
 
 LEAVE_ONE_OUT_LIMIT = 150
 _N_FOLDS = 10
@@ -19,35 +20,6 @@ _TARGET_NUMBERS_AT_ONCE = 20_000_000
 
 # Squared distances between all clouds, in an embedding fitted to the given training rows.
 Distances = Callable[[Integers], Floats]
-
-
-@dataclass(frozen=True)
-class Task:
-    """What is to be predicted: class codes, or numbers if `n_classes` is None."""
-
-    values: np.ndarray
-    n_classes: int | None
-    groups: Integers
-
-    def targets(self, values: np.ndarray) -> Floats:
-        """Values of any shape, with a last axis of columns to learn."""
-        return values[..., None] if self.n_classes is None else np.eye(self.n_classes)[values]
-
-    def decide(self, outputs: Floats) -> np.ndarray:
-        return outputs[..., 0] if self.n_classes is None else outputs.argmax(axis=-1)
-
-    def score(self, values: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-        """Accuracy or R² along the first axis."""
-        if self.n_classes is not None:
-            return np.mean(values == predicted, axis=0)
-        return 1 - np.mean((values - predicted) ** 2, axis=0) / np.var(values, axis=0)
-
-    @property
-    def chance(self) -> float:
-        """The score of always answering with the commonest class, or with the mean."""
-        if self.n_classes is None:
-            return 0.0
-        return float(np.bincount(self.values).max() / len(self.values))
 
 
 @dataclass(frozen=True)

@@ -11,17 +11,15 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from monge._base.checks import Floats
+from monge._base.machine import require_memory
 from monge.analysis._confounds import check_confounds
-from monge.analysis._destination import scratch_folder
 from monge.analysis._diagnostics import Diagnostics, diagnose, warn_of_copies
 from monge.analysis._embedding import embed_study, find_basis, read_clouds, sample_rows
 from monge.analysis._evaluation import Evaluation, evaluate
 from monge.analysis._final_fit import clusters_as_target, fit_model, tabulate_predictions
-from monge.analysis._labels import Target, find_target
 from monge.analysis._learners import distance_unit
 from monge.analysis._model import AnalysisModel
-from monge.analysis._options import MOST_PAIRED_CLOUDS, Options
-from monge.analysis._preparation import Placements, Preparation
 from monge.analysis._shapes import Partition, Shapes, make_partition, make_shapes
 from monge.analysis._structure import (
     Clusters,
@@ -31,12 +29,14 @@ from monge.analysis._structure import (
     principal_components,
     squared_distances,
 )
-from monge.analysis._study import Study, load_study
 from monge.analysis._surface import Surface, typical_surface
-from monge.analysis._workers import Workers, workers_for
-from monge.io._cache import Cache
-from monge.transport._machine import require_memory
-from monge.transport._validate import Floats
+from monge.io.output._cache import Cache
+from monge.io.output._destination import scratch_folder
+from monge.study._labels import Target, find_target
+from monge.study._options import MOST_PAIRED_CLOUDS, Options
+from monge.study._preparation import Placements, Preparation
+from monge.study._study import Study, load_study
+from monge.study._workers import Workers, workers_for
 
 _MOST_SURFACES = 60
 _MOST_EMBEDDED_NUMBERS = 1_000_000_000

@@ -133,9 +133,9 @@ def analyze(
     as_json: flags.Json = False,
 ) -> None:
     """Classify, cluster and map a folder of clouds, and write a report."""
-    from monge.analysis._destination import staged
-    from monge.analysis._options import Options
     from monge.cli._results import analyze_into, show
+    from monge.io.output._destination import staged
+    from monge.study._options import Options
 
     options = Options(
         labels=labels,

@@ -69,8 +69,8 @@ def bridge(
     as_json: flags.Json = False,
 ) -> None:
     """Learn a random map from one sample to another, a Schrödinger bridge, and save it."""
-    from monge.analysis._bridge import Training, bridge_into
-    from monge.analysis._options import Options
+    from monge.study._options import Options
+    from monge.workflows._bridge import Training, bridge_into
 
     options = Options(
         preset=preset,
@@ -102,7 +102,7 @@ def bridge(
 
 def show_moved(table: pd.DataFrame, out: Path | None, *, as_json: bool) -> None:
     """Write the moved points to `out`, and print them unless that file is enough."""
-    from monge.io._write import write_table
+    from monge.io.output._write import write_table
 
     if out is not None:
         write_table(table, out)

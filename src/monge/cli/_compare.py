@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from monge._extras import require
+from monge._base.extras import require
 from monge.cli import _flags as flags
 from monge.cli._terminal import say, say_json
 
@@ -45,10 +45,10 @@ def compare(
     as_json: flags.Json = False,
 ) -> None:
     """Test whether two samples share a distribution, and show where they differ."""
-    from monge.analysis._comparison import compare as run
-    from monge.analysis._options import Options
-    from monge.io._write import write_text
+    from monge.io.output._write import write_text
     from monge.report._comparison import check_destination, render_comparison, verdict
+    from monge.study._options import Options
+    from monge.workflows._comparison import compare as run
 
     require("torch")
     options = Options(

@@ -17,10 +17,10 @@ def demo(
     as_json: flags.Json = False,
 ) -> None:
     """Run analyze on 400 of scikit-learn's handwritten digits as weighted clouds."""
-    from monge.analysis._destination import staged
-    from monge.analysis._digits import write_digits
-    from monge.analysis._options import Options
     from monge.cli._results import analyze_into, show
+    from monge.io.output._destination import staged
+    from monge.study._options import Options
+    from monge.workflows._digits import write_digits
 
     options = Options(seed=seed)
     with staged(out) as scratch, tempfile.TemporaryDirectory() as temporary:

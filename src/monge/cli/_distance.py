@@ -42,8 +42,8 @@ def distance(
     as_json: flags.Json = False,
 ) -> None:
     """Print the Wasserstein distance between two clouds, exact by default."""
-    from monge.analysis._distance import measure
-    from monge.analysis._options import Options
+    from monge.study._options import Options
+    from monge.workflows._distance import measure
 
     options = Options(
         epsilon=epsilon,

@@ -43,11 +43,17 @@ def faults(
     as_json: flags.Json = False,
 ) -> None:
     """Find the faults in an earthquake catalogue."""
-    from monge.analysis._destination import staged
-    from monge.analysis._faults import find_faults
-    from monge.io._catalogue import read_catalogue
-    from monge.io._write import refuse_overwriting, to_json, write_json, write_table, write_text
+    from monge.io.output._destination import staged
+    from monge.io.output._write import (
+        refuse_overwriting,
+        to_json,
+        write_json,
+        write_table,
+        write_text,
+    )
+    from monge.io.tables._catalogue import read_catalogue
     from monge.report._faults import render_faults
+    from monge.workflows._faults import find_faults
 
     names = flags.split_names(columns)
     if columns is not None and not (len(set(names)) == len(names) in (2, 3)):

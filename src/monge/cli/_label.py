@@ -48,8 +48,8 @@ def label(
     as_json: flags.Json = False,
 ) -> None:
     """Label all nodes of a graph from a few."""
-    from monge.analysis._labelling import Request, label_graph
-    from monge.io._write import refuse_overwriting, write_table
+    from monge.io.output._write import refuse_overwriting, write_table
+    from monge.workflows._labelling import Request, label_graph
 
     refuse_overwriting(out, edges, labels, Path((sizes or "")[:255]))
     if ends is not None and len(set(flags.split_names(ends))) != 2:

@@ -29,7 +29,7 @@ def predict(
     from monge.analysis import AnalysisModel, BridgeModel
     from monge.io import load_model
     from monge.io._errors import listed
-    from monge.io._write import to_json, write_table
+    from monge.io.output._write import to_json, write_table
 
     if out is not None and out.exists():
         raise ValueError(f"{out} exists; remove it or choose another --out")

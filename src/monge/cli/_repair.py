@@ -49,11 +49,11 @@ def repair(
     as_json: flags.Json = False,
 ) -> None:
     """Edit a table as little as possible, so that some columns say nothing about others."""
-    from monge.analysis._repair import Request, repair_table
-    from monge.io._patch import write_patched
-    from monge.io._table import read_table
     from monge.io._text import is_packed
-    from monge.io._write import refuse_overwriting, write_table
+    from monge.io.output._write import refuse_overwriting, write_table
+    from monge.io.tables._patch import write_patched
+    from monge.io.tables._table import read_table
+    from monge.workflows._repair import Request, repair_table
 
     plain_name = out.with_suffix("") if is_packed(out) else out
     unnamed, edits = edits is None, edits or plain_name.with_suffix(".edits.csv")

@@ -5,14 +5,14 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from monge.analysis._options import Options
 from monge.analysis._outputs import write_outputs
 from monge.analysis._summary import summarize
 from monge.analysis._workflow import analyze
 from monge.cli._terminal import complain, say, say_json, say_table
-from monge.io._write import write_json, write_text
+from monge.io.output._write import write_json, write_text
 from monge.report import _wording as words
 from monge.report._page import render_report
+from monge.study._options import Options
 
 _MOST_NAMES = 20
 

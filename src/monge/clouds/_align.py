@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from monge._base.checks import as_count, as_flag, as_generator
 from monge.clouds._collection import CloudList, CloudTransformer, at_most
 from monge.clouds._geometry import mean
 from monge.clouds._parallel import map_parallel
@@ -15,7 +16,6 @@ from monge.clouds._rotations import best_rotations
 from monge.clouds._sketch import Sketch
 from monge.clouds._template import make_template
 from monge.transport import Cloud
-from monge.transport._validate import as_count, as_flag, as_generator
 
 # Fewer points cannot tell a shape from its mirror image.
 _FEWEST_POINTS = 4

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
-from monge._progress import track
+from monge._base.checks import Floats, as_count, as_generator
+from monge._base.progress import track
 from monge.clouds._collection import CloudList, CloudTransformer
 from monge.clouds._geometry import covariance_root, mean
 from monge.transport import Cloud
-from monge.transport._validate import Floats, as_count, as_generator
 
 
 class SlicedEmbedding(CloudTransformer):

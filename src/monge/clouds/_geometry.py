@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
+from monge._base.checks import Floats
 from monge.transport import Cloud
-from monge.transport._validate import Floats
 
 
 def mean(cloud: Cloud) -> Floats:

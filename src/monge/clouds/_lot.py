@@ -13,13 +13,7 @@ from joblib import effective_n_jobs
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_is_fitted
 
-from monge.clouds._collection import CloudList, CloudTransformer, describe
-from monge.clouds._geometry import mixture, support, variance
-from monge.clouds._parallel import map_parallel
-from monge.clouds._references import barycenter_reference, gaussian_reference, kmeans_reference
-from monge.transport import Cloud, solve
-from monge.transport._cloud import as_cloud
-from monge.transport._validate import (
+from monge._base.checks import (
     Floats,
     as_count,
     as_finite,
@@ -28,6 +22,12 @@ from monge.transport._validate import (
     as_weights,
     check_labelled,
 )
+from monge.clouds._collection import CloudList, CloudTransformer, describe
+from monge.clouds._geometry import mixture, support, variance
+from monge.clouds._parallel import map_parallel
+from monge.clouds._references import barycenter_reference, gaussian_reference, kmeans_reference
+from monge.transport import Cloud, solve
+from monge.transport._cloud import as_cloud
 
 # A cloud has collapsed when it keeps less than this share of its variance.
 _COLLAPSED = 0.1

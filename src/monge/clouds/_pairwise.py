@@ -7,10 +7,10 @@ from itertools import combinations
 import numpy as np
 from scipy.spatial.distance import squareform
 
+from monge._base.checks import Floats
 from monge.clouds._collection import CloudList, as_clouds
 from monge.clouds._parallel import map_parallel
 from monge.transport import Cloud, solve
-from monge.transport._validate import Floats
 
 
 def pairwise_wasserstein(X: CloudList, *, n_jobs: int | None = None) -> Floats:

@@ -9,7 +9,7 @@ from typing import TypeVar
 from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import get_active_backend
 
-from monge._progress import track
+from monge._base.progress import track
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from monge._base.checks import Floats
 from monge.clouds._geometry import with_points
 from monge.transport._cloud import Cloud, as_cloud
-from monge.transport._validate import Floats
 
 
 @dataclass(frozen=True, eq=False)

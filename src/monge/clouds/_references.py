@@ -5,11 +5,11 @@ from __future__ import annotations
 import numpy as np
 from sklearn.cluster import KMeans
 
+from monge._base.checks import draw_seed
 from monge.clouds._collection import at_most
 from monge.clouds._geometry import covariance_root, mean, mixture
 from monge.clouds._subsample import random_sample
 from monge.transport import Cloud, barycenter
-from monge.transport._validate import draw_seed
 
 # A reference only has to resemble the clouds, so a sample of them and a few updates will do.
 _BARYCENTER_CLOUDS = 64

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 
+from monge._base.checks import Floats, as_finite, as_flag
 from monge.clouds._collection import CloudList, CloudTransformer, as_clouds
 from monge.clouds._geometry import mean, size, with_points
 from monge.transport import Cloud
-from monge.transport._validate import Floats, as_finite, as_flag
 
 
 class _Rescaling(CloudTransformer):

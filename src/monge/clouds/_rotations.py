@@ -13,10 +13,10 @@ from typing import NamedTuple
 import numpy as np
 
 from monge import _core
+from monge._base.checks import Floats
 from monge.clouds._geometry import covariance
 from monge.clouds._sketch import Sketch
 from monge.transport import Cloud, Problem, Solution, solve_batch
-from monge.transport._validate import Floats
 
 _PLANAR_STARTS = 12
 # For each outline: the steps taken on it, and how many poses go on.

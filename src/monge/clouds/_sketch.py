@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
+from monge._base.checks import Floats
 from monge.clouds._geometry import mean, standardized, subset, support
 from monge.clouds._subsample import farthest_points
 from monge.transport import Cloud
-from monge.transport._validate import Floats
 
 _OUTLINE_POINTS = (32, 64)
 # Outlines leave out points that are this much lighter than is typical, such as a dim background.

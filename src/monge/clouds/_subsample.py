@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monge import _core
-from monge._progress import track
+from monge._base.checks import as_count, check_choice, draw_seed
+from monge._base.progress import track
 from monge.clouds._collection import CloudList, CloudTransformer
 from monge.clouds._geometry import mean, subset, support
 from monge.transport import Cloud
-from monge.transport._validate import as_count, check_choice, draw_seed
 
 
 class Subsample(CloudTransformer):

@@ -10,12 +10,12 @@ from joblib import effective_n_jobs
 from scipy.sparse.csgraph import breadth_first_order, minimum_spanning_tree
 from scipy.spatial.distance import squareform
 
+from monge._base.checks import Floats
 from monge.clouds._geometry import standardized, with_points
 from monge.clouds._parallel import map_parallel
 from monge.clouds._rotations import Candidates, best_rotations, promising_rotations
 from monge.clouds._sketch import Sketch
 from monge.transport import Cloud, barycenter
-from monge.transport._validate import Floats
 
 _UPDATES = 2
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from monge.transport._validate import Floats
+from monge._base.checks import Floats
 
 GRID = 2.0**-26
 _LEAST_EIGENVALUE = 1e-4

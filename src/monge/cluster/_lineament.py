@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from monge.transport._validate import Floats, as_generator, as_points
+from monge._base.checks import Floats, as_generator, as_points
 
 Interval = tuple[float, float]
 

@@ -11,11 +11,11 @@ from sklearn.cluster import cluster_optics_xi
 from sklearn.utils.validation import validate_data
 
 from monge import _core
+from monge._base.checks import Floats, as_count, as_generator, as_number
+from monge._base.machine import thread_count
 from monge.cluster._embedding import canonical, first_of_repeats, local_gaussians, typical_radius
 from monge.cluster._lineament import Lineament
 from monge.cluster._segments import Refiner, Rows, Segment
-from monge.transport._machine import thread_count
-from monge.transport._validate import Floats, as_count, as_generator, as_number
 
 _SCALE_IN_RADII = 2
 _SWEEPS, _FEWEST_CORES = 2, 8

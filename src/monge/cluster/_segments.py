@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from monge._progress import track
+from monge._base.checks import Floats
+from monge._base.progress import track
 from monge.cluster._embedding import GRID, first_of_repeats
-from monge.transport._validate import Floats
 
 Rows = NDArray[np.intp]
 

@@ -10,8 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import softmax
 
-from monge.transport import gaussian_wasserstein
-from monge.transport._validate import (
+from monge._base.checks import (
     Floats,
     as_count,
     as_finite,
@@ -20,6 +19,7 @@ from monge.transport._validate import (
     as_points,
     as_rows,
 )
+from monge.transport import gaussian_wasserstein
 
 
 def bw2_uvp(samples: ArrayLike, mean: ArrayLike, cov: ArrayLike) -> float:

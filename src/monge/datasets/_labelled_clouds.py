@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from monge.transport._validate import Floats, as_count, as_generator, check_choice
+from monge._base.checks import Floats, as_count, as_generator, check_choice
 
 _DIM, _N_POPULATIONS = 7, 4
 _DIFFERENCES = ("rare_population", "proportions", "marker_shift")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from monge.transport._validate import Floats, as_count, as_generator, as_number
+from monge._base.checks import Floats, as_count, as_generator, as_number
 
 Labelled = tuple[Floats, NDArray[np.int64]]
 

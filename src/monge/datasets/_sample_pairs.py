@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from monge.transport._validate import Floats, as_count, as_generator, as_number
+from monge._base.checks import Floats, as_count, as_generator, as_number
 
 
 def make_hard_mixture(

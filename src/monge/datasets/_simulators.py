@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from monge.transport._validate import Floats, as_generator, as_number
+from monge._base.checks import Floats, as_generator, as_number
 
 
 class Diffusion:

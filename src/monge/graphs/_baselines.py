@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from monge._base.checks import Floats
 from monge.graphs._classifier import GraphClassifier
 from monge.graphs._graph import Graph
 from monge.graphs._laplacian import LaplacianSolver
-from monge.transport._validate import Floats
 
 SCORE_TOLERANCE = 1e-4  # of conjugate gradients, where the solution only ranks classes
 

@@ -13,11 +13,11 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
+from monge._base.checks import Flags, Floats, Integers, check_choice
 from monge.graphs._graph import Graph, as_graph
 from monge.graphs._labels import as_labels, decoded
 from monge.graphs._neighbors import Neighborhoods
 from monge.graphs._sizes import Sizes, between_classes
-from monge.transport._validate import Flags, Floats, Integers, check_choice
 
 
 class GraphClassifier(ClassifierMixin, BaseEstimator, ABC):

@@ -8,7 +8,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import expm_multiply
 
-from monge._progress import track
+from monge._base.checks import Flags, Floats, Integers, as_count, as_number
+from monge._base.progress import track
 from monge.graphs._baselines import SCORE_TOLERANCE
 from monge.graphs._classifier import GraphClassifier
 from monge.graphs._distances import as_solver, solve_program
@@ -16,7 +17,6 @@ from monge.graphs._graph import Graph
 from monge.graphs._laplacian import LaplacianSolver
 from monge.graphs._program import Program, as_order, root_of
 from monge.graphs._sizes import Sizes, assign_in_rounds
-from monge.transport._validate import Flags, Floats, Integers, as_count, as_number
 
 _MOST_HEAT_STEPS = 1e5
 

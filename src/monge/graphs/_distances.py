@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from monge._base.checks import Floats, as_number, check_choice
 from monge.graphs._exact_flows import by_cuts, by_simplex, electrical, on_forest
 from monge.graphs._forest import is_forest
 from monge.graphs._graph import Graph, as_affinities, as_graph, as_measure, surplus
@@ -16,7 +17,6 @@ from monge.graphs._newton import by_newton
 from monge.graphs._program import Bracket, Program, as_order, conjugate, root_of
 from monge.graphs._semismooth import by_semismooth_newton
 from monge.transport._errors import ConvergenceError, InfeasibleError
-from monge.transport._validate import Floats, as_number, check_choice
 
 
 @dataclass(frozen=True, eq=False)

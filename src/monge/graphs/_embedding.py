@@ -12,10 +12,10 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
+from monge._base.checks import Floats, as_count, as_generator
+from monge._base.machine import require_memory
 from monge.graphs._graph import Graph, as_affinities, unequal_masses
 from monge.graphs._laplacian import LaplacianSolver
-from monge.transport._machine import require_memory
-from monge.transport._validate import Floats, as_count, as_generator
 
 _COLUMNS_AT_ONCE = 48
 _MOST_EXACT_NODES = 100_000

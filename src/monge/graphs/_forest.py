@@ -7,8 +7,8 @@ from scipy import sparse
 from scipy.sparse.csgraph import breadth_first_order, minimum_spanning_tree
 from scipy.sparse.linalg import spsolve_triangular
 
+from monge._base.checks import Floats, Integers
 from monge.graphs._graph import Graph
-from monge.transport._validate import Floats, Integers
 
 
 class Forest:

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from monge._base.checks import Floats, Integers, as_floats, as_weights, check_choice
 from monge.transport._errors import InfeasibleError
-from monge.transport._validate import Floats, Integers, as_floats, as_weights, check_choice
 
 _MASS_ROUNDING = 1e-6  # masses often pass through float32
 

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
+from monge._base.checks import Floats, Integers
+from monge._base.machine import require_memory
 from monge.graphs._graph import Graph
-from monge.transport._machine import require_memory
-from monge.transport._validate import Floats, Integers
 
 _MOST_CLASSES = 1000
 _BYTES_PER_SCORE = 100

@@ -10,10 +10,10 @@ from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import SuperLU, splu
 
 from monge import _core
+from monge._base.checks import Floats, Integers
+from monge._base.machine import thread_count
 from monge.graphs._graph import Graph
 from monge.transport._errors import ConvergenceError
-from monge.transport._machine import thread_count
-from monge.transport._validate import Floats, Integers
 
 _MOST_FACTORED_EDGES = 15_000  # of a graph whose factor may fill in completely
 _MOST_RESCUED_NODES = 300_000

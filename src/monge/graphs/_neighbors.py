@@ -10,9 +10,9 @@ from scipy import sparse
 from sklearn.neighbors import NearestNeighbors
 from sklearn.utils import check_array
 
-from monge._progress import track
-from monge.transport._machine import thread_count
-from monge.transport._validate import Floats, Integers, as_count
+from monge._base.checks import Floats, Integers, as_count
+from monge._base.machine import thread_count
+from monge._base.progress import track
 
 _ROWS_IN_FEW_DIMENSIONS, _WORK_AT_ONCE = 10_000, 10**9
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 import numpy as np
 from scipy.optimize import brentq
 
+from monge._base.checks import Floats
 from monge.graphs._exact_flows import electrical
 from monge.graphs._forest import Forest
 from monge.graphs._laplacian import LaplacianSolver
 from monge.graphs._program import Bracket, Program, conjugate, signed_power
 from monge.transport._errors import ConvergenceError
-from monge.transport._validate import Floats
 
 _MOST_STEPS = 300
 _LEAST_CURVATURE = 1e-11

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from monge._base.checks import Floats
 from monge.graphs._graph import Graph
-from monge.transport._validate import Floats
 
 
 @dataclass(frozen=True, eq=False)

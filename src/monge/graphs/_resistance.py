@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from monge._base.checks import Floats, as_count
 from monge.graphs._distances import least_flow
 from monge.graphs._graph import as_affinities, as_measure, surplus
 from monge.graphs._laplacian import LaplacianSolver
 from monge.graphs._program import as_order
-from monge.transport._validate import Floats, as_count
 
 _PAIRS_AT_ONCE = 48
 

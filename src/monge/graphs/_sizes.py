@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monge import _core
+from monge._base.checks import Floats, Integers, as_number, as_weights
 from monge.graphs._graph import Graph
-from monge.transport._validate import Floats, Integers, as_number, as_weights
 
 _WALK_STEPS = 10
 _TIE_BREAK = 1e-3

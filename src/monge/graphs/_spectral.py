@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
+from monge._base.checks import Floats
 from monge.graphs._laplacian import LaplacianSolver
-from monge.transport._validate import Floats
 
 _MOST_STEPS = 100
 

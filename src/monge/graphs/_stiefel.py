@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from monge import _core
-from monge._progress import track
+from monge._base.checks import Flags, Floats, Integers, as_count, as_number
+from monge._base.progress import track
 from monge.graphs._baselines import harmonic_scores
 from monge.graphs._classifier import GraphClassifier
 from monge.graphs._graph import Graph
@@ -17,7 +18,6 @@ from monge.graphs._laplacian import LaplacianSolver
 from monge.graphs._sizes import Sizes
 from monge.graphs._subspace import descend
 from monge.transport._errors import ConvergenceWarning
-from monge.transport._validate import Flags, Floats, Integers, as_count, as_number
 
 _MOST_CLASSES = 100
 

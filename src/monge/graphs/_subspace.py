@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import eigh
 
+from monge._base.checks import Floats
 from monge.graphs._laplacian import LaplacianSolver
 from monge.graphs._spectral import extended, lowest_eigenpairs
-from monge.transport._validate import Floats
 
 Operator = Callable[[Floats], Floats]
 

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from monge._progress import track
+from monge._base.checks import as_count
+from monge._base.progress import track
 from monge.graphs._graph import Graph, as_graph
 from monge.graphs._labels import as_labels
 from monge.graphs._laplacian import LaplacianSolver
 from monge.graphs._spectral import lowest_eigenpairs
-from monge.transport._validate import as_count
 
 
 def suggest_labels(graph: Any, y: Any, n_queries: int) -> NDArray[Any]:

@@ -1,6 +1,6 @@
 """Attention layers built on optimal transport. Needs PyTorch."""
 
-from monge._extras import require
+from monge._base.extras import require
 
 require("torch")
 

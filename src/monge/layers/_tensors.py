@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from monge.transport._validate import as_floats
+from monge._base.checks import as_floats
 
 
 def as_tensor(values: Any, name: str, *, allow_infinity: bool = False) -> Tensor:

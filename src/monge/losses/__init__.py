@@ -1,6 +1,6 @@
 """Transport losses for PyTorch, differentiable in points, weights and costs."""
 
-from monge._extras import require
+from monge._base.extras import require
 
 require("torch")
 

@@ -12,8 +12,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from monge._base.checks import as_count
 from monge.transport._device import solves_in_place
-from monge.transport._validate import as_count
 
 
 def as_tensor(value: Any, name: str) -> Tensor:

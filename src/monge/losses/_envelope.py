@@ -14,11 +14,11 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from monge import _core
+from monge._base.checks import Floats
 from monge.losses._weights import from_potentials
 from monge.transport import Solution
 from monge.transport._costs import DenseCosts, directions
 from monge.transport._plans import ExactPlan
-from monge.transport._validate import Floats
 
 _BLOCK = 2**17  # costs or coordinate differences that are held at once
 

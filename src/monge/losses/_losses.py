@@ -8,11 +8,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from monge._base.checks import as_count
 from monge.losses import _operators
 from monge.losses._arguments import as_clouds, as_float, as_options, as_tensor, as_weights
 from monge.losses._autograd import differentiable
 from monge.losses._batches import batch_shape
-from monge.transport._validate import as_count
 
 
 def transport_loss(

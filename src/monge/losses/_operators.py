@@ -12,6 +12,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from monge._base.checks import Floats, as_number
+from monge._base.machine import thread_count
 from monge.losses._batches import Batch
 from monge.losses._device import Results, entropic_matrix, entropic_points, exact_point_gradients
 from monge.losses._device_slices import sliced_points
@@ -19,11 +21,9 @@ from monge.losses._envelope import exact_entries, log_scalings, point_gradients,
 from monge.losses._slices import sliced_value_and_gradients
 from monge.transport import Problem
 from monge.transport._device import solves_in_place
-from monge.transport._machine import thread_count
 from monge.transport._options import Options, SolveOptions
 from monge.transport._problem import paired_points, point_problem
 from monge.transport._sliced import Slices
-from monge.transport._validate import Floats, as_number
 
 _BLOCK, _BLOCK_ON_GPU = 2**17, 2**24  # entries of a plan that are rebuilt at once
 _POINT_RANKS = (2, 2, 1, 1)

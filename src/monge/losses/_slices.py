@@ -7,9 +7,9 @@ from typing import cast
 
 import numpy as np
 
+from monge._base.checks import Floats, Integers
 from monge.losses._weights import evenly_split
 from monge.transport._sliced import Slices, pick, ranked
-from monge.transport._validate import Floats, Integers
 
 
 def sliced_value_and_gradients(

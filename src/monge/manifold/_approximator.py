@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from sklearn.metrics import pairwise_distances_argmin
 
-from monge.transport._validate import Floats, as_finite, as_rows
+from monge._base.checks import Floats, as_finite, as_rows
 
 # An exported transformer divides by the sum of the bumps, so it needs a floor under that sum.
 LEAST_COVER = 0.01

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.neighbors import NearestNeighbors
 
+from monge._base.checks import Floats, as_count, as_points
 from monge.manifold._neighborhoods import Neighborhoods, distinct_points
-from monge.transport._validate import Floats, as_count, as_points
 
 MOST_DIMENSIONS = 16
 _NEIGHBORS = 20

@@ -9,8 +9,8 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from sklearn.metrics import pairwise_distances_argmin
 
+from monge._base.checks import Floats
 from monge.manifold._approximator import BumpApproximator, blended_features
-from monge.transport._validate import Floats
 
 _PENALTIES = np.logspace(-5, 2, 15)
 _MOST_HELD_OUT = 4000

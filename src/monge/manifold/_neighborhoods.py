@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 from sklearn.metrics import pairwise_distances_argmin
 
-from monge.transport._validate import Floats
+from monge._base.checks import Floats
 
 _MOST_ANCHORS = 40
 _MOST_FOR_PCA = 200

@@ -12,11 +12,11 @@ from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.cluster import KMeans
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from monge._progress import track
+from monge._base.checks import Floats, as_count, check_choice, draw_seed
+from monge._base.progress import track
 from monge.manifold._dimension import MOST_DIMENSIONS, dimension_above_noise
 from monge.manifold._fitting import Fit, fit_bumps
 from monge.manifold._neighborhoods import Neighborhoods, distinct_points
-from monge.transport._validate import Floats, as_count, check_choice, draw_seed
 
 _MOST_FOR_GEOMETRY = 10_000
 _MOST_UNKNOWNS_SEARCHED = 2000

@@ -1,6 +1,6 @@
 """Estimators that train a network, and the export of a fitted regressor as one. Needs PyTorch."""
 
-from monge._extras import require
+from monge._base.extras import require
 
 require("torch")
 

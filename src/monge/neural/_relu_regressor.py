@@ -12,9 +12,9 @@ from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 from torch import Tensor, nn
 
+from monge._base.checks import Floats, as_count, as_generator
 from monge.neural._training import minimize
 from monge.transport._device import as_device
-from monge.transport._validate import Floats, as_count, as_generator
 
 _MOST_FEATURES = 1024
 _SCORES_AT_ONCE = 2**22

@@ -9,10 +9,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from monge._base.checks import Floats, as_count, as_generator
 from monge.layers import SortingTransformer, TransportTransformer
 from monge.layers._transport.probe import effective_rank
 from monge.neural._training import minimize
-from monge.transport._validate import Floats, as_count, as_generator
 
 Sorter = TransportTransformer | SortingTransformer
 

@@ -10,9 +10,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from monge._progress import track
+from monge._base.checks import Floats, as_count, as_number
+from monge._base.progress import track
 from monge.transport import ConvergenceError
-from monge.transport._validate import Floats, as_count, as_number
 
 
 def minimize(

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from monge._base.checks import Floats
 from monge.particles._domain import Domain
 from monge.particles._simulation import Simulation
 from monge.particles._velocity import Motion, appraise, contraction, matched_moves
-from monge.transport._validate import Floats
 
 _CLEAR_CHANGE = 2  # times its noise
 _LONGEST_JUMP = 20  # in windows, where it is chosen from the data

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from monge._base.checks import Floats, as_floats, check_choice
+from monge._base.machine import require_memory
 from monge.transport import solve, solve_matrix
-from monge.transport._machine import require_memory
 from monge.transport._solution import Solution
-from monge.transport._validate import Floats, as_floats, check_choice
 
 _RULES = ("reflect", "clip", "periodic")
 

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from monge._base.checks import Floats, as_number
 from monge.particles._domain import Domain
 from monge.particles._velocity import appraise, check_smoothing, contraction, matched_moves
 from monge.transport._cloud import Cloud, as_cloud
-from monge.transport._validate import Floats, as_number
 
 NOISY = (
     "the window is too short to tell the crowd's velocity from noise{}; "

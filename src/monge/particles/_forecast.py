@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from monge._progress import track
+from monge._base.checks import Floats, as_number, check_choice
+from monge._base.progress import track
 from monge.particles._cycle import Cycle, Record
 from monge.particles._domain import Domain
 from monge.particles._extrapolate import NOISY, OVERSHOOT, NoisyVelocityWarning
 from monge.particles._simulation import Simulation
 from monge.particles._velocity import check_smoothing
-from monge.transport._validate import Floats, as_number, check_choice
 
 _MOST_DRIFT = 0.5
 _DEFAULT_WINDOWS = 50  # in the whole time

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from monge.transport._validate import Floats, as_points
+from monge._base.checks import Floats, as_points
 
 
 class Simulation:

@@ -8,8 +8,8 @@ import numpy as np
 from scipy.spatial import KDTree
 from sklearn.preprocessing import PolynomialFeatures
 
+from monge._base.checks import Floats, check_choice
 from monge.particles._domain import Domain
-from monge.transport._validate import Floats, check_choice
 
 _SMOOTHINGS = (None, "affine", "local")
 _MOST_NEIGHBORS = 256

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from markupsafe import Markup
 
-from monge.analysis._comparison import Comparison
-from monge.io._write import to_json
+from monge._base.checks import Floats
+from monge.io.output._write import to_json
 from monge.report._template import render
-from monge.transport._validate import Floats
+from monge.workflows._comparison import Comparison
 
 _LEVEL = 0.05
 _SCRIPTS = ("common.js", "comparison.js")

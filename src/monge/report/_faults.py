@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from monge.analysis._faults import Faults
-from monge.analysis._projection import near_longitude
-from monge.io._write import to_json
+from monge.io.output._write import to_json
 from monge.report._template import render
+from monge.workflows._faults import Faults
+from monge.workflows._projection import near_longitude
 
 _MOST_EVENTS = 150_000
 

@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
+from monge._base.checks import Integers
 from monge.analysis._diagnostics import DOUBTFUL_POSE_MARGIN, ODD_SIZE_FACTOR
 from monge.analysis._embedding import sample_rows
-from monge.analysis._options import MOST_PAIRED_CLOUDS
-from monge.analysis._specimens import marker_names
-from monge.analysis._study import Study
 from monge.analysis._workflow import Analysis
-from monge.io._write import to_json
+from monge.io.output._write import to_json
 from monge.report import _wording
 from monge.report._template import render
-from monge.transport._validate import Integers
+from monge.study._options import MOST_PAIRED_CLOUDS
+from monge.study._specimens import marker_names
+from monge.study._study import Study
 
 _MOST_DRAWN, _MOST_ODD_DRAWN, _MOST_MEMBERS = 2000, 100, 40
 _SCRIPTS = ("common.js", "charts.js", "pictures.js", "shapes.js")

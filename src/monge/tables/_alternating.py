@@ -5,10 +5,10 @@ from __future__ import annotations
 import numpy as np
 from scipy import sparse
 
+from monge._base.checks import Floats
 from monge.tables._barycenters import cheapest
 from monge.tables._dependence import ratio
 from monge.tables._edits import Edits
-from monge.transport._validate import Floats
 
 
 def alternate(edits: Edits, start: Floats, axis: int, max_iter: int) -> Floats:

@@ -7,12 +7,12 @@ from joblib import Parallel, delayed
 from scipy import sparse
 from scipy.optimize import linprog
 
-from monge._progress import track
+from monge._base.checks import Floats
+from monge._base.progress import track
 from monge.tables._dependence import ratio
 from monge.tables._edits import Edits
 from monge.tables._states import RIGHT
 from monge.transport import ConvergenceError, Problem, solve_batch
-from monge.transport._validate import Floats
 
 _FEWEST_FOR_A_PROCESS = 20_000
 

@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from monge._base.checks import Floats, as_count, as_finite
 from monge.tables._frames import Codes, Distinct
-from monge.transport._validate import Floats, as_count, as_finite
 
 MOST_LEVELS = 1000
 _TIMES = datetime.date | datetime.time | datetime.timedelta | pd.Period

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from scipy.special import rel_entr, xlogy
 
-from monge._progress import track
+from monge._base.checks import Floats, as_count, as_generator
+from monge._base.progress import track
 from monge.tables._frames import Codes
 from monge.tables._states import fit_sides, joint_codes
-from monge.transport._validate import Floats, as_count, as_generator
 
 
 def conditional_mutual_information(

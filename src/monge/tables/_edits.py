@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from monge._base.checks import Floats
 from monge.tables._dependence import ratio
 from monge.tables._frames import Codes
 from monge.tables._states import Side, joint_codes
 from monge.transport import Problem, solve_batch
-from monge.transport._validate import Floats
 
 MOST_STATES = 5_000_000
 MOST_EDITS = 10_000_000

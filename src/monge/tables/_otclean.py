@@ -11,7 +11,8 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from monge._progress import track
+from monge._base.checks import Floats, as_count, as_generator, as_number, check_choice
+from monge._base.progress import track
 from monge.tables._alternating import alternate
 from monge.tables._barycenters import barycenter_target
 from monge.tables._columns import edit_costs
@@ -21,7 +22,6 @@ from monge.tables._relaxed import relax
 from monge.tables._rows import Repair, Rule, repair_rows
 from monge.tables._states import GIVEN, LEFT, RIGHT, as_names, by_column, fit_sides
 from monge.transport import ConvergenceError
-from monge.transport._validate import Floats, as_count, as_generator, as_number, check_choice
 
 _SOLVERS = ("auto", "exact", "alternating", "sinkhorn")
 _MOST_ALTERNATING_EDITS = 30_000

@@ -5,11 +5,11 @@ from __future__ import annotations
 import numpy as np
 from scipy import sparse
 
-from monge._progress import track
+from monge._base.checks import Floats
+from monge._base.progress import track
 from monge.tables._dependence import independent_part
 from monge.tables._edits import Edits
 from monge.transport import solve_matrix
-from monge.transport._validate import Floats
 
 _SETTLED = 1e-5
 _LEAST_MASS = 1e-30

@@ -12,12 +12,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from monge._base.checks import as_generator
 from monge.tables import _frames
 from monge.tables._columns import Column
 from monge.tables._dependence import shuffled_within
 from monge.tables._frames import Codes
 from monge.tables._states import GIVEN, Side
-from monge.transport._validate import as_generator
 
 _EDIT_COLUMNS = ["row", "column", "before", "after"]
 

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from monge._base.checks import Floats, as_count, as_generator, as_number, as_weights
 from monge.transport._cloud import Cloud, as_cloud
 from monge.transport._problem import Problem
 from monge.transport._solve import solve_batch
-from monge.transport._validate import Floats, as_count, as_generator, as_number, as_weights
 
 
 def barycenter(

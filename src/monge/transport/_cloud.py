@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from monge.transport._validate import Floats, as_points, as_weights
+from monge._base.checks import Floats, as_points, as_weights
 
 
 class Cloud:

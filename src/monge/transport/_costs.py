@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monge import _core
-from monge.transport._validate import Floats, as_floats
+from monge._base.checks import Floats, as_floats
 
 # For each named cost, the core's formula and the power of length that the cost is.
 NAMED_COSTS = {

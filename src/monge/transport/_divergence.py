@@ -6,11 +6,11 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from monge._base.checks import as_number
 from monge.transport._cloud import Cloud
 from monge.transport._options import SolveOptions
 from monge.transport._problem import CostFunction, paired_points, point_problem
 from monge.transport._solve import solve_problem
-from monge.transport._validate import as_number
 
 
 def sinkhorn_divergence(

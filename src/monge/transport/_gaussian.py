@@ -7,7 +7,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from monge.transport._validate import Floats, as_finite
+from monge._base.checks import Floats, as_finite
 
 # How far rounding may take a covariance from symmetric and semidefinite, by the size of its type.
 _SLACK = {4: 1e-5, 8: 1e-10}

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from monge import _core
+from monge._base.checks import Floats, as_floats, as_number, as_weights
 from monge.transport._costs import DenseCosts
 from monge.transport._errors import ConvergenceError, ConvergenceWarning
 from monge.transport._options import Options
 from monge.transport._problem import weight_rounding
-from monge.transport._validate import Floats, as_floats, as_number, as_weights
 
 
 def histogram_barycenter(

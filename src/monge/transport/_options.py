@@ -8,8 +8,8 @@ from typing import Any, TypedDict
 
 import numpy as np
 
-from monge.transport._machine import thread_count
-from monge.transport._validate import as_count, as_number
+from monge._base.checks import as_count, as_number
+from monge._base.machine import thread_count
 
 DEFAULT_MEMORY_BUDGET = 512 * 2**20
 _NO_LIMIT = 2**62

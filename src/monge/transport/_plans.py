@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monge import _core
+from monge._base.checks import Floats
+from monge._base.machine import require_memory
 from monge.transport._costs import Costs
-from monge.transport._machine import require_memory
-from monge.transport._validate import Floats
 
 Entries = tuple[NDArray[np.int32], NDArray[np.int32], Floats]
 

@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from monge._base.checks import Floats, as_floats, as_points, as_weights
+from monge._base.machine import require_memory
 from monge.transport._cloud import Cloud
 from monge.transport._costs import (
     NAMED_COSTS,
@@ -21,9 +23,7 @@ from monge.transport._costs import (
     SparseCosts,
     directions,
 )
-from monge.transport._machine import require_memory
 from monge.transport._options import Options
-from monge.transport._validate import Floats, as_floats, as_points, as_weights
 
 CostFunction = Callable[[Floats, Floats], ArrayLike]
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from monge import _core
+from monge._base.checks import Floats, as_finite
 from monge.transport._costs import DenseCosts, Frame, SparseCosts
 from monge.transport._errors import ConvergenceError, ConvergenceWarning, InfeasibleError
 from monge.transport._options import Options
@@ -17,7 +18,6 @@ from monge.transport._plans import EntropicPlan, ExactPlan
 from monge.transport._problem import LEAST_SLACK, Problem, balanced
 from monge.transport._solution import Solution
 from monge.transport._task import Task
-from monge.transport._validate import Floats, as_finite
 
 
 def run(

@@ -13,10 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from monge import _core
-from monge.transport._cloud import Cloud
-from monge.transport._machine import thread_count
-from monge.transport._problem import paired_points, require_equal_totals, weight_rounding
-from monge.transport._validate import (
+from monge._base.checks import (
     Floats,
     Integers,
     as_count,
@@ -24,6 +21,9 @@ from monge.transport._validate import (
     as_number,
     as_weights,
 )
+from monge._base.machine import thread_count
+from monge.transport._cloud import Cloud
+from monge.transport._problem import paired_points, require_equal_totals, weight_rounding
 
 Result = TypeVar("Result")
 

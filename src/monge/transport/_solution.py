@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
+from monge._base.checks import Floats, as_finite, as_rows
+from monge._base.machine import require_memory
 from monge.transport._costs import Costs, Frame, GridCosts, PointCosts
-from monge.transport._machine import require_memory
 from monge.transport._plans import EntropicPlan, ExactPlan
 from monge.transport._problem import Problem, evaluate_cost
-from monge.transport._validate import Floats, as_finite, as_rows
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

@@ -6,7 +6,7 @@ import math
 from typing import NamedTuple
 
 from monge import _core
-from monge.transport._validate import Floats
+from monge._base.checks import Floats
 
 
 class Task(NamedTuple):

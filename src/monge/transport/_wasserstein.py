@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from monge import _core
+from monge._base.checks import as_number
 from monge.transport._cloud import Cloud
 from monge.transport._costs import PointCosts
 from monge.transport._problem import balanced, paired_points, point_problem
 from monge.transport._solve import solve_problem
-from monge.transport._validate import as_number
 
 
 def wasserstein(

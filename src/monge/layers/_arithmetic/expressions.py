@@ -6,10 +6,10 @@ import ast
 import math
 from collections.abc import Mapping
 
+from monge._base.checks import as_finite, as_number
 from monge.layers._arithmetic.circuit import Circuit, Interval, Value, total
 from monge.layers._arithmetic.layout import build_transformer
 from monge.layers._arithmetic.network import ArithmeticTransformer
-from monge.transport._validate import as_finite, as_number
 
 _LONGEST = 10_000
 _HIGHEST_POWER = 1024

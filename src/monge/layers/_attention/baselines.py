@@ -9,9 +9,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import dropout, rms_norm
 
+from monge._base.checks import as_count, as_number
 from monge.layers._attention.masks import without_padding
 from monge.layers._attention.multihead import StandIn
-from monge.transport._validate import as_count, as_number
 
 
 class SinkhornAttention(StandIn):

@@ -7,7 +7,7 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from monge._extras import require
+from monge._base.extras import require
 from monge.layers._attention.layer import attend_heads
 from monge.layers._attention.masks import as_padding, refuse_pairwise
 from monge.layers._attention.settings import Settings

@@ -8,10 +8,10 @@ from typing import Any, Literal, get_args
 import torch
 from torch import Tensor, nn
 
+from monge._base.checks import as_count, check_choice
 from monge.layers._attention.function import esp_attention
 from monge.layers._attention.multihead import StandIn
 from monge.layers._attention.settings import Settings, SliceCost
-from monge.transport._validate import as_count, check_choice
 
 Slicer = Literal["axis", "frozen", "learned"]
 

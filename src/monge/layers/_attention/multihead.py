@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import linear, pad
 
+from monge._base.checks import as_count, as_number
 from monge.layers._attention.masks import as_padding, refuse_pairwise, without_padding
-from monge.transport._validate import as_count, as_number
 
 
 def _bar_fused_path(module: nn.Module, arguments: Any) -> None:

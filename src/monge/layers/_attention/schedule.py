@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from torch import nn
 
+from monge._base.checks import as_count, as_number
 from monge.layers._attention.huggingface import RegisteredAttention
 from monge.layers._attention.layer import ESPAttention
-from monge.transport._validate import as_count, as_number
 
 
 class SortTemperatureSchedule:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from monge.transport._validate import as_number, check_choice
+from monge._base.checks import as_number, check_choice
 
 SliceCost = Literal["sqeuclidean", "euclidean_sum"]
 

@@ -9,11 +9,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
+from monge._base.checks import as_count, check_choice
 from monge.layers._transport.forms import descent_prompt
 from monge.layers._transport.inputs import sorting_problem
 from monge.layers._transport.results import Matching, marginal_error
 from monge.layers._transport.weights import first_head_scores
-from monge.transport._validate import as_count, check_choice
 
 _ENGINEERED_WIDTH = 10
 

@@ -13,9 +13,9 @@ import torch
 from scipy.special import entr
 from torch import Tensor, nn
 
+from monge._base.checks import Floats, as_finite
 from monge.transport import solve
 from monge.transport._problem import CostFunction
-from monge.transport._validate import Floats, as_finite
 
 _HUGGING_FACE_HINT = (
     "load a Hugging Face model with attn_implementation='eager' "

@@ -14,13 +14,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
-from monge._progress import track
+from monge._base.checks import as_count, as_number, check_choice
+from monge._base.progress import track
 from monge.layers._transport.forms import Balanced, Descent
 from monge.layers._transport.inputs import Cost, Inputs, checked_inputs, sorting_problem
 from monge.layers._transport.results import Matching, TransportResult, marginal_error
 from monge.layers._transport.weights import first_head_scores
 from monge.transport import ConvergenceWarning
-from monge.transport._validate import as_count, as_number, check_choice
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 

@@ -15,7 +15,8 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor, nn
 
-from monge._progress import track
+from monge._base.checks import Floats, as_count, as_finite, as_generator, as_number
+from monge._base.progress import track
 from monge.neural._bridge.data import Frame, Sample, Side, as_batch
 from monge.neural._bridge.paths import Process, states_at
 from monge.neural._bridge.training import Progress, Trainer, torch_generator
@@ -23,7 +24,6 @@ from monge.neural._bridge.verdict import describe_miss, measure_mismatch
 from monge.neural._columns import check_names, column_names
 from monge.transport import ConvergenceWarning
 from monge.transport._device import as_device
-from monge.transport._validate import Floats, as_count, as_finite, as_generator, as_number
 
 _NUMBERS_AT_ONCE = 2**17
 _CHECKED_POINTS = 1000

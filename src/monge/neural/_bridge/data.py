@@ -12,9 +12,9 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
+from monge._base.checks import Floats, as_finite, as_number
 from monge.neural._columns import check_names, column_names
 from monge.transport import Cloud
-from monge.transport._validate import Floats, as_finite, as_number
 
 Sampler = Callable[[int, np.random.Generator], ArrayLike]
 Sample = ArrayLike | Cloud | Sampler

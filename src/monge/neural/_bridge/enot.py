@@ -11,6 +11,7 @@ import torch
 from numpy.typing import ArrayLike
 from torch import nn
 
+from monge._base.checks import as_count, as_generator, as_number, check_choice
 from monge.neural._bridge.base import Bridge
 from monge.neural._bridge.data import Frame, Side
 from monge.neural._bridge.networks import ImageDrift, ImagePotential, VectorDrift, VectorPotential
@@ -18,7 +19,6 @@ from monge.neural._bridge.paths import Chain, Field
 from monge.neural._bridge.saddle import Rules, SaddleTrainer, potential_at
 from monge.neural._bridge.training import Progress, torch_generator
 from monge.transport._device import as_device
-from monge.transport._validate import as_count, as_generator, as_number, check_choice
 
 _MOST_FEATURES = 2048
 _TRAININGS = ("regression", "backpropagation")

@@ -9,12 +9,12 @@ import numpy as np
 import torch
 from torch import nn
 
+from monge._base.checks import as_count, as_number, check_choice
 from monge.neural._bridge.base import Bridge
 from monge.neural._bridge.data import Frame, Side
 from monge.neural._bridge.mixture import Mixture
 from monge.neural._bridge.training import Progress, Trainer, normal_like
 from monge.transport._device import as_device
-from monge.transport._validate import as_count, as_number, check_choice
 
 _COVARIANCE_TYPES = ("full", "diag")
 _MOST_COVARIANCE_ENTRIES = 50_000_000

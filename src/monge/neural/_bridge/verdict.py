@@ -6,10 +6,10 @@ import math
 
 import numpy as np
 
+from monge._base.checks import Floats
 from monge.neural._bridge.data import Frame
 from monge.neural._training import diverged
 from monge.transport import sliced_wasserstein
-from monge.transport._validate import Floats
 
 _POOR_MISMATCH = 0.2
 _HOPELESS_MISMATCH = 10.0

@@ -9,13 +9,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from monge._base.checks import Floats, Integers
 from monge.clouds import SlicedEmbedding
 from monge.clouds._geometry import with_points
 from monge.neural._deep_set.pooling import POINTS_A_STEP, WIDTH, PoolingClassifier, Sample, Sets
 from monge.neural._deep_set.shapes import channel_spreads, decompose, draw_points
 from monge.neural._networks import call_network, perceptron
 from monge.transport import Cloud
-from monge.transport._validate import Floats, Integers
 
 _POINTS_AT_ONCE = 2**16
 

@@ -11,6 +11,7 @@ import torch
 from sklearn.base import clone
 from torch import Tensor, nn
 
+from monge._base.checks import Floats, Integers, as_count, as_flag, check_choice, draw_seed
 from monge.clouds._collection import CloudList
 from monge.neural._deep_set.convex import ConvexMap, gradient, stack_maps
 from monge.neural._deep_set.embedding import DeepSetLOTEmbedding
@@ -18,7 +19,6 @@ from monge.neural._deep_set.pooling import POINTS_A_STEP, WIDTH, PoolingClassifi
 from monge.neural._deep_set.reference import gaussian_points
 from monge.neural._networks import call_network, perceptron
 from monge.transport import Cloud
-from monge.transport._validate import Floats, Integers, as_count, as_flag, check_choice, draw_seed
 
 _N_FIELDS = 8
 _POINTS_IN_A_VECTOR = 256

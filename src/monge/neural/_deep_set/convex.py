@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 from torch.nn.functional import softplus
 
-from monge.transport._validate import Floats, as_rows
+from monge._base.checks import Floats, as_rows
 
 Stack = dict[str, Tensor]
 

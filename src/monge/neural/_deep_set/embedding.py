@@ -8,14 +8,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from monge.clouds._collection import CloudList, CloudTransformer
-from monge.clouds._parallel import map_parallel
-from monge.neural._deep_set.convex import ConvexMap
-from monge.neural._deep_set.reference import whitened_points
-from monge.neural._deep_set.shapes import channel_spreads
-from monge.neural._deep_set.trainers import Trainer
-from monge.transport._device import as_device
-from monge.transport._validate import (
+from monge._base.checks import (
     Floats,
     as_count,
     as_flag,
@@ -24,6 +17,13 @@ from monge.transport._validate import (
     check_choice,
     draw_seed,
 )
+from monge.clouds._collection import CloudList, CloudTransformer
+from monge.clouds._parallel import map_parallel
+from monge.neural._deep_set.convex import ConvexMap
+from monge.neural._deep_set.reference import whitened_points
+from monge.neural._deep_set.shapes import channel_spreads
+from monge.neural._deep_set.trainers import Trainer
+from monge.transport._device import as_device
 
 _LEARNING_RATES = {"regression": 0.05, "minmax": 0.01}
 # A batch should stay in a processor's cache, and fill an accelerator.

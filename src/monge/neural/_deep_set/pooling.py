@@ -17,12 +17,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 from torch import Tensor, nn
 
-from monge._progress import track
-from monge.clouds._collection import CloudEstimator, CloudList
-from monge.neural._networks import call_network, perceptron
-from monge.neural._training import diverged, minimize, seeded
-from monge.transport._device import as_device
-from monge.transport._validate import (
+from monge._base.checks import (
     Floats,
     Integers,
     as_count,
@@ -30,6 +25,11 @@ from monge.transport._validate import (
     as_number,
     check_labelled,
 )
+from monge._base.progress import track
+from monge.clouds._collection import CloudEstimator, CloudList
+from monge.neural._networks import call_network, perceptron
+from monge.neural._training import diverged, minimize, seeded
+from monge.transport._device import as_device
 
 WIDTH = 32
 POINTS_A_STEP = 128

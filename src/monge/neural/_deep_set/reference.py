@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import ndtri
 from scipy.stats import qmc
 
-from monge.transport._validate import Floats
+from monge._base.checks import Floats
 
 
 def gaussian_points(count: int, dim: int, rng: np.random.Generator) -> Floats:

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from monge._base.checks import Floats
 from monge.clouds._geometry import mean, variance
 from monge.transport import Cloud
-from monge.transport._validate import Floats
 
 
 def channel_spreads(clouds: Sequence[Cloud]) -> Floats:

@@ -14,6 +14,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from monge._base.checks import Floats
 from monge.clouds._geometry import covariance
 from monge.clouds._subsample import random_sample
 from monge.neural._deep_set.convex import (
@@ -28,7 +29,6 @@ from monge.neural._deep_set.reference import gaussian_points, whitened_points
 from monge.neural._deep_set.shapes import decompose, draw_points
 from monge.neural._training import diverged
 from monge.transport import Cloud, Problem, solve_batch
-from monge.transport._validate import Floats
 
 _BATCH = 128
 _REFERENCE_POINTS, _MOST_MATCHED_POINTS = 1024, 2048

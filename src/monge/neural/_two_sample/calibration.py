@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from monge._base.checks import Floats
 from monge.neural._two_sample.design import Design
-from monge.transport._validate import Floats
 
 # In standard deviations. Round-off must not decide between labellings that are truly tied.
 _TIE = 1e-4

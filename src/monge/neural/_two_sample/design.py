@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from monge.transport._validate import Floats, Integers, check_labelled
+from monge._base.checks import Floats, Integers, check_labelled
 
 _SIGNS_AT_ONCE = 2**22
 

@@ -13,11 +13,11 @@ from numpy.typing import ArrayLike
 from scipy.optimize import brentq
 from torch import nn
 
-from monge._progress import track
+from monge._base.checks import Floats, as_count, as_flag, as_generator, as_number
+from monge._base.progress import track
 from monge.neural._networks import check_network, one_score_a_row
 from monge.neural._two_sample.samples import Scaler, as_samples
 from monge.neural._two_sample.tangent import relu_kernel, spectrum
-from monge.transport._validate import Floats, as_count, as_flag, as_generator, as_number
 
 _MOST_GRADIENT_ENTRIES = 2**28
 

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.distance import pdist, squareform
 
-from monge._progress import track
+from monge._base.checks import Floats, Integers
+from monge._base.progress import track
 from monge.neural._two_sample.design import Design, Units, unit_means
-from monge.transport._validate import Floats, Integers
 
 _N_BANDWIDTHS = 8
 _ROWS_FOR_BANDWIDTHS = 512

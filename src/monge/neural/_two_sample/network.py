@@ -12,11 +12,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from monge._progress import track
+from monge._base.checks import Floats, as_count, as_number
+from monge._base.progress import track
 from monge.neural._networks import check_network, one_score_a_row
 from monge.neural._training import diverged, seeded
 from monge.transport._device import as_device
-from monge.transport._validate import Floats, as_count, as_number
 
 _WIDTH = 64
 _BATCH = 256

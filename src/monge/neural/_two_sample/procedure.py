@@ -12,6 +12,14 @@ import torch
 from numpy.typing import ArrayLike, NDArray
 from torch import nn
 
+from monge._base.checks import (
+    Floats,
+    as_count,
+    as_flag,
+    as_generator,
+    as_number,
+    check_choice,
+)
 from monge.neural._columns import column_names
 from monge.neural._training import diverged
 from monge.neural._two_sample.calibration import Evidence, calibrate, calibrate_scores
@@ -20,14 +28,6 @@ from monge.neural._two_sample.kernels import DensityContrast, choose_bandwidths,
 from monge.neural._two_sample.network import Training
 from monge.neural._two_sample.samples import Scaler, as_sample, as_samples, check_columns
 from monge.neural._two_sample.tangent import Flow, TangentExpansion
-from monge.transport._validate import (
-    Floats,
-    as_count,
-    as_flag,
-    as_generator,
-    as_number,
-    check_choice,
-)
 
 Score = Callable[[Floats], Floats]
 

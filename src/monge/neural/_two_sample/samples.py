@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from monge._base.checks import Floats, as_finite
 from monge.neural._columns import check_names, column_names
 from monge.transport import Cloud
-from monge.transport._validate import Floats, as_finite
 
 # Values within about this many standard deviations are left as they are.
 _LINEAR_RANGE = 4.0

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from monge.transport._validate import Floats
+from monge._base.checks import Floats
 
 _MOST_ANCHORS = 1000
 _N_TIMES = 10

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from monge._extras import require
+from monge._base.extras import require
 
 require("torch")
 

@@ -1,0 +1,1 @@
+"""What every floor needs: checks of arguments, resources, progress and optional dependencies."""

@@ -1,0 +1,1 @@
+"""Files that hold one cloud: meshes, cytometry files, images and tables of points."""

@@ -1,0 +1,84 @@
+"""Fitted models as safetensors files."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+from safetensors import safe_open
+from safetensors.numpy import save
+
+import monge
+from monge.io._errors import AnyPath, check_size, fault, reading
+from monge.io.output._write import atomic_path
+
+FORMAT_VERSION = 1
+
+
+def save_model(model: Any, path: AnyPath) -> None:
+    """Save an estimator of monge, or a scikit-learn pipeline around one, as a safetensors file.
+
+    Raises
+    ------
+    TypeError
+        If the model holds something that cannot be stored as data, such as a function.
+    """
+    from monge.io.models._state import (
+        encode,  # scikit-learn is slow to import, and readers do without
+    )
+
+    tensors: dict[str, NDArray[Any]] = {}
+    try:
+        description = json.dumps(encode(model, tensors, "model"), allow_nan=False)
+    except RecursionError:
+        raise TypeError("the model cannot be saved: it contains itself") from None
+    metadata = {
+        "format": "monge",
+        "format_version": str(FORMAT_VERSION),
+        "monge_version": monge.__version__,
+        "model": description,
+        "sha256": _digest(description, tensors),
+    }
+    with atomic_path(path) as temporary:
+        temporary.write_bytes(save(tensors, metadata))
+
+
+def load_model(path: AnyPath, *, networks: Iterable[type] = ()) -> Any:
+    """Load what `save_model` or `monge analyze` saved. No code from the file is run.
+
+    If the model holds `torch.nn.Module` classes of your own, list them in `networks`.
+
+    Raises
+    ------
+    FileFormatError
+        If the file is damaged, is in a newer format, or names a class that is not allowed.
+    """
+    from monge.io.models._state import decode
+
+    path = Path(path)
+    check_size(path, gigabytes=8)
+    with reading(path, "model file"), safe_open(path, framework="numpy") as file:
+        metadata = file.metadata() or {}
+        if metadata.get("format") != "monge":
+            raise fault(path, "this safetensors file is not a model saved by monge")
+        if (version := int(metadata["format_version"])) > FORMAT_VERSION:
+            cause = f"the model is in format version {version}, and monge {monge.__version__}"
+            raise fault(path, f"{cause} reads up to version {FORMAT_VERSION}; upgrade monge")
+        names = file.keys()
+        tensors = {name: file.get_tensor(name) for name in names}
+        if _digest(metadata["model"], tensors) != metadata["sha256"]:
+            raise fault(path, "the file is damaged: its content does not match its checksum")
+        return decode(json.loads(metadata["model"]), tensors, tuple(networks))
+
+
+def _digest(description: str, tensors: dict[str, NDArray[Any]]) -> str:
+    digest = hashlib.sha256(description.encode())
+    for name, tensor in sorted(tensors.items()):
+        stored = tensor.astype(tensor.dtype.newbyteorder("<"), copy=False)
+        digest.update(f"{name} {stored.dtype.name} {list(stored.shape)}".encode())
+        digest.update(stored.tobytes())
+    return digest.hexdigest()

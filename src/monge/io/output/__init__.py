@@ -1,0 +1,1 @@
+"""Results and the cache, written whole or not at all."""

@@ -1,0 +1,1 @@
+"""Tables: labels, catalogues, edges, and the cells of many samples."""

@@ -1,0 +1,103 @@
+"""One table with a row for each cell, read a block of rows at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import chain, islice
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from monge._base.extras import require
+from monge.io._errors import check_size, fault, listed, quoted, reading
+from monge.io._text import stream_numbers
+from monge.io.tables._rows import SPACES, check_names, fit_row, read_rows, split_rows
+
+_CELLS_AT_ONCE = 2_000_000
+MOST_COLUMNS = 5000
+
+
+def read_blocks(
+    path: Path, *, encoding: str | None, decimal: str | None, representation: str | None
+) -> Iterator[pd.DataFrame]:
+    """Blocks indexed by line, or by row from 1. Those of a text file hold only text.
+
+    Where the file says which columns are measurements, `attrs["channels"]` lists them.
+    """
+    check_size(path, gigabytes=1000)
+    suffix = path.suffix.lower()
+    if suffix == ".h5ad":
+        return _anndata_blocks(path, representation)
+    if representation is not None:
+        raise ValueError("--representation is for an AnnData file")
+    if suffix in (".parquet", ".pq"):
+        return _parquet_blocks(path)
+    return _text_blocks(path, encoding, decimal)
+
+
+def _height(path: Path, width: int, advice: str = "") -> int:
+    if width > MOST_COLUMNS:
+        raise fault(path, f"it has {width:,} columns, and the limit is {MOST_COLUMNS:,}{advice}")
+    return _CELLS_AT_ONCE // max(width, 8)
+
+
+def _text_blocks(path: Path, encoding: str | None, decimal: str | None) -> Iterator[pd.DataFrame]:
+    with stream_numbers(path, encoding) as text, reading(path, "table"):
+        rows = split_rows(path, text, decimal=decimal)
+        header, *body = rows.head
+        check_names(path, header)
+        names = [name or f"column {i + 1}" for i, name in enumerate(header.cells)]
+        rest = chain(body, read_rows(path, rows.rest, rows.delimiter))
+        while part := list(islice(rest, _height(path, len(names)))):
+            cells = [fit_row(path, row, len(names), pad=rows.delimiter != SPACES) for row in part]
+            block = pd.DataFrame(cells, [row.line for row in part], names, dtype=object)
+            block.attrs["delimiter"] = rows.delimiter
+            yield block
+
+
+def _parquet_blocks(path: Path) -> Iterator[pd.DataFrame]:
+    require("parquet")
+    from pyarrow.parquet import ParquetFile
+    from pyarrow.types import is_nested
+
+    with reading(path, "Parquet file"), ParquetFile(path) as file:
+        start, names = 1, [one.name for one in file.schema_arrow if not is_nested(one.type)]
+        for batch in file.iter_batches(_height(path, len(names)), columns=names):
+            block = batch.to_pandas(ignore_metadata=True)
+            yield block.set_axis(range(start, start + len(block)))
+            start += len(block)
+
+
+def _anndata_blocks(path: Path, representation: str | None) -> Iterator[pd.DataFrame]:
+    require("anndata")
+    import h5py
+    from anndata.io import read_elem, sparse_dataset
+
+    with reading(path, "AnnData file"), h5py.File(path) as file:
+        stored = {key: file[kind][key] for kind in ("layers", "obsm") for key in file.get(kind, ())}
+        others = f"; --representation can name {listed(stored)}" if stored else ""
+        matrix = file.get("X") if representation is None else stored.get(representation)
+        if matrix is None:
+            raise fault(path, f"there is no matrix {quoted(representation or 'X')}{others}")
+        names = None if matrix.name.startswith("/obsm/") else list(read_elem(file["var"]).index)
+        if matrix.attrs.get("encoding-type") == "dataframe":
+            frame = read_elem(matrix)
+            matrix, names = frame.to_numpy(float), list(frame.columns)
+        elif isinstance(matrix, h5py.Group):
+            matrix = sparse_dataset(matrix)
+        names = names or [f"{representation}{i + 1}" for i in range(matrix.shape[1])]
+        height = _height(path, len(names), others)
+        if len(set(names)) < len(names):
+            raise fault(path, "its variables' names are not unique")
+        notes = read_elem(file["obs"]).reset_index(drop=True)
+        notes = notes.drop(columns=names, errors="ignore")
+        for start in range(0, len(notes), height):
+            values = matrix[start : start + height]
+            values = values.toarray() if sparse.issparse(values) else np.asarray(values)
+            block = notes[start : start + height]
+            block = block.join(pd.DataFrame(values, block.index, names))
+            block.index += 1
+            block.attrs["channels"] = names
+            yield block

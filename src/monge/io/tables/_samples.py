@@ -1,0 +1,197 @@
+"""Split one table into its samples, on disk, and find what it says about each."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from unicodedata import normalize
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from monge._base.progress import track
+from monge.io._errors import fault, listed, quoted
+from monge.io.tables._long_tables import read_blocks
+from monge.io.tables._numbers import (
+    AmbiguousNumberError,
+    decimal_mark,
+    is_missing,
+    is_number,
+    to_number,
+)
+from monge.io.tables._rows import names_the_rows
+from monge.io.tables._table import find_column, folded
+
+# Beside measurements, a table of all samples often has such a column, or a first with no name.
+_NAMES_A_CELL = re.compile(r"column 1|(cell|event|row)?[ _.]?(id|index)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Samples:
+    """Sample i is the float64 rows of `files[i]`, with a column for each of `numeric`.
+
+    `facts` has a row for each sample, and as text the columns that are constant within every one.
+    """
+
+    names: list[str]
+    files: list[Path]
+    numeric: tuple[str, ...]
+    channels: tuple[str, ...]
+    facts: pd.DataFrame
+    ignored: list[str]
+
+
+def split_samples(
+    path: Path,
+    sample: str,
+    scratch: Path,
+    *,
+    most: int,
+    labels: Sequence[str] = (),
+    wanted: Sequence[str] = (),
+    unwanted: Sequence[str] = (),
+    encoding: str | None = None,
+    decimal: str | None = None,
+    representation: str | None = None,
+) -> Samples:
+    """`labels` must be constant within each sample, and `wanted` are channels even if they are."""
+    splitter = None
+    blocks = read_blocks(path, encoding=encoding, decimal=decimal, representation=representation)
+    for block in track(blocks, description="Splitting the table"):
+        splitter = splitter or _Splitter(path, block, sample, labels, decimal)
+        splitter.add(block, scratch, most)
+    if splitter is None:
+        raise fault(path, "the table has no rows")
+    return splitter.result(scratch, wanted, unwanted)
+
+
+class _Splitter:
+    def __init__(
+        self, path: Path, block: pd.DataFrame, sample: str, labels: Sequence[str], mark: str | None
+    ) -> None:
+        header = pd.DataFrame(columns=block.columns)
+        header.attrs["path"] = str(path)
+        self.path, self.mark, self.delimiter = path, mark, block.attrs.get("delimiter")
+        self.sample = find_column(header, sample)
+        self.labels = [find_column(header, name) for name in labels]
+        self.declared = block.attrs.get("channels", [])
+        self.others = [name for name in block.columns if name not in {self.sample, *self.declared}]
+        self.numeric = self.declared or [
+            name
+            for name in self.others
+            if name not in self.labels
+            and not (names_the_rows(name) or _NAMES_A_CELL.fullmatch(name))
+            and self._is_numeric(block[name])
+        ]
+        self.codes: dict[str, int] = {}
+        self.firsts: dict[str, list[str]] = {name: [] for name in self.others}  # while constant
+        # The last value in each sample, while a column counts the sample's rows.
+        self.counters = {name: np.empty(0) for name in self.numeric if not self.declared}
+        self.flaws: dict[str, str] = {}
+
+    def add(self, block: pd.DataFrame, scratch: Path, most: int) -> None:
+        block.attrs = {}
+        local, names = _as_text(block[self.sample])
+        if "" in names:
+            place = self._place(block.index[np.argmax(local == names.index(""))])
+            raise fault(self.path, f"{place} has nothing in column {quoted(self.sample)}")
+        known = len(self.codes)
+        codes = np.array([self.codes.setdefault(name, len(self.codes)) for name in names])[local]
+        if len(self.codes) > most:
+            raise fault(self.path, f"column {quoted(self.sample)} has over {most:,} samples")
+        present, firsts, counts = np.unique(codes, return_index=True, return_counts=True)
+        for name in list(self.firsts):
+            self._follow(block[name], codes, firsts[present >= known])
+        values = np.empty((len(block), len(self.numeric)))
+        for column, name in zip(values.T, self.numeric, strict=True):
+            column[:] = self._numbers(block[name])
+        order = np.argsort(codes, kind="stable")
+        values, starts = values[order], counts.cumsum() - counts
+        for column, name in zip(values.T, self.numeric, strict=True):
+            if name in self.counters:
+                lasts = np.append(self.counters.pop(name), [-np.inf] * (len(self.codes) - known))
+                before = np.roll(column, 1)
+                before[starts], lasts[present] = lasts[present], column[starts + counts - 1]
+                if (column > before).all() and (column == column.round()).all():
+                    self.counters[name] = lasts
+        parts = np.split(values, starts[1:])
+        for code, part in zip(present, parts, strict=True):
+            with (scratch / str(code)).open("ab") as file:
+                file.write(part.tobytes())
+
+    def result(self, scratch: Path, wanted: Sequence[str], unwanted: Sequence[str]) -> Samples:
+        asked, dropped = set(map(folded, wanted)), set(map(folded, unwanted))
+        channels = [
+            name
+            for name in self.numeric
+            if folded(name) in asked | dropped or not (name in self.firsts or name in self.counters)
+        ]
+        if not channels:
+            flaws = "".join(f"; {flaw}" for flaw in self.flaws.values())
+            raise fault(self.path, f"no column of numbers varies within a sample{flaws}")
+        for name in channels:
+            if name in self.flaws and folded(name) in (asked or {folded(name)}) - dropped:
+                raise fault(self.path, f"{self.flaws[name]}; mend it, or give --channels")
+        names = sorted(self.codes)
+        order = [self.codes[name] for name in names]
+        facts = pd.DataFrame({self.sample: list(self.codes), **self.firsts}, dtype=object)
+        facts = facts.iloc[order].reset_index(drop=True)
+        facts = facts.drop(columns=[name for name in channels if name in facts])
+        facts.attrs.update(path=str(self.path), delimiter=self.delimiter or "")
+        ignored = [name for name in self.others if name not in {*channels, *self.firsts}]
+        files = [scratch / str(code) for code in order]
+        return Samples(names, files, tuple(self.numeric), tuple(channels), facts, ignored)
+
+    def _place(self, index: object) -> str:
+        return f"{'row' if self.delimiter is None else 'line'} {index}"
+
+    def _is_numeric(self, column: pd.Series) -> bool:
+        if self.delimiter is None:
+            return pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column)
+        cells = [cell.strip() for cell in column.iloc[:1000] if not is_missing(cell.strip())]
+        return 2 * sum(map(is_number, cells)) > len(cells)
+
+    def _follow(self, column: pd.Series, codes: NDArray[np.intp], new: NDArray[np.intp]) -> None:
+        """Keep each sample's value, until one sample has two."""
+        name, (local, distinct) = str(column.name), _as_text(column)
+        texts, firsts = np.array(distinct, object)[local], self.firsts[str(column.name)]
+        firsts += texts[new].tolist()
+        differs = np.flatnonzero(np.array(firsts, object)[codes] != texts)
+        if len(differs) and name in self.labels:
+            row = differs[0]
+            sample, both = list(self.codes)[codes[row]], listed([firsts[codes[row]], texts[row]])
+            cause = f"sample {quoted(sample)} has two values of {quoted(name)}: {both}"
+            raise fault(self.path, f"by {self._place(column.index[row])}, {cause}")
+        if len(differs):
+            del self.firsts[name]
+
+    def _numbers(self, column: pd.Series) -> NDArray[np.float64]:
+        """NaN where a cell is no number. Words are a flaw if the column proves to be a channel."""
+        if self.delimiter is None:
+            return column.to_numpy(np.float64, na_value=np.nan)
+        cells, name = column.tolist(), str(column.name)
+        try:
+            mark = self.mark = self.mark or decimal_mark(cells, self.delimiter)
+        except AmbiguousNumberError as error:
+            self.flaws.setdefault(name, f"in column {quoted(name)}, {error} (see --decimal)")
+            return np.full(len(cells), np.nan)
+        try:
+            if mark == ",":
+                return np.array([c.replace(".", "?").replace(",", ".") for c in cells], np.float64)
+            return np.array(cells, np.float64)
+        except ValueError:
+            numbers = np.array([to_number(c.strip(), mark or ".") for c in cells], np.float64)
+        for line, cell in column[np.isnan(numbers)].items():
+            if not is_missing(cell.strip()):
+                flaw = f"{self._place(line)} has {quoted(cell)} in column {quoted(name)}"
+                self.flaws.setdefault(name, flaw)
+                break
+        return numbers
+
+
+def _as_text(column: pd.Series) -> tuple[NDArray[np.intp], list[str]]:
+    codes, values = pd.factorize(column, use_na_sentinel=False)
+    return codes, ["" if pd.isna(v) else normalize("NFC", str(v).strip()) for v in values]

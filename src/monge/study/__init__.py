@@ -1,0 +1,1 @@
+"""From files and a label table to prepared specimens. All jobs share it."""

@@ -1,0 +1,168 @@
+"""Read one file and reduce it at once, so that a whole study is never in memory."""
+
+from __future__ import annotations
+
+import threading
+import warnings
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from monge.clouds import Subsample
+from monge.clouds._geometry import variance
+from monge.io import FileFormatError
+from monge.io._errors import fault
+from monge.io.clouds._formats import Source, read_source
+from monge.io.tables._table import folded
+from monge.study._channels import find_columns, technical_columns
+from monge.transport import Cloud
+
+MOST_DIMENSIONS = 1000
+# Warnings are caught for the whole process, and so for one file at a time.
+_READING = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Specimen:
+    """A reduced cloud, and what its file said. `stains` follows the cloud's channels."""
+
+    path: Path
+    cloud: Cloud
+    kind: str
+    stored_points: int
+    has_faces: bool
+    stains: tuple[str, ...]
+    dropped_channels: tuple[str, ...]
+    instrument: str | None
+    compensated: bool
+    image_shape: tuple[int, int] | None
+    remarks: tuple[str, ...]
+
+    def with_channels(self, names: tuple[str, ...]) -> Specimen:
+        """The same specimen with its channels in this order and spelling."""
+        columns = find_columns(names, self.cloud.feature_names or (), ())
+        stains = tuple(self.stains[column] for column in columns)
+        return replace(self, cloud=_select(self.cloud, columns, names), stains=stains)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reader:
+    """How files become reduced clouds. Saved models hold one, so its fields must stay."""
+
+    encoding: str | None = None
+    decimal: str | None = None
+    compensate: bool = True
+    invert: bool = False
+    channels: tuple[str, ...] | None = None
+    drop_channels: tuple[str, ...] = ()
+    drop_technical: bool = False
+    points: int | None = None
+    sampling: str = "random"
+    seed: int = 0
+
+    def for_text(self, encoding: str | None, decimal: str | None) -> Reader:
+        """New files may be saved otherwise than those that a model was made from."""
+        return replace(self, encoding=encoding or self.encoding, decimal=decimal or self.decimal)
+
+    def keeping(self, channels: tuple[str, ...] | None) -> Reader:
+        """For a model's later files, which give these channels by name and may have others."""
+        return replace(self, channels=channels, drop_channels=()) if channels else self
+
+    def read(self, path: Path, source: Source | None = None) -> Specimen:
+        """Reduce `source`, or else the file. Whatever is wrong raises `FileFormatError`."""
+        try:
+            with _READING, warnings.catch_warnings(record=True) as caught:
+                warnings.simplefilter("always", UserWarning)
+                source = source or read_source(
+                    path,
+                    compensate=self.compensate,
+                    invert=self.invert,
+                    encoding=self.encoding,
+                    decimal=self.decimal,
+                )
+            remarks = tuple(str(w.message) for w in caught if w.category is UserWarning)
+            return self._reduce(path, source, remarks)
+        except FileFormatError:
+            raise
+        except OSError as error:
+            raise fault(path, error.strerror or str(error)) from error
+        except ValueError as error:
+            raise fault(path, str(error)) from error
+
+    def _reduce(self, path: Path, source: Source, remarks: tuple[str, ...]) -> Specimen:
+        cloud = source.cloud
+        names = cloud.feature_names or ()
+        stains = source.stains or ("",) * cloud.dim
+        columns = self._columns(cloud, stains, source.instrument)
+        if len(columns) > MOST_DIMENSIONS:
+            raise ValueError(f"it has {len(columns):,} columns; the limit is {MOST_DIMENSIONS:,}")
+        kept = tuple(names[column] for column in columns) if names else None
+        if kept and sorted(map(folded, kept)) in (["x", "y"], ["x", "y", "z"]):
+            # Plain coordinates, as in a file with no header.
+            columns, kept = sorted(columns, key=lambda column: folded(names[column])), None
+        # A random draw ignores the coordinates, so it can spare a copy of the whole file.
+        if self.sampling == "random":
+            cloud = _select(self._sample(cloud), columns, kept)
+        else:
+            cloud = self._sample(_select(cloud, columns, kept))
+        with np.errstate(over="ignore", invalid="ignore"):
+            if not variance(cloud) < 1e200:
+                raise ValueError("its coordinates are too large to compute with")
+        return Specimen(
+            path,
+            cloud,
+            source.kind,
+            len(source.cloud),
+            source.cloud.faces is not None,
+            tuple(stains[column] for column in columns),
+            tuple(name for column, name in enumerate(names) if column not in columns),
+            source.instrument,
+            source.compensated,
+            source.image_shape,
+            remarks,
+        )
+
+    def _sample(self, cloud: Cloud) -> Cloud:
+        if self.points is None:
+            return cloud
+        sample = Subsample(self.points, method=self.sampling, random_state=self.seed)
+        return sample.fit_transform([cloud])[0]
+
+    def _columns(self, cloud: Cloud, stains: tuple[str, ...], instrument: str | None) -> list[int]:
+        names = cloud.feature_names
+        if names is None:
+            if self.channels or self.drop_channels:
+                raise ValueError("its columns have no names, so channels cannot be chosen")
+            return list(range(cloud.dim))
+        dropped = set(find_columns(self.drop_channels, names, stains))
+        if self.channels is not None:
+            wanted = find_columns(self.channels, names, stains)
+        else:
+            wanted = list(range(cloud.dim))
+            if self.drop_technical:
+                dropped |= technical_columns(names, stains, instrument)
+        columns = [column for column in dict.fromkeys(wanted) if column not in dropped]
+        if not columns:
+            raise ValueError("no channel is left; name some with --channels")
+        # Refuses a name that two of the channels share.
+        find_columns([names[i] for i in columns], [names[i] for i in columns], ())
+        return columns
+
+
+def has_bright_ground(path: Path) -> bool:
+    """Whether an image's border is brighter than the whole, as with ink on paper."""
+    try:
+        source = read_source(path)
+    except (FileFormatError, OSError):
+        return False  # reported when the study is read
+    height, width = source.image_shape or (1, 1)
+    points = source.cloud.points
+    on_border = np.any((points == 0) | (points == [width - 1, height - 1]), axis=1)
+    border_share = 1 - max(height - 2, 0) * max(width - 2, 0) / (height * width)
+    return bool(source.cloud.weights[on_border].sum() > border_share * (1 + 1e-9))
+
+
+def _select(cloud: Cloud, columns: list[int], names: tuple[str, ...] | None) -> Cloud:
+    points = cloud.points[:, columns].astype(np.float64, copy=False)
+    return Cloud(points, cloud.weights, name=cloud.name, feature_names=names)

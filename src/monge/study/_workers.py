@@ -1,0 +1,73 @@
+"""Where the work on each cloud runs: in threads, in processes or on a Dask cluster."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeVar
+
+from joblib import parallel_config
+
+from monge._base.extras import require
+from monge._base.progress import track
+from monge.clouds._parallel import batches_for, map_batch, stream_parallel
+from monge.study._options import Options
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Below this, starting processes takes longer than threads lose to each other.
+_FEWEST_FOR_PROCESSES = 500
+_BATCHES_AHEAD = 8
+_SECONDS_TO_CONNECT = 15
+
+
+@dataclass(frozen=True)
+class Workers:
+    n_jobs: int
+    client: Any = None
+
+    def map(
+        self, function: Callable[[Item], Result], items: Sequence[Item], description: str
+    ) -> Iterator[Result]:
+        """The results in order, as they come."""
+        if not items:
+            return iter(())
+        if self.client is not None:
+            return track(self._remote(function, items), description=description, total=len(items))
+        with parallel_config("loky" if len(items) >= _FEWEST_FOR_PROCESSES else "threading"):
+            return stream_parallel(function, items, n_jobs=self.n_jobs, description=description)
+
+    def _remote(
+        self, function: Callable[[Item], Result], items: Sequence[Item]
+    ) -> Iterator[Result]:
+        """Not through joblib, which would do the work here whenever one worker is left."""
+        threads = max(sum(self.client.nthreads().values()), 1)
+        waiting: deque[Any] = deque()
+        for batch in batches_for(items, threads):
+            waiting.append(self.client.submit(partial(map_batch, [function], batch), pure=False))
+            if len(waiting) > _BATCHES_AHEAD * threads:
+                yield from waiting.popleft().result()
+        while waiting:
+            yield from waiting.popleft().result()
+
+
+@contextmanager
+def workers_for(options: Options) -> Iterator[Workers]:
+    if options.scheduler is None:
+        yield Workers(options.n_jobs)
+        return
+    require("dask")
+    from distributed import Client
+
+    try:
+        client = Client(options.scheduler, timeout=_SECONDS_TO_CONNECT)
+    except (OSError, ValueError) as error:
+        raise ValueError(f"--scheduler {options.scheduler!r} cannot be reached: {error}") from None
+    with client:
+        if not client.nthreads():
+            raise ValueError(f"--scheduler {options.scheduler!r} has no workers yet")
+        yield Workers(options.n_jobs, client)

@@ -1,0 +1,1 @@
+"""What the commands other than `analyze` compute. They return data."""

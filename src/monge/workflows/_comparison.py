@@ -1,0 +1,108 @@
+"""The two-sample test between two files, or two folders of them, and where they differ."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from monge._base.checks import Floats, check_choice
+from monge._base.progress import track
+from monge.study._options import Options
+from monge.workflows._samples import Sample, load_samples
+
+if TYPE_CHECKING:
+    from monge.neural import TwoSampleResult
+
+_ROWS_INSPECTED = 1500
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`shown` holds some held-out rows of each sample, and `scores` the witness at them."""
+
+    samples: tuple[Sample, Sample]
+    channels: list[str]
+    result: TwoSampleResult
+    shown: list[Floats]
+    scores: list[Floats]
+    summary: dict[str, Any]
+
+
+def compare(
+    paths: tuple[Path, Path], options: Options, *, group: str | None, method: str
+) -> Comparison:
+    check_choice(method, "--method", ("network", "ntk"))
+    if not options.permutations:
+        raise ValueError("--permutations must be at least 1")
+    (first, second), channels, options = load_samples(paths, options, group)
+
+    from monge.neural import two_sample_test  # slow to import, so bad files are reported first
+
+    groups = (
+        None if first.groups is None or second.groups is None else (first.groups, second.groups)
+    )
+    result = two_sample_test(
+        first.rows,
+        second.rows,
+        groups=groups,
+        method=method,
+        device=options.device,
+        n_permutations=options.permutations or 1,
+        random_state=options.seed,
+    )
+    rng = np.random.default_rng(options.seed)
+    shown = [
+        sample.rows[rng.permutation(np.flatnonzero(held_out))[:_ROWS_INSPECTED]]
+        for sample, held_out in zip((first, second), result.held_out, strict=True)
+    ]
+    scores = [result.witness(rows) for rows in shown]
+    reliance = _reliance(result, shown, rng)
+    gaps = map(_largest_gap, first.rows.T, second.rows.T)
+    medians = np.transpose([np.median(sample.rows, axis=0) for sample in (first, second)])
+    summary = {
+        "pvalue": result.pvalue,
+        "statistic": result.statistic,
+        "decided_by": result.decided_by,
+        "network_pvalue": result.network_pvalue,
+        "kernel_pvalue": result.kernel_pvalue,
+        "method": method,
+        "permutations": options.permutations,
+        "seed": options.seed,
+        "preset": options.preset,
+        "cofactor": options.cofactor,
+        "points": [len(first.rows), len(second.rows)],
+        "stored_points": [first.stored_rows, second.stored_rows],
+        "groups": groups and [len(set(labels)) for labels in groups],
+        "paired_groups": groups and len(set(groups[0]) & set(groups[1])),
+        "channels": [
+            {"name": name, "reliance": float(used), "gap": gap, "medians": middle.tolist()}
+            for name, used, gap, middle in zip(channels, reliance, gaps, medians, strict=True)
+        ],
+    }
+    return Comparison((first, second), channels, result, shown, scores, summary)
+
+
+def _reliance(result: TwoSampleResult, shown: list[Floats], rng: np.random.Generator) -> Floats:
+    """The share of the witness's held-out separation that is lost if one channel is shuffled."""
+    pooled = np.concatenate(shown)
+
+    def separation(rows: Floats) -> float:
+        first, second = np.split(result.witness(rows), [len(shown[0])])
+        return float(first.mean() - second.mean())
+
+    whole, shares = separation(pooled), np.zeros(pooled.shape[1])
+    for column in track(range(len(shares)), description="Channels") if whole > 0 else ():
+        shuffled = pooled.copy()
+        rng.shuffle(shuffled[:, column])
+        shares[column] = 1 - separation(shuffled) / whole
+    return shares.clip(0, 1)
+
+
+def _largest_gap(first: Floats, second: Floats) -> float:
+    """The Kolmogorov-Smirnov distance."""
+    values = np.concatenate([first, second])
+    below = [np.sort(side).searchsorted(values, "right") / len(side) for side in (first, second)]
+    return float(np.abs(below[0] - below[1]).max())

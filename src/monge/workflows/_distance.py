@@ -1,0 +1,68 @@
+"""The distance between the clouds of two files."""
+
+from __future__ import annotations
+
+import warnings
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from monge._base.checks import check_choice
+from monge.clouds._geometry import variance
+from monge.study._options import Options
+from monge.study._preparation import Preparation
+from monge.study._specimens import (
+    make_reader,
+    read_all,
+    settle,
+)
+from monge.transport import sinkhorn_divergence, wasserstein
+
+_MOST_PAIRS = 250_000**2
+
+
+def measure(first: Path, second: Path, options: Options, p: int) -> dict[str, Any]:
+    """The p-Wasserstein distance, or with `options.epsilon` the root of the Sinkhorn divergence.
+
+    With no preset the clouds are taken as stored, with all their points.
+    """
+    check_choice(p, "--p", (1, 2))
+    if options.epsilon and p != 2:
+        raise ValueError("--epsilon goes with --p 2 only")
+    if options.device != "cpu" and not options.epsilon:
+        raise ValueError("--device needs --epsilon; exact transport runs on the CPU")
+    as_stored = options.preset in (None, "none")
+    chosen = options.with_preset("")
+    if as_stored:
+        chosen = replace(chosen, points=options.points, invert=bool(options.invert))
+    read = read_all([first, second], make_reader(chosen, [first, second]).read)
+    one, other = read[first], read[second]
+    if len(one.cloud) * len(other.cloud) > _MOST_PAIRS:
+        raise ValueError(
+            f"{len(one.cloud):,} points against {len(other.cloud):,} is past the limit of"
+            f" {_MOST_PAIRS:,} pairs; give --points to take a sample"
+        )
+    chosen = settle(chosen, one)
+    if as_stored and one.kind == "fcs" and options.channels is None:
+        warnings.warn(
+            "Channels count as stored, technical ones too; --preset cytometry keeps the markers.",
+            stacklevel=2,
+        )
+
+    clouds = [one.cloud, other.cloud]
+    x, y = Preparation.fit(clouds, chosen).apply(clouds)[0]
+    arrays = (x.points, y.points, x.weights, y.weights)
+    if options.epsilon:
+        divergence = sinkhorn_divergence(*arrays, epsilon=options.epsilon, device=options.device)
+        result = {"distance": max(divergence, 0) ** 0.5, "measure": "root_sinkhorn_divergence"}
+    else:
+        result = {"distance": wasserstein(*arrays, p=p), "measure": "wasserstein"}
+    return result | {
+        "p": p,
+        "epsilon": options.epsilon,
+        "preset": chosen.preset,
+        "points": [len(x), len(y)],
+        "stored_points": [one.stored_points, other.stored_points],
+        "dimensions": x.dim,
+        "variance": [variance(x), variance(y)],
+    }

@@ -1,0 +1,158 @@
+"""What `monge label` computes: from tables of edges and labels to a label for every node."""
+
+from __future__ import annotations
+
+import warnings
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from monge import graphs
+from monge._base.checks import check_choice
+from monge.io._errors import fault, listed, quoted
+from monge.io.tables._graph_tables import read_class_sizes, read_edges, read_node_labels
+from monge.io.tables._table import Spellings
+
+_METHODS = {
+    "conductance": graphs.ConductanceClassifier,
+    "stiefel": graphs.StiefelClassifier,
+    "poisson": graphs.PoissonClassifier,
+    "laplace": graphs.LaplaceClassifier,
+}
+
+
+@dataclass(frozen=True)
+class Request:
+    edges: Path
+    labels: Path
+    method: str
+    settings: dict[str, float]  # for the classifier
+    sizes: str | None
+    n_suggested: int
+    ends: tuple[str, ...]
+    weight: str | None
+    header: bool | None
+    target: str | None
+    encoding: str | None
+
+
+def label_graph(request: Request) -> tuple[pd.DataFrame, dict[str, Any]]:
+    """A row for each node, and a summary."""
+    classifier = _classifier(request)
+    tails, heads, weights, unread = read_edges(
+        request.edges,
+        ends=request.ends,
+        weight=request.weight,
+        header=request.header,
+        encoding=request.encoding,
+    )
+    ends, names = pd.factorize(np.column_stack([tails, heads]).ravel())
+    positions = {name: position for position, name in enumerate(names)}
+    if weights is None and unread:
+        warnings.warn(f"all edges weigh 1; --weight can name one of {listed(unread)}", stacklevel=2)
+    given = _given_labels(request, positions)
+    n = len(positions)
+    values = np.ones(len(tails)) if weights is None else weights
+    listed_edges = sparse.coo_array((values, (ends[::2], ends[1::2])), shape=(n, n))
+    if request.sizes is not None:
+        classes = set().union(*given.values())
+        classifier.set_params(class_sizes=_class_sizes(request.sizes, classes, request.encoding))
+    if request.n_suggested > n - len(given):
+        raise ValueError(f"--suggest is over the {n - len(given)} nodes that have no label")
+    with warnings.catch_warnings():
+        # Files usually list each edge one way, so the summary says this and no warning does.
+        warnings.filterwarnings("ignore", "X was made symmetric")
+        classifier.fit(listed_edges, given)
+
+    reached = np.isin(np.arange(n), classifier.unreachable_, invert=True)
+    status = np.where(reached, "predicted", "unreachable").astype(object)
+    status[list(given)] = ["given" if len(labels) == 1 else "chosen" for labels in given.values()]
+    table = pd.DataFrame(
+        {
+            "node": list(positions),
+            "label": np.where(reached, classifier.transduction_, ""),
+            "confidence": np.where(reached, classifier.label_distributions_.max(axis=1), np.nan),
+            "status": status,
+        }
+    ).round(4)
+    suggested = []
+    if request.n_suggested:
+        suggested = graphs.suggest_labels(classifier.graph_, given, request.n_suggested).tolist()
+        table["suggested"] = pd.Series(range(1, len(suggested) + 1), suggested, dtype="Int64")
+    return table, {
+        "method": request.method,
+        "nodes": n,
+        "edges": classifier.graph_.nnz // 2,
+        "one_way_edges": int(classifier.graph_.nnz - _directed_count(listed_edges)),
+        "labelled": len(given),
+        "unreachable": len(classifier.unreachable_),
+        "classes": dict(sorted(Counter(table["label"][reached]).items())),
+        "suggested": list(table["node"].iloc[suggested]),
+    }
+
+
+def _classifier(request: Request) -> Any:
+    check_choice(request.method, "--method", _METHODS)
+    classifier = _METHODS[request.method](affinity="precomputed")
+    for name in request.settings.keys() - classifier.get_params().keys():
+        raise ValueError(f"--{name.replace('_', '-')} needs --method conductance")
+    if "size_slack" in request.settings and request.sizes is None:
+        raise ValueError("--slack needs --sizes")
+    return classifier.set_params(**request.settings)
+
+
+def _given_labels(request: Request, positions: dict[str, int]) -> dict[int, set[str]]:
+    """The candidates of each labelled node. Nodes that no edge names are added to `positions`."""
+    rows = read_node_labels(
+        request.labels, positions, target=request.target, encoding=request.encoding
+    )
+    n_linked, spellings = len(positions), Spellings(positions)
+    given: dict[int, set[str]] = {}
+    for name, label in rows:
+        position = positions.setdefault(spellings.of(name), len(positions))
+        if label:
+            given.setdefault(position, set()).add(label)
+    if not given:
+        raise fault(request.labels, "no row has a label")
+    if min(given) >= n_linked:
+        example = quoted(list(positions)[min(given)])
+        raise fault(request.labels, f"no labelled node, such as {example}, is in {request.edges}")
+    names = list(positions)
+    if alone := [names[position] for position in given if position >= n_linked]:
+        warnings.warn(f"labelled nodes with no edge: {listed(alone, 5)}", stacklevel=2)
+    if several := [names[position] for position, labels in given.items() if len(labels) > 1]:
+        warnings.warn(f"nodes that get one of several labels: {listed(several, 5)}", stacklevel=2)
+    if alike := Spellings(sorted(set().union(*given.values()))).alike:
+        warnings.warn(f"these are taken as different classes: {listed(alike, 6)}", stacklevel=2)
+    return given
+
+
+def _class_sizes(text: str, classes: set[str], encoding: str | None) -> dict[str, float]:
+    rows: Sequence[tuple[str, float]]
+    if "=" not in text or Path(text[:255]).is_file():
+        rows = read_class_sizes(Path(text), encoding=encoding)
+    else:
+        try:
+            pairs = [part.rpartition("=") for part in text.split(",")]
+            rows = [(name.strip(), float(size)) for name, _, size in pairs]
+        except ValueError:
+            raise ValueError("--sizes must be a table, or pairs such as a=120,b=300") from None
+    spellings = Spellings(classes)
+    sizes = {spellings.of(name): size for name, size in rows}
+    if len(sizes) < len(rows) or sizes.keys() != classes:
+        raise ValueError(
+            f"--sizes must name each of the labelled classes {listed(sorted(classes))} once, "
+            f"but names {listed(name for name, _ in rows)}"
+        )
+    return sizes
+
+
+def _directed_count(edges: sparse.coo_array) -> int:
+    rows = edges.tocsr()
+    return int(rows.count_nonzero() - np.count_nonzero(rows.diagonal()))

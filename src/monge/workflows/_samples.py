@@ -1,0 +1,121 @@
+"""Two files, or two folders of them, as prepared rows with their groups."""
+
+from __future__ import annotations
+
+import warnings
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from monge._base.checks import Floats
+from monge.clouds._geometry import subset
+from monge.io._errors import fault, quoted
+from monge.io.clouds._formats import file_kind
+from monge.io.tables._table import find_column, folded, read_table
+from monge.study._files import clouds_in
+from monge.study._options import Options
+from monge.study._reader import Reader, Specimen
+from monge.study._specimens import (
+    make_reader,
+    marker_names,
+    read_all,
+    settle,
+)
+
+_ROWS_OF_A_FILE, _ROWS_OF_A_FILE_IN_A_FOLDER = 50_000, 2_000
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Prepared rows. `groups` labels each, unless they are independent."""
+
+    name: str
+    rows: Floats
+    groups: list[str] | None
+    stored_rows: int
+
+
+def load_samples(
+    paths: tuple[Path, Path], options: Options, group: str | None
+) -> tuple[list[Sample], list[str], Options]:
+    in_folders = paths[0].is_dir()
+    for path in paths:
+        path.stat()  # a missing path is the likelier fault
+    if paths[1].is_dir() != in_folders:
+        raise ValueError("give two files or two folders, not one of each")
+    if in_folders and group is not None:
+        raise ValueError("--group is for two tables; in folders, each file is a group")
+    sides = [clouds_in(path, options.encoding) if in_folders else [path] for path in paths]
+    files = [*sides[0], *sides[1]]
+    most = options.points or (_ROWS_OF_A_FILE_IN_A_FOLDER if in_folders else _ROWS_OF_A_FILE)
+    options = replace(options.for_samples(file_kind(files[0])), invert=False)
+    reader = replace(make_reader(options, files), points=None)
+    rng = np.random.default_rng(options.seed)
+    labels: dict[Path, list[str]] = {}
+
+    def read(path: Path) -> Specimen:
+        specimen = _read_sample(path, reader, group)
+        kept = np.sort(rng.permutation(len(specimen.cloud))[:most])
+        if group is not None:
+            every = _read_groups(path, group, len(specimen.cloud), options)
+            labels[path] = [every[row] for row in kept]
+        return replace(specimen, cloud=subset(specimen.cloud, kept, None))
+
+    found = read_all(files, read)
+    if any(one.kind == "mesh" for one in found.values()):
+        warnings.warn(
+            "The vertices of a mesh are not independent draws, so the p-value is only a guide.",
+            stacklevel=2,
+        )
+    options = settle(options, found[files[0]])
+
+    samples = []
+    for path, side in zip(paths, sides, strict=True):
+        rows = np.concatenate([found[file].cloud.points for file in side])
+        groups = labels.get(path)
+        if in_folders:
+            names = [file.relative_to(path).as_posix() for file in side]
+            groups = np.repeat(names, [len(found[file].cloud) for file in side]).tolist()
+        if (len(rows) if groups is None else len(set(groups))) < 2:
+            needed = "files" if in_folders else "rows" if groups is None else "groups"
+            raise fault(path, f"a comparison needs 2 {needed} or more on each side")
+        if options.cofactor:
+            rows = np.arcsinh(rows / options.cofactor)
+        samples.append(Sample(str(path), rows, groups, sum(found[f].stored_points for f in side)))
+    return samples, marker_names(list(found.values()), "column "), options
+
+
+def _read_sample(path: Path, reader: Reader, group: str | None) -> Specimen:
+    """All rows of a file, without the column of groups."""
+    specimen = reader.read(path)
+    weights = specimen.cloud.weights
+    if specimen.kind == "image" or np.ptp(weights) > 1e-9 * weights.max():
+        if specimen.kind == "table":
+            cause = "a column named 'weight' gives rows unequal masses, so they are no sample"
+            raise fault(path, f"{cause}; rename it if it is a measurement")
+        raise fault(path, "its points are weighted, so they are no sample; try monge distance")
+    points = specimen.cloud.points
+    last, sums = points[-1], points[:-1].sum(axis=0)
+    if len(points) > 3 and last.any() and np.allclose(last, sums, rtol=1e-3, atol=0):
+        cause = "its last row is the sum of the others; delete it if it holds totals"
+        warnings.warn(f"{path}: {cause}", stacklevel=2)
+    if group is None:
+        return specimen
+    if specimen.kind != "table":
+        raise fault(path, "--group needs a table; or put each group's file in a folder")
+    if folded(group) in map(folded, specimen.cloud.feature_names or ()):
+        specimen = replace(reader, drop_channels=(*reader.drop_channels, group)).read(path)
+    expected = f"columns of text are left out of the cloud: {quoted(group)}"
+    remarks = tuple(remark for remark in specimen.remarks if folded(remark) != folded(expected))
+    return replace(specimen, remarks=remarks)
+
+
+def _read_groups(path: Path, group: str, n_rows: int, options: Options) -> list[str]:
+    table = read_table(path, encoding=options.encoding)
+    labels = [folded(label) for label in table[find_column(table, group)]]
+    if len(labels) != n_rows:
+        raise fault(path, f"{len(labels)} rows have a group, but {n_rows} have numbers")
+    if "" in labels:
+        raise fault(path, f"row {labels.index('') + 1} has no {quoted(group)}")
+    return labels

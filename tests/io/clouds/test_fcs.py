@@ -1,0 +1,152 @@
+import tracemalloc
+
+import flowio
+import numpy as np
+import pytest
+
+from monge.io import FileFormatError, read_cloud
+from monge.io.clouds._formats import read_source
+
+EVENTS = np.array([[1, 2, 3], [400, 500, 600]])
+FLOATS = EVENTS.astype("<f4").tobytes()
+SPILL = "2,C,A,1,0.25,0.5,1"
+
+
+def fcs(body=FLOATS, *, version="3.1", bits=(32, 32, 32), end_error=0, large=False, **keywords):
+    text = {"PAR": 3, "TOT": 2, "MODE": "L", "DATATYPE": "F", "BYTEORD": "1,2,3,4"}
+    for n, (name, width) in enumerate(zip("ABC", bits, strict=True), 1):
+        text |= {f"P{n}N": name, f"P{n}B": width, f"P{n}R": 1024, f"P{n}E": "0,0"}
+    span = (1000, 999 + len(body) + end_error)
+    if version != "2.0":
+        text |= {"BEGINDATA": span[0], "ENDDATA": span[1]}
+    pairs = (f"${key}/{str(value).replace('/', '//')}/" for key, value in (text | keywords).items())
+    segment = "/" + "".join(pairs)
+    offsets = (58, 57 + len(segment), *((0, 0) if large else span), 0, 0)
+    header = f"FCS{version}    " + "".join(f"{offset:>8}" for offset in offsets)
+    return (header + segment).ljust(1000).encode() + body
+
+
+def integers(events, bits, order):
+    pairs = (zip(event, bits, strict=True) for event in events.tolist())
+    return b"".join(value.to_bytes(width // 8, order) for pair in pairs for value, width in pair)
+
+
+@pytest.mark.parametrize(
+    ("content", "dtype"),
+    [
+        (fcs(), np.float32),
+        (fcs(end_error=1), np.float32),
+        (fcs(end_error=-1), np.float32),
+        (fcs(large=True), np.float32),
+        (fcs(version="2.0"), np.float32),
+        (fcs(EVENTS.astype(">f4").tobytes(), BYTEORD="4,3,2,1"), np.float32),
+        (fcs(EVENTS.astype("<f8").tobytes(), DATATYPE="D", bits=[64] * 3), np.float64),
+    ],
+    ids=["plain", "end late", "end early", "no header offsets", "2.0", "big-endian", "double"],
+)
+def test_floats(save, content, dtype):
+    cloud = read_cloud(save("a.FCS", content))
+    assert cloud.points.tolist() == EVENTS.tolist()
+    assert (cloud.points.dtype, cloud.feature_names) == (dtype, ("A", "B", "C"))
+
+
+@pytest.mark.parametrize(("order", "keyword"), [("little", "1,2,3,4"), ("big", "4,3,2,1")])
+@pytest.mark.parametrize("bits", [(16, 16, 16), (24, 24, 24), (16, 32, 24)])
+def test_integers_lose_the_bits_above_their_range(save, bits, order, keyword):
+    body = integers(EVENTS | 0x8000, bits, order)
+    cloud = read_cloud(save("a.fcs", fcs(body, bits=bits, DATATYPE="I", BYTEORD=keyword, P3R=1000)))
+    assert cloud.points.tolist() == EVENTS.tolist()
+
+
+def test_amplification_gain_and_time(save):
+    body = integers(np.array([[0, 10, 100], [512, 30, 300]]), [32] * 3, "little")
+    keywords = {"P1E": "4,0", "P2G": 2, "P3N": "Time", "P3G": 7, "TIMESTEP": 0.01}
+    cloud = read_cloud(save("a.fcs", fcs(body, DATATYPE="I", **keywords)))
+    np.testing.assert_allclose(cloud.points, [[1, 5, 1], [100, 15, 3]])
+
+
+@pytest.mark.parametrize("keyword", [{"SPILLOVER": SPILL}, {"SPILL": "2,3,1,1,0.25,0.5,1"}])
+def test_compensation_recovers_the_dyes(save, keyword):
+    a, b, c = EVENTS.T
+    measured = np.column_stack([a + 0.25 * c, b, c + 0.5 * a])
+    path = save("a.fcs", fcs(measured.astype("<f4").tobytes(), **keyword))
+    source, raw = read_source(path), read_source(path, compensate=False)
+    np.testing.assert_allclose(source.cloud.points, EVENTS, rtol=1e-6)
+    np.testing.assert_array_equal(raw.cloud.points, measured)
+    assert (source.compensated, raw.compensated) == (True, False)
+
+
+def test_exported_channels_are_not_compensated_twice(save):
+    source = read_source(save("a.fcs", fcs(SPILL=SPILL, P1N="Comp-A", P3N="Comp-C")))
+    assert source.cloud.points.tolist() == EVENTS.tolist()
+
+
+def test_stains_and_instrument(save):
+    source = read_source(save("a.fcs", fcs(P2S="GFP/FITC", CYT="Aria")))
+    assert (source.kind, source.stains, source.instrument) == ("fcs", ("", "GFP/FITC", ""), "Aria")
+
+
+@pytest.mark.parametrize(
+    ("keywords", "message"), [({"NEXTDATA": 2000}, "several data sets"), ({"TOT": 1}, "room for")]
+)
+def test_events_left_unread_are_announced(save, keywords, message):
+    with pytest.warns(UserWarning, match=message):
+        read_cloud(save("a.fcs", fcs(**keywords)))
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"a,b\n1,2\n", "does not begin as FCS"),
+        (fcs()[:100], "cut short"),
+        (fcs()[:-1], "cut short"),
+        (fcs(large=True)[:-5], "cut short"),
+        (fcs(TOT=10**13), "no room for its 10,000,000,000,000 events"),
+        (fcs(PAR=10**9), "promises 1000000000 channels"),
+        (fcs(b"", TOT=0), "no events"),
+        (fcs(BEGINDATA=996, ENDDATA=1019), "disagree on where"),
+        (fcs(MODE="C"), "histograms"),
+        (fcs(BYTEORD="3,4,1,2"), "byte order"),
+        (fcs(DATATYPE="I", bits=[10] * 3), r"\[10\] bits"),
+        (fcs(P1E="4,1", P1R=100), "'A' is marked logarithmic"),
+        (fcs(SPILLOVER="2,A,B,1,1,1,1"), "singular"),
+        (fcs(SPILLOVER="2,A,Z,1,0.5,0,1"), "names 'Z'"),
+        (fcs(np.float32([1, 2, 3, 4, np.nan, 6]).tobytes()), "point 2 holds NaN .* in 'B'"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_faults_name_the_cause(save, content, message):
+    with pytest.raises(FileFormatError, match=message):
+        read_cloud(save("a.fcs", content))
+
+
+def test_events_are_not_copied(save):
+    body = np.ones((300_000, 3), ">f4").tobytes()
+    path = save("a.fcs", fcs(body, TOT=300_000, BYTEORD="4,3,2,1", SPILLOVER=SPILL, P2G=2))
+    tracemalloc.start()
+    cloud = read_cloud(path)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    np.testing.assert_allclose(cloud.points[-1], [6 / 7, 0.5, 4 / 7], rtol=1e-6)
+    assert peak < 1.2 * (len(body) + 2 * cloud.weights.nbytes)
+
+
+@pytest.mark.filterwarnings(
+    "ignore:Non-standard bit width", "ignore:FCS file .* incorrect data offset"
+)
+def test_real_files_agree_with_flowio(data):
+    paths = sorted(data.glob("cytometry/*/*.fcs"))
+    assert len(paths) == 40
+    for path in paths:
+        peer = flowio.FlowData(path, ignore_offset_error=True)
+        if peer.events is None:  # 24 bits
+            raw = path.read_bytes()[peer.header["data_start"] : peer.header["data_stop"] + 1]
+            peer.events = [int.from_bytes(raw[i : i + 3], "big") for i in range(0, len(raw), 3)]
+        expected = peer.as_array()
+        cloud = read_cloud(path, compensate=False)
+        np.testing.assert_allclose(cloud.points, expected, rtol=1e-6, err_msg=path.name)
+        assert list(cloud.feature_names) == peer.pnn_labels
+        if "spill" in peer.text:
+            spill = np.array(peer.text["spill"].split(",")[5:], float).reshape(4, 4)
+            dyes = read_cloud(path).points[:, 6:10]
+            np.testing.assert_allclose(dyes @ spill, expected[:, 6:10], rtol=1e-5, atol=1e-3)

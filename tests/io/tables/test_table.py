@@ -1,0 +1,121 @@
+import numpy as np
+import pytest
+
+from monge.io import FileFormatError
+from monge.io.tables._table import find_column, parse_numbers, read_table
+
+ROWS = [
+    ["file", "genus name", "subject", "age"],
+    ["tooth 1.ply", "Lémur", "007", "1.5"],
+    ["b.ply", "NA", "008", ""],
+    ["c.ply", "Größe", "009", "-22.25"],
+]
+
+
+def test_every_form_gives_the_clean_table(save, form):
+    table = read_table(save("labels.csv", form(ROWS)))
+    assert list(table.columns) == ROWS[0]
+    assert table.iloc[:, :3].to_numpy().tolist() == [row[:3] for row in ROWS[1:]]
+    np.testing.assert_array_equal(parse_numbers(table["age"]), [1.5, np.nan, -22.25])
+
+
+@pytest.mark.parametrize("label", ["−2.25", "盔己咀扳", "Ливу", "µm", "\x1b[32mLémur"])
+def test_short_utf8_tables_are_not_taken_for_a_code_page(save, label):
+    assert list(read_table(save("t.csv", f"a,b\n1.5,{label}\n0.5,2\n"))["b"]) == [label, "2"]
+
+
+def test_a_short_windows_table_is_not_taken_for_utf16(save):
+    table = read_table(save("t.csv", "µm,µg\nµm,µm\n".encode("cp1252")))
+    assert list(table.columns) == ["µm", "µg"]
+
+
+def test_another_code_page_is_given_by_name(save):
+    path = save("t.csv", "file,genus\na,Лемур\n".encode("cp1251"))
+    assert read_table(path, encoding="cp1251")["genus"][0] == "Лемур"
+    with pytest.raises(FileFormatError, match="line 2: the text is not in the encoding utf-8"):
+        read_table(path, encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ('a,b\n"x, ""y""\nz",1\n', {"a": ['x, "y"\nz'], "b": ["1"]}),
+        ("a,b,c\n1\n2,3\n4\n5\n", {"a": [*"1245"], "b": ["", "3", "", ""], "c": [""] * 4}),
+        ("a,b\nx,p;q\ny,r;s\n", {"a": ["x", "y"], "b": ["p;q", "r;s"]}),
+        (",b\nx,p\ny,q\n", {"column 1": ["x", "y"], "b": ["p", "q"]}),
+        ("file\nmy a\nmy b\n", {"file": ["my a", "my b"]}),
+        ("#id,b\nx,p\n", {"#id": ["x"], "b": ["p"]}),
+        ("a,b\ntooth 1,5\ntooth 2,6\n", {"a": ["tooth 1", "tooth 2"], "b": ["5", "6"]}),
+        ("a\tb\tc\n1\t\t3\n\t5\t6\n", {"a": ["1", ""], "b": ["", "5"], "c": ["3", "6"]}),
+        ("a,b\n\nx,NA\ny,1\nz,2\n", {"a": [*"xyz"], "b": ["NA", "1", "2"]}),
+        ("Teeth, run two\n\na,b\ny,1\nz,2\n", {"a": [*"yz"], "b": ["1", "2"]}),
+        ("a b\nx wt\ny 1\nz 2\n", {"a": [*"xyz"], "b": ["wt", "1", "2"]}),
+    ],
+)
+def test_awkward_tables(save, text, expected):
+    assert read_table(save("t.csv", text)).to_dict("list") == expected
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "t.csv: the file is empty"),
+        ("\n , \n", "no rows"),
+        ("a,b\n", "line 1: the table has a header but no rows"),
+        ("a,a\n1,2\n", "line 1: 2 columns are named 'a'"),
+        ("a,b\nx,1\n\ny,1,5\nz,2\nw,3\n", "line 4: expected 2 cells but found 3.*decimal comma"),
+        ("file,age\nx,1,5\ny,2,5\n", "line 2: expected 2 cells but found 3.*decimal comma"),
+        ('a,b\nx,1\ny,"2\nz,3\n', "line 3: a quotation mark is opened and never closed"),
+        ("a b c\nx y z\nx z\nx y z\nx y z\n", "line 3: expected 3 cells but found 2"),
+        (b"a,b\nx\0,12\n", "not text"),
+        (b"PK\x03\x04\x14\x00", "workbook"),
+    ],
+)
+def test_faults_name_the_line_and_cause(save, content, message):
+    with pytest.raises(FileFormatError, match=message):
+        read_table(save("t.csv", content))
+
+
+def test_columns_are_found_in_any_case(save):
+    table = read_table(save("t.csv", "File,Genus  Name,x,X\n1,2,3,4\n"))
+    assert find_column(table, " genus name") == "Genus  Name"
+    assert find_column(table, "X") == "X"
+    with pytest.raises(FileFormatError, match="any of the columns 'x', 'X'"):
+        find_column(table, "x ")
+    with pytest.raises(FileFormatError, match=r"t\.csv: there is no column 'age'.*'File', 'Genus"):
+        find_column(table, "age")
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["1", "", "-2e3"], [1, np.nan, -2000]),
+        (["1,234", "0,5"], [1.234, 0.5]),
+        (["1,234", "2.5"], [1234, 2.5]),
+        (["1.234,5", "1\u00a0000,25", "−1"], [1234.5, 1000.25, -1]),
+        (["1.234", "5"], [1.234, 5]),
+        (["1.5", "NA"], [1.5, np.nan]),
+    ],
+)
+def test_numbers(cells, expected):
+    np.testing.assert_array_equal(parse_numbers(cells), expected)
+
+
+@pytest.mark.parametrize(
+    "cells", [["a", "1"], ["007", "010"], ["1", "NA"], ["", ""], ["1_0"], ["1.5", "2,5"], ["nan"]]
+)
+def test_labels_are_not_numbers(cells):
+    assert parse_numbers(cells) is None
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('a,b\nx,"1,234"\ny,5\n', r"t\.csv: in column 'b', '1,234' could be 1\.234 or 1234"),
+        ("a;b\nx;1.234\ny;567\n", r"'1\.234' could be 1\.234 or 1234"),
+        ("a,b\nx,inf\ny,1.5\n", "column 'b' holds infinity"),
+    ],
+)
+def test_doubtful_numbers_are_not_guessed(save, text, message):
+    with pytest.raises(FileFormatError, match=message):
+        parse_numbers(read_table(save("t.csv", text))["b"])
