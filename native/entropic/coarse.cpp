@@ -13,7 +13,7 @@ constexpr int kRun = 8;                 // points to a cluster
 
 }  // namespace
 
-CoarseProblem::Clusters::Clusters(const PointSetPtr& points, View weights, Metric metric,
+CoarseProblem::Clusters::Clusters(const PointSetPtr& points, View weights, const Geometry& geometry,
                                   const Context& context) {
   for (int i = 0; i < points->size; ++i) {
     if (weights[i] > 0) order.push_back(i);
@@ -23,22 +23,22 @@ CoarseProblem::Clusters::Clusters(const PointSetPtr& points, View weights, Metri
   const Vector sorted_weights = gather(weights, order);
   centers = run_centroids(*sorted, sorted_weights, kRun);
   masses.assign(centers->size, 0.0);
-  const PointGeometry to_centers(sorted, centers, metric);
+  const GeometryPtr to_centers = geometry.between(sorted, centers);
   const double all = total(sorted_weights);
   for (int i = 0; i < sorted->size; ++i) {
     masses[i / kRun] += sorted_weights[i];
-    spread += sorted_weights[i] / all * to_centers.cost(i, i / kRun);
+    spread += sorted_weights[i] / all * to_centers->cost(i, i / kRun);
   }
 }
 
 std::optional<Start> CoarseProblem::start(double easy) {
-  const auto* fine = dynamic_cast<const PointGeometry*>(problem_.geometry.get());
-  if (!fine || as_separable(*fine) || std::min(fine->rows, fine->columns) < kFewestPoints ||
-      fine->x->dim > kMostDimensions) {
+  const Geometry& fine = *problem_.geometry;
+  if (!fine.row_points() || as_separable(fine) ||
+      std::min(fine.rows, fine.columns) < kFewestPoints || fine.dimension() > kMostDimensions) {
     return std::nullopt;
   }
-  x_.emplace(fine->x, problem_.a, fine->metric, context_);
-  y_.emplace(fine->y, problem_.b, fine->metric, context_);
+  x_.emplace(fine.row_points(), problem_.a, fine, context_);
+  y_.emplace(fine.column_points(), problem_.b, fine, context_);
   const int stages = stage_count(x_->spread + y_->spread, problem_.epsilon);
   epsilon_ = problem_.epsilon * std::pow(kStageRatio, stages);
   if ((epsilon_ > easy && stages > 0) || !solve(std::max(problem_.tolerance, 1e-3)))
@@ -68,9 +68,9 @@ std::optional<Vector> CoarseProblem::correction(View columns, double tolerance) 
 }
 
 bool CoarseProblem::solve(double tolerance) {
-  const auto& fine = static_cast<const PointGeometry&>(*problem_.geometry);
+  const Geometry& fine = *problem_.geometry;
   Problem coarse = problem_;
-  coarse.geometry = std::make_shared<PointGeometry>(x_->centers, y_->centers, fine.metric);
+  coarse.geometry = fine.between(x_->centers, y_->centers);
   coarse.a = x_->masses, coarse.b = y_->masses;
   coarse.f = {}, coarse.g = coarse_g_;
   coarse.epsilon = epsilon_, coarse.tolerance = tolerance, coarse.max_iterations = 1000;
@@ -78,8 +78,8 @@ bool CoarseProblem::solve(double tolerance) {
   if (result.status != Status::converged) return false;
   coarse_g_ = std::move(result.g);
   const Vector bias = Marginal(x_->masses, 1, kInfinity, {}).bias(result.f, epsilon_);
-  const PointGeometry from_centers(fine.y, x_->centers, fine.metric);
-  g_ = respond_to(from_centers, bias, b_, epsilon_, context_);
+  const GeometryPtr from_centers = fine.between(fine.column_points(), x_->centers);
+  g_ = respond_to(*from_centers, bias, b_, epsilon_, context_);
   return true;
 }
 

@@ -30,7 +30,8 @@ class CoarseProblem {
 
  private:
   struct Clusters {
-    Clusters(const PointSetPtr& points, View weights, Metric metric, const Context& context);
+    Clusters(const PointSetPtr& points, View weights, const Geometry& geometry,
+             const Context& context);
 
     std::vector<int> order;  // of the points with mass, cluster by cluster
     PointSetPtr centers;

@@ -15,7 +15,7 @@ constexpr int kBlockLines = 16, kLongestAxis = 2048;
 }  // namespace
 
 const GridGeometry* as_separable(const Geometry& geometry) {
-  const auto* grid = dynamic_cast<const GridGeometry*>(&geometry);
+  const GridGeometry* grid = geometry.grid();
   if (!grid ||
       std::max(std::ranges::max(grid->source), std::ranges::max(grid->target)) > kLongestAxis) {
     return nullptr;

@@ -53,10 +53,8 @@ class Sinkhorn {
 
  private:
   bool is_symmetric() const {
-    const auto* points = dynamic_cast<const PointGeometry*>(problem_.geometry.get());
-    return points && !problem_.mass && problem_.rho_a == problem_.rho_b &&
-           std::ranges::equal(problem_.a, problem_.b) &&
-           points->x->coordinates == points->y->coordinates;
+    return !problem_.mass && problem_.rho_a == problem_.rho_b &&
+           std::ranges::equal(problem_.a, problem_.b) && problem_.geometry->symmetric();
   }
 
   // The first iterate at the final epsilon: from the caller's potentials if they are any good, and
@@ -137,8 +135,8 @@ class Sinkhorn {
         relative_error(distance(plan.rows, rows) + distance(plan.columns, columns), mass);
     if (problem_.mass)
       result.marginal_error += std::abs(total(rows) - 1) + std::abs(total(columns) - 1);
-    const bool never_negative = dynamic_cast<const PointGeometry*>(problem_.geometry.get());
-    result.cost = unit_ * (never_negative ? std::max(plan.cost, 0.0) : plan.cost);
+    result.cost =
+        unit_ * (problem_.geometry->never_negative() ? std::max(plan.cost, 0.0) : plan.cost);
     // The dual value, whose error is of second order in that of the marginals.
     result.value = unit_ * (a_.dual(f, rows) + b_.dual(g, columns) +
                             epsilon * (total_a_ / unit_ * total_b_ - mass));

@@ -1,7 +1,5 @@
 #include "entropic/sweep.hpp"
 
-#include "geometry/points.hpp"
-
 namespace monge {
 namespace {
 
@@ -65,8 +63,8 @@ Sweep finish_sweep(Sweep sums, View peaks, View factors, double level, const Row
 }
 
 bool rows_fit_cache(const Geometry& geometry) {
-  const auto* points = dynamic_cast<const PointGeometry*>(&geometry);
-  return !points || double(kTileRows + points->x->dim) * geometry.columns <= 250'000;
+  const int dim = geometry.dimension();
+  return dim == 0 || double(kTileRows + dim) * geometry.columns <= 250'000;
 }
 
 Sweep stream_sweep(const Gibbs& gibbs, const RowRule& rule, const Context& context) {

@@ -41,12 +41,10 @@ Duals estimate_duals(const Level& level, const Context& context) {
   coarse.a = merge_masses(level.a);
   coarse.b = merge_masses(level.b);
   GeometryPtr to_coarse;  // from the fine rows to the coarse columns
-  const auto* points = dynamic_cast<const PointGeometry*>(&fine);
-  if (points) {
-    const PointSetPtr y = centroids(*points->y, level.b);
-    coarse.geometry =
-        std::make_shared<PointGeometry>(centroids(*points->x, level.a), y, points->metric);
-    to_coarse = std::make_shared<PointGeometry>(points->x, y, points->metric);
+  if (const PointSetPtr x = fine.row_points()) {
+    const PointSetPtr y = centroids(*fine.column_points(), level.b);
+    coarse.geometry = fine.between(centroids(*x, level.a), y);
+    to_coarse = fine.between(x, y);
   } else {
     const std::vector<int> columns = every(run_length(fine.columns), fine.columns);
     coarse.geometry = fine.subset(every(run_length(fine.rows), fine.rows), columns);

@@ -45,14 +45,14 @@ class ExactSolver {
         columns_(problem.b, problem.mass.value_or(total_b_), units_) {}
 
   ExactResult solve() {
-    const auto* points = dynamic_cast<const PointGeometry*>(problem_.geometry.get());
-    const bool on_line = points && points->x->dim == 1 && !problem_.mass;
+    const Geometry& geometry = *problem_.geometry;
+    const bool on_line = geometry.convex_on_line() && !problem_.mass;
     if (!on_line) {
       if (std::optional<ExactResult> result = try_assignment()) return std::move(*result);
     }
-    if (points) {
-      arrange(*points->x, rows_.order);
-      arrange(*points->y, columns_.order);
+    if (geometry.row_points()) {
+      arrange(*geometry.row_points(), rows_.order);
+      arrange(*geometry.column_points(), columns_.order);
     }
     const Level level = make_level();
     context_.poll();
@@ -133,8 +133,7 @@ class ExactSolver {
       potentials +=
           share * (std::abs(solution.duals.f[s.row]) + std::abs(solution.duals.g[s.column]));
     }
-    const bool never_negative = dynamic_cast<const PointGeometry*>(level.geometry.get());
-    return potentials > 1e4 * costs && !(costs == 0 && never_negative);
+    return potentials > 1e4 * costs && !(costs == 0 && level.geometry->never_negative());
   }
 
   ExactResult report(const Level& level, const LevelSolution& solution) const {

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <numeric>
+#include <type_traits>
 
 #include "geometry/matrix.hpp"
 #include "kernels/scores.hpp"
@@ -35,9 +36,21 @@ class DenseGeometry final : public Geometry {
   std::unique_ptr<Scores<double>> double_scores(View bias, double scale, double) const override {
     return std::make_unique<DenseScores>(*this, bias, scale);
   }
+  const float* float_rows() const override { return whole_rows<float>(); }
+  const double* double_rows() const override { return whole_rows<double>(); }
   double work_per_pair() const override { return 8; }
 
  private:
+  template <class U>
+  const U* whole_rows() const {
+    if constexpr (std::is_same_v<T, U>) {
+      bool whole = contiguous_;
+      for (int i = 0; i < rows; ++i) whole &= row_offsets_[i] == std::size_t(i) * columns;
+      if (whole) return costs_;
+    }
+    return nullptr;
+  }
+
   class DenseScores final : public Scores<double> {
    public:
     DenseScores(const DenseGeometry& matrix, View bias, double scale)

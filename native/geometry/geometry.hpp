@@ -29,7 +29,11 @@ struct SparseRows {
   Vector values;
 };
 
+struct PointSet;
+using PointSetPtr = std::shared_ptr<const PointSet>;
+
 class Geometry;
+class GridGeometry;
 using GeometryPtr = std::shared_ptr<const Geometry>;
 
 class Geometry {
@@ -53,6 +57,24 @@ class Geometry {
                                                         double /*tolerance*/) const {
     return nullptr;
   }
+
+  // Where the rows and the columns lie. Null if the costs do not come from positions.
+  virtual PointSetPtr row_points() const { return nullptr; }
+  virtual PointSetPtr column_points() const { return nullptr; }
+  // The same cost between other points, such as the centres of clusters; null without positions.
+  virtual GeometryPtr between(PointSetPtr, PointSetPtr) const { return nullptr; }
+  // The coordinates of a position, or 0 without positions.
+  virtual int dimension() const { return 0; }
+  // Not null if the cost is a sum over the axes of two arrays.
+  virtual const GridGeometry* grid() const { return nullptr; }
+  // Each of these may say no when it does not know.
+  virtual bool never_negative() const { return false; }
+  virtual bool symmetric() const { return false; }
+  // Whether the points lie on a line and the cost is convex, so that their order is optimal.
+  virtual bool convex_on_line() const { return false; }
+  // The costs, if they lie in memory in this precision, one whole row after another.
+  virtual const float* float_rows() const { return nullptr; }
+  virtual const double* double_rows() const { return nullptr; }
 
   // The size of the differences between costs, where it is known: single precision needs it.
   virtual double cost_unit() const { return 1; }

@@ -17,6 +17,7 @@ class GridGeometry final : public PointGeometry {
 
   const Shape source, target;
 
+  const GridGeometry* grid() const override { return this; }
   GeometryPtr transposed() const override {
     return std::make_shared<GridGeometry>(y, x, target, source);
   }

@@ -153,12 +153,14 @@ double PointGeometry::cost(int row, int column) const {
   return std::pow(squared, metric.exponent / 2);
 }
 
-GeometryPtr PointGeometry::transposed() const {
-  return std::make_shared<PointGeometry>(y, x, metric);
+GeometryPtr PointGeometry::between(PointSetPtr from, PointSetPtr to) const {
+  return std::make_shared<PointGeometry>(std::move(from), std::move(to), metric);
 }
 
+GeometryPtr PointGeometry::transposed() const { return between(y, x); }
+
 GeometryPtr PointGeometry::subset(std::span<const int> rows, std::span<const int> columns) const {
-  return std::make_shared<PointGeometry>(x->subset(rows), y->subset(columns), metric);
+  return between(x->subset(rows), y->subset(columns));
 }
 
 std::unique_ptr<Scores<float>> PointGeometry::float_scores(View bias, double scale) const {

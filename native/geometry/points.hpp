@@ -16,7 +16,6 @@ struct PointSet {
   Vector mean;
   double radius = 0;  // the greatest distance from the mean
 };
-using PointSetPtr = std::shared_ptr<const PointSet>;
 
 struct Metric {
   Formula formula;  // any but Formula::dot
@@ -37,6 +36,13 @@ class PointGeometry : public Geometry {
   std::unique_ptr<Scores<float>> float_scores(View bias, double scale) const override;
   std::unique_ptr<Scores<double>> double_scores(View bias, double scale,
                                                 double tolerance) const override;
+  PointSetPtr row_points() const override { return x; }
+  PointSetPtr column_points() const override { return y; }
+  GeometryPtr between(PointSetPtr from, PointSetPtr to) const override;
+  int dimension() const override { return x->dim; }
+  bool never_negative() const override { return true; }
+  bool symmetric() const override { return x->coordinates == y->coordinates; }
+  bool convex_on_line() const override { return x->dim == 1 && metric.exponent >= 1; }
   double cost_unit() const override;
   double work_per_pair() const override { return 1 + x->dim / 4.0; }
 };
