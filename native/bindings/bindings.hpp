@@ -61,5 +61,6 @@ void bind_geometry(nb::module_& module);
 void bind_gibbs(nb::module_& module);
 void bind_graphs(nb::module_& module);
 void bind_solvers(nb::module_& module);
+void bind_surfaces(nb::module_& module);
 
 }  // namespace monge::bindings

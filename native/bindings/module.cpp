@@ -15,4 +15,5 @@ NB_MODULE(_core, module) {
   monge::bindings::bind_gibbs(module);
   monge::bindings::bind_graphs(module);
   monge::bindings::bind_solvers(module);
+  monge::bindings::bind_surfaces(module);
 }

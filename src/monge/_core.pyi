@@ -90,6 +90,23 @@ def match_closest_points(
     x: _Array, y: _Array, a: _Array, b: _Array, starts: _Array, steps: int, /
 ) -> tuple[_Array, _Array]: ...
 def procrustes(overlaps: _Array, like: _Array, /) -> _Array: ...
+
+class BoxTree:
+    def __init__(self, points: _Array, /) -> None: ...
+    def nearest(self, queries: _Array, /) -> _Array: ...
+
+def relax_field(
+    basis: _Array,
+    points: _Array,
+    offsets: _Array,
+    normals: _Array,
+    weights: _Array,
+    sliding: float,
+    penalties: _Array,
+    strain: _Array,
+    steps: int,
+    /,
+) -> _Array: ...
 def optics_of_gaussians(
     means: _Array,
     covariances: _Array,

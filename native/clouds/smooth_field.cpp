@@ -1,0 +1,79 @@
+#include "clouds/smooth_field.hpp"
+
+#include <array>
+#include <numeric>
+
+#include "kernels/field.hpp"
+
+namespace monge {
+namespace {
+
+// Coefficients by coordinate and then by function, which is how the kernels read them.
+using Coefficients = std::vector<float>;
+
+double inner(const Coefficients& a, const Coefficients& b) {
+  return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
+}
+
+// The matches of each point, summed: a move u costs uᵀ S u − 2 pullᵀ u.
+struct Springs {
+  std::vector<float> stiffness, pulls;
+  std::array<double, 3> diagonal{};
+};
+
+Springs springs_of(const Matches& matches, std::size_t n_points) {
+  Springs springs{std::vector<float>(9 * n_points), std::vector<float>(3 * n_points)};
+  for (std::size_t j = 0; j < matches.points.size(); ++j) {
+    const double *normal = &matches.normals[3 * j], *offset = &matches.offsets[3 * j];
+    for (int a = 0; a < 3; ++a) {
+      const std::size_t row = 3 * matches.points[j] + a;
+      for (int b = 0; b < 3; ++b) {
+        const double entry =
+            matches.weights[j] * (normal[a] * normal[b] + (a == b ? matches.sliding : 0));
+        springs.stiffness[3 * row + b] += float(entry);
+        springs.pulls[row] += float(entry * offset[b]);
+        if (a == b) springs.diagonal[a] += entry;
+      }
+    }
+  }
+  return springs;
+}
+
+}  // namespace
+
+Vector relax_field(const Basis& basis, const Matches& matches, View penalties, View strain,
+                   int steps) {
+  const auto& kernels = field_kernels<float>();
+  const std::size_t width = basis.n_functions, size = 3 * width;
+  const Springs springs = springs_of(matches, basis.n_points);
+  Coefficients change(size), residual(size), scaled(size), direction(size), image(size);
+  kernels.project(basis.values, basis.n_points, width, basis.stride, springs.pulls.data(),
+                  residual.data());
+  for (std::size_t i = 0; i < size; ++i) {
+    residual[i] -= float(penalties[i % width] * strain[3 * (i % width) + i / width]);
+  }
+
+  double last = kInfinity;
+  for (int step = 0; step < steps; ++step) {
+    for (std::size_t i = 0; i < size; ++i) {
+      scaled[i] = float(residual[i] / (springs.diagonal[i / width] + penalties[i % width]));
+    }
+    const double progress = inner(residual, scaled);
+    for (std::size_t i = 0; i < size; ++i) {
+      direction[i] = float(scaled[i] + progress / last * direction[i]);
+      image[i] = float(penalties[i % width] * direction[i]);
+    }
+    kernels.resist(basis.values, basis.n_points, width, basis.stride, springs.stiffness.data(),
+                   direction.data(), image.data());
+    const double curvature = inner(direction, image);
+    if (!(curvature > 0 && progress > 0)) break;
+    for (std::size_t i = 0; i < size; ++i) {
+      change[i] += float(progress / curvature * direction[i]);
+      residual[i] -= float(progress / curvature * image[i]);
+    }
+    last = progress;
+  }
+  return tabulate(size, [&](std::size_t i) { return change[i % 3 * width + i / 3]; });
+}
+
+}  // namespace monge
