@@ -94,6 +94,8 @@ def transport(device, sizes):
                     raise SystemExit(f"{name} missed the tolerance")
             best = min(times.values())
             for name, peer in peers.items():
+                if name == "GeomLoss" and n > 10_000:  # it stores the cost matrix
+                    continue
                 try:
                     times[name] = peer_time(peer, problem)
                 except torch.OutOfMemoryError:
@@ -105,6 +107,29 @@ def transport(device, sizes):
                     else ("no answer", "")
                 )
                 print_row(f"{n:,}", dim, name, *cells)
+
+
+def other_work(device, _):
+    """Against the compiled engine on all the cores of the same machine."""
+    os.environ.pop("MONGE_TRITON", None)
+    pairs = [clouds(256, 3, seed) for seed in range(1000)]
+    problems = [monge.Problem.from_points(*pair) for pair in pairs]
+    rows, columns = np.indices((512, 512)) / 512
+    images = [1.1 + np.sin(9 * rows) * np.cos(k * columns) for k in (5, 11)]
+    images = [image / image.sum() for image in images]
+    work = {
+        "1,000 of 256 × 256, d = 3, at 0.01": partial(
+            monge.solve_batch, problems, epsilon=0.01 * mean_cost(*pairs[0])
+        ),
+        "Two images of 512², at 0.001": partial(monge.solve_grid, *images, epsilon=175),
+    }
+    print_header("Work", "On the device", f"On {os.cpu_count()} cores", "Factor")
+    for name, solve in work.items():
+        own, cpu = (
+            timed(partial(solve, tol=TOLERANCE, device=where), device)[0]
+            for where in (device, None)
+        )
+        print_row(name, duration(own), duration(cpu), factor(cpu / own))
 
 
 def attention(device, sizes):
@@ -124,6 +149,6 @@ if __name__ == "__main__":
     parser.add_argument("--sizes", nargs="+", type=int, default=[10_000, 50_000])
     arguments = parser.parse_args()
     monge.transport._device.SOLVED_IN_PLACE = (arguments.device.type,)
-    for table in (transport, attention):
+    for table in (transport, other_work, attention):
         table(arguments.device, arguments.sizes)
         print()

@@ -49,8 +49,12 @@ from monge.transport._device.kernels import constants, sweep
 
 for dtype, name in ((torch.float32, "*fp32"), (torch.float64, "*fp64")):
     for dim, width in ((3, 0), (64, 0), (64, 64)):
-        chosen = constants(dim, width, dtype)
+        chosen = constants(dim, width, dtype, sys.argv[1] == "gfx942")
         signature = dict(zip(sweep.arg_names, [name] * 5 + ["i32"] * 2 + ["constexpr"] * 8))
+        if sys.argv[1] == "gfx942":
+            target = GPUTarget("hip", "gfx942", 64)
+            assert triton.compile(ASTSource(sweep, signature, chosen), target=target).asm["hsaco"]
+            continue
         target = GPUTarget("cuda", int(sys.argv[1]), 32)
         kernel = triton.compile(ASTSource(sweep, signature, chosen), target=target)
         assert f".target sm_{sys.argv[1]}" in kernel.asm["ptx"] and kernel.asm["cubin"]
@@ -69,11 +73,13 @@ def run(program, argument, **variables):
     assert done.returncode == 0, done.stderr[-3000:]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("where", ["cpu", pytest.param("cuda", marks=needs_cuda)])
 def test_the_kernels_agree_with_the_engine(where):
     run(AGAINST_THE_ENGINE, where, MONGE_TRITON="1", TRITON_INTERPRET=str(int(where == "cpu")))
 
 
-@pytest.mark.parametrize("architecture", ["80", "90"])
+@pytest.mark.slow
+@pytest.mark.parametrize("architecture", ["80", "90", "gfx942"])
 def test_the_kernels_compile_without_losing_precision(architecture, tmp_path):
     run(COMPILE, architecture, TRITON_CACHE_DIR=str(tmp_path))

@@ -8,6 +8,7 @@ import monge
 from monge import _core
 from monge.losses import matrix_transport_loss, sliced_loss, transport_loss
 from monge.transport._device import passes
+from monge.transport._device.anderson import Anderson
 from monge.transport._device.sinkhorn import Sinkhorn
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -155,3 +156,59 @@ def test_a_stalled_solve_is_finished_by_the_engine(on_device, monkeypatch):
     with pytest.warns(UserWarning, match="the CPU finishes it"):
         found = on_device(lambda device: monge.solve(x[0], y, epsilon=0.01, device=device))
     assert found.value == pytest.approx(monge.solve(x[0], y, epsilon=0.01).value)
+
+
+def test_a_ragged_batch_goes_to_the_device_in_few_parts(on_device, monkeypatch, rng):
+    problems = [
+        monge.Problem.from_points(rng.normal(size=(n, 2)), rng.normal(size=(m, 2)), cost=cost)
+        for n, m in ((17, 9), (30, 16), (23, 12))
+        for cost in ("sqeuclidean", "cityblock")
+    ] + [monge.Problem.from_matrix(rng.random(shape)) for shape in ((5, 7), (8, 6))]
+    sizes, solve = [], Sinkhorn.solve
+
+    def counted(solver, *arguments, **options):
+        sizes.append(len(solver.a.weights))
+        return solve(solver, *arguments, **options)
+
+    monkeypatch.setattr(Sinkhorn, "solve", counted)
+    options = {"epsilon": 0.2, "tol": 1e-9}
+    found = on_device(lambda device: monge.solve_batch(problems, device=device, **options))
+    assert sizes == [3, 3, 2]
+    for one, expected in zip(found, monge.solve_batch(problems, **options), strict=True):
+        assert (one.cost, one.value) == pytest.approx((expected.cost, expected.value), rel=1e-7)
+        np.testing.assert_allclose(one.dense_plan(), expected.dense_plan(), atol=1e-8)
+
+
+def test_grids_are_summed_an_axis_at_a_time(on_device, monkeypatch, rng):
+    monkeypatch.setattr(passes, "_BLOCK_ON_CPU", 100)
+    monkeypatch.delattr(passes.Pairs, "_by_block")
+    a, b = rng.random((4, 6, 3)), rng.random((5, 2, 7))
+    a[1] = b[:, :, 0] = 0
+    volumes, options = (a / a.sum(), b / b.sum()), {"epsilon": 0.4, "tol": 1e-9}
+    found = on_device(lambda device: monge.solve_grid(*volumes, device=device, **options))
+    expected = monge.solve_grid(*volumes, **options)
+    assert (found.cost, found.value) == pytest.approx((expected.cost, expected.value), rel=1e-7)
+
+
+def test_only_the_stalled_problem_of_a_batch_goes_to_the_engine(on_device, monkeypatch):
+    monkeypatch.setattr("monge.losses._device.MOST_ITERATIONS", 8)
+    x, y, *_ = clouds()
+    x[0] *= 1e-3  # nearly one point, which takes a few iterations at any epsilon
+    asked, engine = [], _core.solve_entropic
+    on_device.engine = lambda tasks, threads: asked.extend(tasks) or engine(tasks, threads)
+    with pytest.warns(UserWarning, match="1 of 2 solves"):
+        assert_same(on_device, transport_loss, (x, y), epsilon=0.02, tol=1e-9)
+    assert len(asked) == 1
+
+
+def test_the_host_looks_at_few_of_the_iterations(on_device, monkeypatch, rng):
+    looks, look = [], Anderson.worst_residual
+    monkeypatch.setattr(Anderson, "worst_residual", lambda self: looks.append(1) or look(self))
+    x, y = rng.normal(size=(2, 100, 3))
+    found = on_device(lambda device: monge.solve(x, y, epsilon=0.02, device=device))
+    assert len(looks) < found.n_iter / 3
+
+
+def test_the_operators_stay_out_of_cuda_graphs():
+    for name in ("transport", "sliced", "matrix_transport", "weighted_plans"):
+        assert torch.Tag.cudagraph_unsafe in getattr(torch.ops.monge, name).default.tags

@@ -1,4 +1,4 @@
-"""The layers and the neural estimators, on CUDA where there is one."""
+"""The layers and the neural estimators, on CUDA. Their own tests cover the CPU."""
 
 import copy
 
@@ -10,7 +10,7 @@ from monge import layers, neural
 from monge.datasets import make_labelled_clouds
 from tests.device.conftest import needs_cuda
 
-pytestmark = pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_cuda)])
+pytestmark = [*needs_cuda, pytest.mark.parametrize("device", ["cuda"])]
 
 
 @pytest.mark.parametrize("name", ["ESPAttention", "SinkhornAttention", "DifferentialAttention"])

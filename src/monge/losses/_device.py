@@ -1,13 +1,13 @@
 """The operators' results for tensors on a GPU, formed there.
 
 Each function gives the values and then the gradients of a flat batch, or None if the compiled
-engine should take the problem: it knows the words for bad input, and finishes what stalls here.
+engine should take the problem: it knows the words for bad input.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor
@@ -16,14 +16,15 @@ from torch.nn.utils.rnn import pad_sequence
 from monge.losses._batches import Batch
 from monge.losses._envelope import exact_entries
 from monge.losses._weights import from_potentials
-from monge.transport import Solution
-from monge.transport._costs import NAMED_COSTS
+from monge.transport import Problem, Solution
 from monge.transport._device.passes import Geometry, Matrix, on_sphere, point_geometry, slopes
 from monge.transport._device.run import MOST_ITERATIONS, warn_of_stall
 from monge.transport._device.sinkhorn import Answer, Sinkhorn
-from monge.transport._options import Options
+from monge.transport._options import Options, SolveOptions
+from monge.transport._solve import solve_problem
 
 Results = list[Tensor | None]
+Builder = Callable[..., Problem]
 
 
 def flat(batch: Batch, index: int) -> Tensor:
@@ -44,11 +45,12 @@ def checked_weights(batch: Batch, *, balanced: bool) -> tuple[Tensor, Tensor] | 
 
 
 def entropic_points(
-    batch: Batch, wanted: Sequence[bool], cost: str, options: Options
+    batch: Batch, wanted: Sequence[bool], cost: str, settings: SolveOptions, problem: Builder
 ) -> Results | None:
+    options = Options(settings)
     weights = checked_weights(batch, balanced=options.balanced)
     given = flat(batch, 0), flat(batch, 1)
-    if weights is None or cost not in NAMED_COSTS or not all(s.isfinite().all() for s in given):
+    if weights is None or not all(s.isfinite().all() for s in given):
         return None
     x, y = given
     if cost == "cosine":
@@ -57,8 +59,7 @@ def entropic_points(
         x, y = (on_sphere(side + ~side.any(-1, keepdim=True)) for side in given)
     geometry = point_geometry(x, y, *weights, cost, options.balanced)
     symmetric = options.rho[0] == options.rho[1] and torch.equal(x, y) and torch.equal(*weights)
-    if (answer := _solve(geometry, batch, weights, options, symmetric)) is None:
-        return None
+    answer = _solve(geometry, batch, weights, settings, problem, symmetric)
     gradients: Results = [None, None]
     for side in (0, 1):
         if wanted[side]:
@@ -69,15 +70,15 @@ def entropic_points(
     return [answer.value, *gradients, *in_weights]
 
 
-def entropic_matrix(batch: Batch, options: Options) -> Results | None:
+def entropic_matrix(batch: Batch, settings: SolveOptions) -> Results | None:
+    options = Options(settings)
     cost, weights = batch.tensors[0], checked_weights(batch, balanced=options.balanced)
     if weights is None or not cost.amin() > -math.inf:
         return None
     core = batch.cores[0]
     shared = cost.numel() == math.prod(core)
     matrices = (cost if shared else cost.expand(batch.shape + core)).reshape(-1, *core)
-    if (answer := _solve(Matrix(matrices, *weights), batch, weights, options, False)) is None:
-        return None
+    answer = _solve(Matrix(matrices, *weights), batch, weights, settings, Problem.from_matrix)
     plans = torch.cat(answer.scalings, -1)
     return [
         answer.value,
@@ -109,16 +110,23 @@ def _solve(
     geometry: Geometry,
     batch: Batch,
     weights: tuple[Tensor, Tensor],
-    options: Options,
-    symmetric: bool,
-) -> Answer | None:
+    settings: SolveOptions,
+    problem: Builder,
+    symmetric: bool = False,
+) -> Answer:
+    """The compiled engine finishes the problems that stall, and only those."""
+    options = Options(settings)
     tol = options.tolerance(batch.tensors[0].dtype)
     solver = Sinkhorn(geometry, *weights, options.rho, MOST_ITERATIONS)
     answer = solver.solve(options.epsilon, tol, symmetric=symmetric)
-    if (answer.error <= tol).all():
+    stalled = [k for k, error in enumerate(answer.error.tolist()) if not error <= tol]
+    if not stalled:
         return answer
-    warn_of_stall(answer.error.device)
-    return None
+    warn_of_stall(answer.error.device, len(stalled), len(answer.error))
+    problems, g = batch.on_cpu().build(problem), answer.potentials[1]
+    for k in stalled:
+        g[k] = g.new_tensor(solve_problem(problems[k], settings).potentials[1])
+    return solver.audit(g - geometry.offsets[1], options.epsilon)
 
 
 def _off_sphere(gradient: Tensor, points: Tensor) -> Tensor:

@@ -21,16 +21,19 @@ from monge.losses._envelope import exact_entries, log_scalings, point_gradients,
 from monge.losses._slices import sliced_value_and_gradients
 from monge.transport import Problem
 from monge.transport._device import solves_in_place
-from monge.transport._options import Options, SolveOptions
+from monge.transport._device.passes import NAMED
+from monge.transport._options import SolveOptions
 from monge.transport._problem import paired_points, point_problem
 from monge.transport._sliced import Slices
 
 _BLOCK, _BLOCK_ON_GPU = 2**17, 2**24  # entries of a plan that are rebuilt at once
 _POINT_RANKS = (2, 2, 1, 1)
 _MATRIX_RANKS = (2, 1, 1)
+# They read values to decide what to do next, which a replayed CUDA graph would not.
+_WAITS_FOR_HOST = (torch.Tag.cudagraph_unsafe,)
 
 
-@torch.library.custom_op("monge::transport", mutates_args=())
+@torch.library.custom_op("monge::transport", mutates_args=(), tags=_WAITS_FOR_HOST)
 def transport(
     x: Tensor,
     y: Tensor,
@@ -49,8 +52,8 @@ def transport(
         return point_problem(*paired_points(x, y, a, b), cost)
 
     given, options = Batch((x, y, a, b), _POINT_RANKS), _options(epsilon, rho, tol, threads)
-    in_place = _in_place(given)
-    if in_place and epsilon and (found := entropic_points(given, wanted, cost, Options(options))):
+    in_place = _in_place(given) and cost in NAMED
+    if in_place and epsilon and (found := entropic_points(given, wanted, cost, options, problem)):
         return _filled(given.outputs(wanted), found)
     pull_in_place = in_place and not epsilon and any(wanted[:2])
     batch, from_cpu = given.on_cpu(), [False, False, *wanted[2:]] if pull_in_place else wanted
@@ -66,7 +69,7 @@ def transport(
     return [output.to(x.device) for output in outputs]
 
 
-@torch.library.custom_op("monge::sliced", mutates_args=())
+@torch.library.custom_op("monge::sliced", mutates_args=(), tags=_WAITS_FOR_HOST)
 def sliced(
     x: Tensor,
     y: Tensor,
@@ -104,7 +107,7 @@ def _point_outputs(
     return Batch((x, y, a, b), _POINT_RANKS).outputs(wanted)
 
 
-@torch.library.custom_op("monge::matrix_transport", mutates_args=())
+@torch.library.custom_op("monge::matrix_transport", mutates_args=(), tags=_WAITS_FOR_HOST)
 def matrix_transport(
     cost: Tensor,
     a: Tensor,
@@ -120,7 +123,7 @@ def matrix_transport(
     Dense plans would take a matrix for each problem, even where all problems share one cost.
     """
     batch, options = Batch((cost, a, b), _MATRIX_RANKS), _options(epsilon, rho, tol, threads)
-    if epsilon and _in_place(batch) and (found := entropic_matrix(batch, Options(options))):
+    if epsilon and _in_place(batch) and (found := entropic_matrix(batch, options)):
         return _filled(_matrix_outputs(cost, a, b, wanted, epsilon), found)
     batch = batch.on_cpu()
     outputs = _matrix_outputs(*batch.tensors, wanted, epsilon)
@@ -151,7 +154,7 @@ def _matrix_outputs(
     return outputs
 
 
-@torch.library.custom_op("monge::weighted_plans", mutates_args=())
+@torch.library.custom_op("monge::weighted_plans", mutates_args=(), tags=_WAITS_FOR_HOST)
 def weighted_plans(factors: Tensor, cost: Tensor, plans: Tensor, epsilon: float) -> Tensor:
     """For each cost matrix, the sum of factor * plan over the problems that use it."""
     n, m = cost.shape[-2:]

@@ -41,10 +41,8 @@ def run(
     else:
         from monge.transport._device.run import solve_on_device
 
-        answers = [
-            solve_on_device(task, frame.costs, options.device, options.threads)
-            for task, frame in zip(tasks, frames, strict=True)
-        ]
+        costs = [frame.costs for frame in frames]
+        answers = solve_on_device(tasks, costs, options.device, options.threads)
     solutions = []
     for index, (problem, frame, answer) in enumerate(zip(problems, frames, answers, strict=True)):
         solutions.append(_solution(problem, frame, answer, options))

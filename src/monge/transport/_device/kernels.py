@@ -83,8 +83,11 @@ def sweep(  # type: ignore[no-untyped-def]
         tl.store(out + own, peak + tl.log(total), has_row)
 
 
-def constants(dim: int, width: int, dtype: torch.dtype) -> dict[str, int | str]:
-    """Triton's default for float32 keeps ten bits; three such products keep about all."""
+def constants(dim: int, width: int, dtype: torch.dtype, rocm: bool) -> dict[str, int | str]:
+    """Triton's default for float32 keeps ten bits; three such products keep about all.
+
+    ROCm has no such products.
+    """
     single = dtype == torch.float32
     return {
         "DIM": dim,
@@ -93,7 +96,7 @@ def constants(dim: int, width: int, dtype: torch.dtype) -> dict[str, int | str]:
         "COLUMNS": 64 if single else 32,
         "DEPTH": 1 if dim < _FEWEST_FOR_DOT else 16 if dim <= 16 else 32,
         "SPAN": 16 if width <= 16 else 64,
-        "PRECISION": "tf32x3" if single else "ieee",
+        "PRECISION": "tf32x3" if single and not rocm else "ieee",
     }
 
 
@@ -108,7 +111,7 @@ def row_means(x: Tensor, y: Tensor, bias: Tensor, values: Tensor) -> Tensor:
 
 def _launch(x: Tensor, y: Tensor, bias: Tensor, values: Tensor, out: Tensor, width: int) -> Tensor:
     count, n, dim = x.shape
-    chosen = constants(dim, width, x.dtype)
+    chosen = constants(dim, width, x.dtype, bool(torch.version.hip))
     grid = count * triton.cdiv(n, chosen["ROWS"]), max(triton.cdiv(width, chosen["SPAN"]), 1)
     arrays = (tensor.contiguous() for tensor in (x, y.mT, bias, values))
     with torch.cuda.device(x.device) if x.is_cuda else nullcontext():

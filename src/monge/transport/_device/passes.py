@@ -9,11 +9,18 @@ from __future__ import annotations
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from importlib.util import find_spec
 
 import torch
 from torch import Tensor
 
 _BLOCK_ON_GPU, _BLOCK_ON_CPU = 2**25, 2**20
+NAMED = ("sqeuclidean", "euclidean", "cityblock", "cosine")  # the costs of `point_geometry`
+
+
+def block_size(beside: Tensor) -> int:
+    """How many numbers a pass may hold at once."""
+    return _BLOCK_ON_GPU if beside.is_cuda else _BLOCK_ON_CPU
 
 
 class Geometry(ABC):
@@ -24,17 +31,29 @@ class Geometry(ABC):
 
     dtype = torch.float64
     scale: float  # of the differences between costs
-    _held_per_pair = 1
 
     def __init__(self, a: Tensor, b: Tensor) -> None:
         self.sizes = a.shape[-1], b.shape[-1]
         self.offsets = torch.zeros_like(a), torch.zeros_like(b)
 
     @abstractmethod
+    def softmin(self, side: int, h: Tensor, epsilon: float) -> Tensor:
+        """-epsilon log Σ_j exp((h_j - C_ij) / epsilon)."""
+
+    @abstractmethod
+    def mean_costs(self, h: Tensor, epsilon: float) -> Tensor:
+        """Each row's weighted mean of its costs."""
+
+
+class Pairs(Geometry):
+    """A geometry whose passes visit every pair."""
+
+    _held_per_pair = 1
+
+    @abstractmethod
     def _costs(self, side: int, rows: slice) -> Tensor: ...
 
     def softmin(self, side: int, h: Tensor, epsilon: float) -> Tensor:
-        """-epsilon log Σ_j exp((h_j - C_ij) / epsilon)."""
         top = h.amax(-1, keepdim=True)
         sums = self._by_block(side, h - top, epsilon, lambda scores, _: scores.logsumexp(-1))
         return -epsilon * sums - top
@@ -68,12 +87,11 @@ class Geometry(ABC):
         return torch.as_tensor(result, device=h.device)
 
     def _blocks(self, side: int, h: Tensor) -> Iterator[slice]:
-        budget = _BLOCK_ON_GPU if h.is_cuda else _BLOCK_ON_CPU
-        height = max(budget // (h.numel() * self._held_per_pair), 1)
+        height = max(block_size(h) // (h.numel() * self._held_per_pair), 1)
         return (slice(start, start + height) for start in range(0, self.sizes[side], height))
 
 
-class Matrix(Geometry):
+class Matrix(Pairs):
     """One matrix for each problem, or one for all."""
 
     def __init__(self, cost: Tensor, a: Tensor, b: Tensor) -> None:
@@ -87,7 +105,7 @@ class Matrix(Geometry):
         return self._matrices[side][:, rows].to(self.dtype)
 
 
-class Points(Geometry):
+class Points(Pairs):
     def __init__(self, x: Tensor, y: Tensor, a: Tensor, b: Tensor) -> None:
         super().__init__(a, b)
         self.weights = a / a.sum(-1, keepdim=True), b / b.sum(-1, keepdim=True)
@@ -107,20 +125,25 @@ class Points(Geometry):
 
 
 class Lengths(Points):
-    """The Euclidean or the city-block distance, from differences and never from dot products."""
+    """A power of the Euclidean or the city-block distance, from differences of coordinates.
 
-    def __init__(self, x: Tensor, y: Tensor, a: Tensor, b: Tensor, p: int) -> None:
+    The losses ask for the pulls of the first power alone.
+    """
+
+    def __init__(
+        self, x: Tensor, y: Tensor, a: Tensor, b: Tensor, p: int, power: float = 1
+    ) -> None:
         super().__init__(x, y, a, b)
         origin = self.weights[0][:, None] @ x
-        self._points, self._p = (x - origin, y - origin), p
-        self._held_per_pair, self.scale = x.shape[-1], self.scale**0.5
+        self._points, self._p, self._power = (x - origin, y - origin), p, power
+        self._held_per_pair, self.scale = x.shape[-1], self.scale ** (power / 2)
 
     def _gaps(self, side: int, rows: slice) -> Tensor:
         own, other = self._points[side][:, rows], self._points[1 - side]
         return own.to(self.dtype)[:, :, None] - other.to(self.dtype)[:, None]
 
     def _costs(self, side: int, rows: slice) -> Tensor:
-        return torch.linalg.vector_norm(self._gaps(side, rows), self._p, dim=-1)
+        return torch.linalg.vector_norm(self._gaps(side, rows), self._p, dim=-1).pow_(self._power)
 
     def mean_pulls(self, side: int, h: Tensor, epsilon: float) -> Tensor:
         return self._means(side, h, epsilon, lambda rows: slopes(self._gaps(side, rows), self._p))
@@ -137,7 +160,7 @@ class Squares(Points):
             self.offsets = apart
         else:
             self._terms = [norms + part for norms, part in zip(self.norms, apart, strict=True)]
-        self._use_kernels = os.environ.get("MONGE_TRITON") == "1"
+        self._use_kernels = _uses_triton(x)
 
     def _costs(self, side: int, rows: slice) -> Tensor:
         products = self.centered[side][:, rows] @ self.centered[1 - side].mT
@@ -179,6 +202,13 @@ class Squares(Points):
         return own.to(self.dtype), other.to(self.dtype), (h / epsilon).to(self.dtype)
 
 
+def _uses_triton(points: Tensor) -> bool:
+    """MONGE_TRITON decides if it is set. The kernels have been measured on NVIDIA's GPUs alone."""
+    if choice := os.environ.get("MONGE_TRITON"):
+        return choice == "1"
+    return points.is_cuda and not torch.version.hip and find_spec("triton") is not None
+
+
 def slopes(gaps: Tensor, p: int) -> Tensor:
     """The gradient of a length, which is taken as 0 at 0."""
     if p == 1:
@@ -191,7 +221,7 @@ def point_geometry(x: Tensor, y: Tensor, a: Tensor, b: Tensor, cost: str, balanc
     """For the cosine cost, the points must be `on_sphere`."""
     if cost in ("sqeuclidean", "cosine"):
         return Squares(x, y, a, b, balanced)
-    return Lengths(x, y, a, b, 1 if cost == "cityblock" else 2)
+    return Lengths(x, y, a, b, {"cityblock": 1, "euclidean": 2}[cost])
 
 
 def on_sphere(points: Tensor) -> Tensor:

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
+from monge.transport._device.anderson import Anderson, Iterate
 from monge.transport._device.passes import Geometry
 
-_DEPTH = 10
+_LONGEST_BURST = 16
 _ROUNDING = 2.0**-52
 _STAGE_RATIO, _STAGE_TOLERANCE, _EASY_SHARE = 2.0, 0.03, 0.05
 # Iterations without a gain of a tenth, before the precision is raised or the solve is given up.
@@ -56,13 +58,6 @@ class _Side:
         return _total(torch.where(self.weights > 0, self.weights * terms, 0))
 
 
-class _Iterate(NamedTuple):
-    g: Tensor
-    next_g: Tensor
-    residual: Tensor
-    dual: Tensor
-
-
 class Sinkhorn:
     def __init__(
         self, geometry: Geometry, a: Tensor, b: Tensor, rho: Sequence[float], max_iter: int
@@ -84,7 +79,7 @@ class Sinkhorn:
             for method in (ascend, ascend, self._climb)[: 2 + symmetric]:
                 reached = method(g, epsilon, 0.7 * tol)
                 self.geometry.dtype = torch.float64
-                answer = self._audit(reached, epsilon)
+                answer = self.audit(reached, epsilon)
                 if (answer.error <= tol).all():
                     break
                 g = reached if reached.isfinite().all() else self._approach(epsilon)
@@ -95,7 +90,7 @@ class Sinkhorn:
         easy = min(_EASY_SHARE * self.geometry.scale, self.a.rho, self.b.rho, 1e30 * epsilon)
         n_stages = int(math.log(easy / epsilon, _STAGE_RATIO)) if easy > epsilon else 0
         for stage in range(n_stages, 0, -1):
-            g = self._climb(g, epsilon * _STAGE_RATIO**stage, _STAGE_TOLERANCE)
+            g = self._climb(g, epsilon * _STAGE_RATIO**stage, _STAGE_TOLERANCE, share=0.5)
         return g
 
     def _average(self, f: Tensor, epsilon: float, tol: float) -> Tensor:
@@ -105,9 +100,8 @@ class Sinkhorn:
             softmin = self.geometry.softmin(0, self.a.scaling(f, epsilon), epsilon)
             change = self.a.respond(softmin, epsilon) - f
             f = f + change.where(self.a.weights == 0, (0.6 if step else 0.5) * change)
-            if (
-                2 * _total(self.a.weights * change.abs()) <= tol * epsilon * _total(self.a.weights)
-            ).all():
+            moved = 2 * _total(self.a.weights * change.abs()) / _total(self.a.weights)
+            if step % 3 == 2 and (moved <= tol * epsilon).all():
                 break
         return f
 
@@ -117,8 +111,7 @@ class Sinkhorn:
         f = self.a.respond(rows, epsilon)
         return f, rows, self.geometry.softmin(1, self.a.scaling(f, epsilon), epsilon)
 
-    def _iterate(self, g: Tensor, epsilon: float) -> _Iterate:
-        self.n_iter += 1
+    def _iterate(self, g: Tensor, epsilon: float) -> Iterate:
         a, b = self.a, self.b
         if not (a.soft or b.soft):  # nothing else stops a constant from growing and eating digits
             g = g - _total(b.weights * g) / _total(b.weights)
@@ -130,44 +123,29 @@ class Sinkhorn:
             # Moving the potentials apart leaves the plan alone, and is what iterations do slowest.
             shift = (a.log_total(f) - b.log_total(next_g)) / (1 / a.rho + 1 / b.rho)
             f, next_g = f + shift, next_g - shift
-        return _Iterate(g, next_g, residual, a.dual(f) + b.dual(next_g) - epsilon * mass)
+        return Iterate(g, next_g, residual, a.dual(f) + b.dual(next_g) - epsilon * mass)
 
-    def _climb(self, g: Tensor, epsilon: float, tol: float) -> Tensor:
-        """Anderson acceleration, whose step stands if it raises the dual or cuts the residual."""
-        if self.n_iter >= self.max_iter:
+    def _climb(self, g: Tensor, epsilon: float, tol: float, share: float = 1) -> Tensor:
+        """Within a share of the budget, and in bursts, so that the device seldom waits."""
+        limit = int(share * self.max_iter)
+        if self.n_iter >= limit:
             return g
-        current = previous = self._iterate(g, epsilon)
-        roots = (self.b.weights / _total(self.b.weights)).sqrt() / epsilon
-        steps = g.new_zeros((2, len(g), _DEPTH, g.shape[-1]))  # of the residual and of the image
-        best, idle = math.inf, 0
-        while self.n_iter < self.max_iter and idle < _PATIENCE[self.geometry.dtype]:
-            worst = float(current.residual.max())
-            if not worst > tol:
-                break
-            best, idle = (worst, 0) if worst < 0.9 * best else (best, idle + 1)
-            gap, slot = roots * (current.next_g - current.g), self.n_iter % _DEPTH
-            steps[0, :, slot] = gap - roots * (previous.next_g - previous.g)
-            steps[1, :, slot] = current.next_g - previous.next_g
-            gram = steps[0] @ steps[0].mT
-            gram.diagonal(dim1=1, dim2=2).mul_(1 + 1e-8).add_(1e-100)
-            weights = torch.linalg.solve_ex(gram, steps[0] @ gap[..., None])[0].nan_to_num(0, 0, 0)
-            trial = self._iterate(current.next_g - (weights.mT @ steps[1])[:, 0], epsilon)
+        self.n_iter += 1
+        ascent = Anderson(
+            partial(self._iterate, epsilon=epsilon),
+            g,
+            (self.b.weights / _total(self.b.weights)).sqrt() / epsilon,
+            tol,
+            _PATIENCE[self.geometry.dtype],
+        )
+        burst, before = 0, math.inf
+        while self.n_iter < limit and (worst := ascent.worst_residual()) > tol:
+            burst = min(_next_burst(burst, before, worst, tol), limit - self.n_iter)
+            ascent.advance(burst)
+            self.n_iter, before = self.n_iter + burst, worst
+        return ascent.current.next_g
 
-            better = (trial.dual >= current.dual) | (
-                trial.residual < current.residual.clamp(max=0.01)
-            )
-            taken = (better | ~weights.any(1)) & (current.residual > tol)
-            previous = current
-            current = _Iterate(
-                *(
-                    taken_part.where(taken, kept)
-                    for taken_part, kept in zip(trial, current, strict=True)
-                )
-            )
-            steps *= taken[..., None]
-        return current.next_g
-
-    def _audit(self, g: Tensor, epsilon: float) -> Answer:
+    def audit(self, g: Tensor, epsilon: float) -> Answer:
         a, b = self.a, self.b
         f, row_softmin, column_softmin = self._respond(g, epsilon)
         rows, columns = a.actual(f, row_softmin, epsilon), b.actual(g, column_softmin, epsilon)
@@ -183,6 +161,15 @@ class Sinkhorn:
         return Answer(
             (f + u, g + v), scalings, (rows, columns), value[:, 0], error[:, 0], self.n_iter
         )
+
+
+def _next_burst(last: int, before: float, now: float, tol: float) -> int:
+    """Most of the iterations that are still needed, at the rate of the last burst."""
+    if not last:
+        return 2
+    gain = math.log(before / now) / last
+    needed = math.log(now / tol) / gain if gain > 0 else math.inf
+    return math.ceil(min(0.7 * needed, 2 * last, _LONGEST_BURST))
 
 
 def _total(values: Tensor) -> Tensor:
