@@ -5,15 +5,15 @@ from __future__ import annotations
 import codecs
 import gzip
 import io
+import unicodedata
 from pathlib import Path
 
-from charset_normalizer import from_bytes
+import chardet
 
 from monge.io._errors import fault, reading
 
 # Left to choose among all code pages, the detector misreads many short Western files.
-_NARROW = ["utf_8", "cp1252"]
-_WIDE = ["utf_16", "utf_16_le", "utf_16_be"]
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 _HEAD_BYTES = 1 << 22
 _MOST_UNPACKED_BYTES = 10**9
 
@@ -41,6 +41,11 @@ def read_verbatim(path: Path, encoding: str | None) -> tuple[str, str]:
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise fault(path, f"the text is not in the encoding {encoding}", line) from error
+
+
+def folded(text: str) -> str:
+    """Text without its letter case and stray spaces, and with accents composed one way."""
+    return unicodedata.normalize("NFC", " ".join(text.split()).casefold())
 
 
 def is_packed(path: Path) -> bool:
@@ -71,15 +76,8 @@ def _encoding(path: Path, content: bytes, given: str | None) -> str:
         except LookupError:
             raise ValueError(f"encoding {given!r} is not a known text encoding") from None
         return given
-    if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        raise fault(path, "this is a workbook or an archive, not text; save it as CSV")
-    allowed = _WIDE if b"\0" in content else _NARROW
-    matches = from_bytes(content, cp_isolation=allowed, threshold=100, preemptive_behaviour=False)
-    texts = {match.encoding: str(match) for match in matches}
-    # Nearly any bytes decode as UTF-16, but only text has lines.
-    if not any(allowed is _NARROW or "\n" in text or "\r" in text for text in texts.values()):
-        raise fault(path, "not text in UTF-8, UTF-16 or Windows-1252; give its encoding")
-    # The detector ranks by likeness to prose, and so reads some tables in UTF-8 as Windows-1252.
-    # Digits and separators are ASCII: take the first reading that has the most of it.
-    fitting = [name for name in allowed if name in texts]
-    return max(fitting, key=lambda name: len(texts[name].encode("ascii", "ignore")))
+    found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)
+    if found["encoding"] is None:
+        cause = "not text in UTF-8, UTF-16 or Windows-1252"
+        raise fault(path, f"{cause}; give its encoding, or if it is a workbook save it as .xlsx")
+    return found["encoding"]

@@ -12,18 +12,33 @@ FLOATS = EVENTS.astype("<f4").tobytes()
 SPILL = "2,C,A,1,0.25,0.5,1"
 
 
-def fcs(body=FLOATS, *, version="3.1", bits=(32, 32, 32), end_error=0, large=False, **keywords):
+def fcs(
+    body=FLOATS,
+    *,
+    version="3.1",
+    bits=(32, 32, 32),
+    end_error=0,
+    header=None,
+    raw="",
+    **keywords,
+):
+    """`header` overrides its span of events, `raw` ends TEXT as it is, and None drops a keyword."""
     text = {"PAR": 3, "TOT": 2, "MODE": "L", "DATATYPE": "F", "BYTEORD": "1,2,3,4"}
     for n, (name, width) in enumerate(zip("ABC", bits, strict=True), 1):
         text |= {f"P{n}N": name, f"P{n}B": width, f"P{n}R": 1024, f"P{n}E": "0,0"}
     span = (1000, 999 + len(body) + end_error)
     if version != "2.0":
         text |= {"BEGINDATA": span[0], "ENDDATA": span[1]}
-    pairs = (f"${key}/{str(value).replace('/', '//')}/" for key, value in (text | keywords).items())
-    segment = "/" + "".join(pairs)
-    offsets = (58, 57 + len(segment), *((0, 0) if large else span), 0, 0)
-    header = f"FCS{version}    " + "".join(f"{offset:>8}" for offset in offsets)
-    return (header + segment).ljust(1000).encode() + body
+    text = {key: str(value) for key, value in (text | keywords).items() if value is not None}
+    segment = "/" + "".join(f"${key}/{value.replace('/', '//')}/" for key, value in text.items())
+    offsets = (58, 57 + len(segment + raw), *(header or span), 0, 0)
+    head = f"FCS{version}    " + "".join(f"{offset:>8}" for offset in offsets)
+    return (head + segment + raw).ljust(1000).encode("latin-1") + body
+
+
+def tight(**options):
+    """A file whose events follow its keywords at once, at byte 1000."""
+    return fcs(raw=" " * (999 - int(fcs(**options)[18:26])), **options)
 
 
 def integers(events, bits, order):
@@ -37,7 +52,7 @@ def integers(events, bits, order):
         (fcs(), np.float32),
         (fcs(end_error=1), np.float32),
         (fcs(end_error=-1), np.float32),
-        (fcs(large=True), np.float32),
+        (fcs(header=(0, 0)), np.float32),
         (fcs(version="2.0"), np.float32),
         (fcs(EVENTS.astype(">f4").tobytes(), BYTEORD="4,3,2,1"), np.float32),
         (fcs(EVENTS.astype("<f8").tobytes(), DATATYPE="D", bits=[64] * 3), np.float64),
@@ -58,11 +73,13 @@ def test_integers_lose_the_bits_above_their_range(save, bits, order, keyword):
     assert cloud.points.tolist() == EVENTS.tolist()
 
 
-def test_amplification_gain_and_time(save):
+@pytest.mark.parametrize(("scale", "step"), [("4,0", "0.01"), ("4,0,1,0", "0,01")])
+def test_amplification_gain_and_time(save, scale, step):
     body = integers(np.array([[0, 10, 100], [512, 30, 300]]), [32] * 3, "little")
-    keywords = {"P1E": "4,0", "P2G": 2, "P3N": "Time", "P3G": 7, "TIMESTEP": 0.01}
-    cloud = read_cloud(save("a.fcs", fcs(body, DATATYPE="I", **keywords)))
-    np.testing.assert_allclose(cloud.points, [[1, 5, 1], [100, 15, 3]])
+    keywords = {"P1E": scale, "P2G": 2, "P3N": "Time", "P3G": 7, "TIMESTEP": step}
+    source = read_source(save("a.fcs", fcs(body, DATATYPE="I", **keywords)))
+    np.testing.assert_allclose(source.cloud.points, [[1, 5, 1], [100, 15, 3]])
+    np.testing.assert_allclose(source.ranges, [10_000, 512, 10.24])
 
 
 @pytest.mark.parametrize("keyword", [{"SPILLOVER": SPILL}, {"SPILL": "2,3,1,1,0.25,0.5,1"}])
@@ -76,9 +93,88 @@ def test_compensation_recovers_the_dyes(save, keyword):
     assert (source.compensated, raw.compensated) == (True, False)
 
 
-def test_exported_channels_are_not_compensated_twice(save):
-    source = read_source(save("a.fcs", fcs(SPILL=SPILL, P1N="Comp-A", P3N="Comp-C")))
+def test_the_matrix_may_stand_in_supplemental_text(save):
+    extra = f"/$SPILLOVER/{SPILL}/$P1N/overruled/".encode()
+    cloud = read_cloud(save("a.fcs", fcs(BEGINSTEXT=1024, ENDSTEXT=1023 + len(extra)) + extra))
+    np.testing.assert_allclose(cloud.points[:, [2, 0]] @ [[1, 0.25], [0.5, 1]], EVENTS[:, [2, 0]])
+
+
+@pytest.mark.parametrize("form", ["Comp-{}", "FJComp-{}", "<{}>"])
+def test_exported_channels_are_not_compensated_twice(save, form):
+    content = fcs(SPILL=SPILL, P1N=form.format("A"), P3N=form.format("C"))
+    assert read_cloud(save("a.fcs", content)).points.tolist() == EVENTS.tolist()
+
+
+HABITS = {
+    "empty value": fcs(P2G=None, raw="$P1S//$P2G/1/"),
+    "empty values of any keyword": fcs(P3N=None, raw="OP//SRC//$P3N/C/END//"),
+    "delimiters not doubled": fcs(DATATYPE=None, raw="$DATE/05/12/$DATATYPE/F/"),
+    "padded and small keyword": fcs(DATATYPE=None, raw="    $datatype / F /\0\0"),
+    "unneeded keywords without numbers": fcs(P1R="NA", P2E="NA", P3G="NA", NEXTDATA="x"),
+    "blank header offsets": fcs(header=("", "")),
+    "no count": fcs(version="2.0", TOT=None),
+    "not UTF-8": fcs(OP="Müller"),
+    "ten bits": fcs(integers(EVENTS, [16] * 3, "little"), DATATYPE="I", bits=[10] * 3),
+    "a type for each channel": fcs(
+        np.array(list(map(tuple, EVENTS)), "<f4,<u2,<f8").tobytes(),
+        version="3.2",
+        bits=(32, 16, 64),
+        MODE=None,
+        P2DATATYPE="I",
+        P3DATATYPE="D",
+    ),
+}
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", HABITS)
+def test_habits_of_instruments_pass_in_silence(save, name):
+    cloud = read_cloud(save("a.LMD", HABITS[name]))
+    assert (cloud.points.tolist(), cloud.feature_names) == (EVENTS.tolist(), ("A", "B", "C"))
+
+
+@pytest.mark.parametrize(
+    ("content", "remark"),
+    [
+        (fcs(BEGINDATA=100, ENDDATA=123), "offsets disagree"),
+        (fcs(header=(100, 123)), "offsets disagree"),
+        (tight(BEGINDATA=1046, ENDDATA=1069) + bytes(200), "offsets disagree"),
+        (fcs(header=(1000, 1700)), "offsets disagree"),
+        (fcs(end_error=-23), "offsets disagree"),
+        (fcs(P1E="4,1", P2E="4,0", P2G=3), "floats marked as logarithmic"),
+        (fcs(SPILLOVER="2,A,B"), "no numbers"),
+        (fcs(SPILLOVER="2,A,B", P1E="4,1"), "no numbers.*logarithmic"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_repairs_are_said_in_one_warning(save, content, remark):
+    with pytest.warns(UserWarning, match=remark) as caught:
+        cloud = read_cloud(save("a.fcs", content))
+    assert (cloud.points.tolist(), len(caught)) == (EVENTS.tolist(), 1)
+
+
+def test_values_transformed_in_r_stay_as_stored(save):
+    with pytest.warns(UserWarning, match="transformed in R"):
+        source = read_source(save("a.fcs", fcs(SPILL=SPILL, P2G=2, raw="transformation/custom/")))
     assert source.cloud.points.tolist() == EVENTS.tolist()
+    assert (source.transformed, source.compensated) == (True, False)
+    assert not read_source(save("a.fcs", fcs(raw="transformation/applied/"))).transformed
+
+
+def test_the_last_value_need_not_be_closed(save):
+    assert read_cloud(save("a.fcs", fcs(raw="$P2G/2 "))).points[:, 1].tolist() == [1, 250]
+
+
+@pytest.mark.parametrize("name", ["530/30-A", "/x", "x/", "a//b"])
+def test_a_name_may_hold_the_delimiter(save, name):
+    assert read_cloud(save("a.fcs", fcs(P2N=name))).feature_names == ("A", name, "C")
+
+
+def test_a_channel_with_gaps_can_be_left_to_the_caller(save):
+    path = save("a.fcs", fcs(np.float32([1, 2, 3, 4, np.nan, 6]).tobytes()))
+    source = read_source(path, allow_flaws=True)
+    assert source.cloud.points[:, [0, 2]].tolist() == [[1, 3], [4, 6]]
+    assert list(source.flaws) == [1]
 
 
 def test_stains_and_instrument(save):
@@ -100,7 +196,7 @@ def test_events_left_unread_are_announced(save, keywords, message):
         (b"a,b\n1,2\n", "does not begin as FCS"),
         (fcs()[:100], "cut short"),
         (fcs()[:-1], "cut short"),
-        (fcs(large=True)[:-5], "cut short"),
+        (fcs(header=(0, 0))[:-5], "cut short"),
         (fcs(TOT=10**13), "no room for its 10,000,000,000,000 events"),
         (fcs(PAR=10**9), "promises 1000000000 channels"),
         (fcs(b"", TOT=0), "no events"),
@@ -108,7 +204,8 @@ def test_events_left_unread_are_announced(save, keywords, message):
         (fcs(MODE="C"), "histograms"),
         (fcs(BYTEORD="3,4,1,2"), "byte order"),
         (fcs(DATATYPE="I", bits=[10] * 3), r"\[10\] bits"),
-        (fcs(P1E="4,1", P1R=100), "'A' is marked logarithmic"),
+        (fcs(DATATYPE="I", P1E="4,1", P1R="NA"), "P1R gives no range"),
+        (fcs(end_error=-12) + bytes(100), "no room for its 2 events"),
         (fcs(SPILLOVER="2,A,B,1,1,1,1"), "singular"),
         (fcs(SPILLOVER="2,A,Z,1,0.5,0,1"), "names 'Z'"),
         (fcs(np.float32([1, 2, 3, 4, np.nan, 6]).tobytes()), "point 2 holds NaN .* in 'B'"),

@@ -62,6 +62,14 @@ def test_fcs_is_written_for_other_readers(tmp_path):
     assert (POINTS.max(axis=0) < peer.pnr_values).all()
 
 
+def test_any_channel_name_is_read_back(tmp_path):
+    names = ("/x", "µ|y\\", "z//")
+    write_cloud(Cloud(np.asfortranarray(POINTS), feature_names=names), tmp_path / "a.fcs")
+    cloud = read_cloud(tmp_path / "a.fcs")
+    assert cloud.feature_names == names
+    np.testing.assert_array_equal(cloud.points, POINTS.astype(np.float32))
+
+
 @pytest.mark.parametrize(("name", "message"), [("a.png", "3 dimensions"), ("a.stl", "must end in")])
 def test_what_cannot_be_written_leaves_nothing(tmp_path, name, message):
     with pytest.raises(ValueError, match=message):

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from monge.io import FileFormatError, read_cloud
+from monge.io.clouds._formats import read_source
 
 NAMES = ["FSC-A", "Pacific Blue", "µ", "Time"]
 ROWS = [["1.5", "-2.25", "3", "0"], ["0.125", "1e-3", "1234.5", "1"], ["7", "8.5", "-9.75", "2"]]
@@ -58,6 +59,15 @@ def test_text_columns_are_left_out_with_a_warning(save, header):
     with pytest.warns(UserWarning, match="'type'" if header else "'column 1'"):
         cloud = read_cloud(save("t.csv", header + "T cell,1.5,2.5\nB cell,3.5,4.5\n"))
     assert cloud.points.tolist() == POINTS
+
+
+def test_a_column_with_gaps_can_be_left_to_the_caller(save, monkeypatch):
+    monkeypatch.setattr("monge.io.clouds._points._BATCH_CELLS", 90)
+    path = save("t.csv", "a,note,b\n" + "1.5,7,2.5\n3.5,NA,4.5\n" * 150)
+    source = read_source(path, allow_flaws=True)
+    assert source.cloud.points[:, [0, 2]].tolist() == POINTS * 150
+    assert list(source.flaws) == [1]
+    assert "line 3: column 'note' holds 'NA'" in str(source.flaws[1])
 
 
 def test_weight_column(save):

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import io
-from array import array
 from pathlib import Path
 
-import flowio
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from monge._base.checks import as_count
 from monge.io._errors import AnyPath
+from monge.io.clouds._fcs_keywords import HEADER_BYTES
 from monge.io.clouds._image import MAX_PIXELS, render
 from monge.io.output._write import atomic_path, write_table
 from monge.io.tables._table import folded
@@ -82,11 +81,27 @@ def _write_delimited(cloud: Cloud, path: AnyPath) -> None:
 def _write_fcs(cloud: Cloud, file: io.BufferedWriter) -> None:
     if np.abs(cloud.points).max() > np.finfo(np.float32).max:
         raise ValueError("the cloud's values are too large for the 32-bit floats of an FCS file")
-    events = array("f", cloud.points.astype(np.float32).tobytes())
-    # Programs clip at the stated range.
-    tops = cloud.points.max(axis=0).tolist()
-    ranges = {f"p{n}r": str(max(int(top), 0) + 1) for n, top in enumerate(tops, 1)}
-    flowio.create_fcs(file, events, _names(cloud), metadata_dict=ranges)
+    events = cloud.points.astype("<f4", order="C")
+    keywords: dict[str, object] = {"MODE": "L", "DATATYPE": "F", "BYTEORD": "1,2,3,4"}
+    keywords |= {"PAR": cloud.dim, "TOT": len(cloud)}
+    for key in ("NEXTDATA", "BEGINANALYSIS", "ENDANALYSIS", "BEGINSTEXT", "ENDSTEXT"):
+        keywords[key] = 0
+    for n, (name, top) in enumerate(zip(_names(cloud), events.max(axis=0), strict=True), 1):
+        keywords[f"P{n}N"] = name.replace("\f", " ") or f"P{n}"
+        # Programs clip at the stated range.
+        keywords |= {f"P{n}B": 32, f"P{n}E": "0,0", f"P{n}R": max(int(top), 0) + 1}
+
+    def text(first: int, last: int) -> bytes:
+        """Parted by form feeds: a delimiter that names may hold cannot always be escaped."""
+        pairs = keywords | {"BEGINDATA": f"{first:020}", "ENDDATA": f"{last:020}"}
+        return "".join(["\f", *(f"${key}\f{value}\f" for key, value in pairs.items())]).encode()
+
+    first = HEADER_BYTES + len(text(0, 0))
+    last = first + events.nbytes - 1
+    offsets = (HEADER_BYTES, first - 1, *((first, last) if last < 10**8 else (0, 0)), 0, 0)
+    file.write(b"FCS3.1    " + b"%8d" * 6 % offsets + text(first, last))
+    file.write(events.data)
+    file.write(b"00000000")  # no checksum
 
 
 def _write_ply(cloud: Cloud, file: io.BufferedWriter) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from monge.io._errors import AnyPath
 from monge.io.clouds._formats import file_kind
+from monge.io.tables._workbook import is_workbook
 
 # Dot files, the lock files of office programs, and what archivers and file servers leave behind.
 _HIDDEN = (".", "~$", "__MACOSX", "@eaDir", "$RECYCLE.BIN")
@@ -18,7 +19,7 @@ _NOTE = re.compile(
 )
 # Formats in which scans, samples and images also come, and for which there is no reader.
 _UNREADABLE = re.compile(
-    r".*\.(vt[kpu]|wrl|x3d|glb|gltf|fbx|3mf|dae|la[sz]|pcd|pts|asc|e57|lmd|h5ad|npz|nii|dcm"
+    r".*\.(vt[kpu]|wrl|x3d|glb|gltf|fbx|3mf|dae|la[sz]|pcd|pts|asc|e57|h5ad|npz|nii|dcm"
     r"|tiff?|bmp|gif|webp|heic|(ply|obj|stl|off|xyz|csv|tsv|fcs|nii)\.(gz|bz2|xz|zip))",
     re.IGNORECASE,
 )
@@ -40,7 +41,7 @@ def _walk(folder: Path, skipped: set[Path]) -> Iterator[Path]:
             continue
         if path.is_dir():
             yield from _walk(path, skipped)
-        elif (file_kind(path) or _UNREADABLE.fullmatch(path.name)) and not _NOTE.fullmatch(
-            path.name
-        ):
+        elif _NOTE.fullmatch(path.name) or is_workbook(path):  # these describe the clouds
+            continue
+        elif file_kind(path) or _UNREADABLE.fullmatch(path.name):
             yield path

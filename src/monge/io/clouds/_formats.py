@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
 from monge._base.checks import check_choice
-from monge.io._errors import AnyPath, check_size, fault, reading
+from monge.io._errors import AnyPath, FileFormatError, check_size, fault, reading
 from monge.io.clouds._fcs import read_fcs
 from monge.io.clouds._image import read_image
-from monge.io.clouds._mesh import read_mesh
 from monge.io.clouds._points import read_points
+from monge.io.tables._workbook import WORKBOOK_SUFFIXES
 from monge.transport import Cloud
 
 Kind = Literal["mesh", "points", "table", "array", "fcs", "image"]
@@ -21,9 +22,9 @@ Kind = Literal["mesh", "points", "table", "array", "fcs", "image"]
 _SUFFIXES: dict[Kind, tuple[str, ...]] = {
     "mesh": (".ply", ".off", ".obj", ".stl"),
     "points": (".xyz",),
-    "table": (".csv", ".tsv", ".txt"),
+    "table": (".csv", ".tsv", ".txt", *WORKBOOK_SUFFIXES),
     "array": (".npy",),
-    "fcs": (".fcs",),
+    "fcs": (".fcs", ".lmd"),
     "image": (".png", ".jpg", ".jpeg"),
 }
 _KINDS = {suffix: kind for kind, suffixes in _SUFFIXES.items() for suffix in suffixes}
@@ -33,8 +34,11 @@ _KINDS = {suffix: kind for kind, suffixes in _SUFFIXES.items() for suffix in suf
 class Source:
     """A cloud with what its file says about it.
 
-    `stains` has an entry for each channel of an FCS file, "" where there is none. `compensated`
-    says that a spillover matrix was applied in reading. `image_shape` is height and width.
+    `stains` has an entry for each channel of an FCS file, "" where there is none, and `ranges`
+    the top of its scale in the cloud's units, NaN where that is unknown. `compensated` says that
+    a spillover matrix was applied in reading, and `transformed` that the file came with an
+    arcsinh or the like applied. `image_shape` is height and width. `flaws` says what is wrong
+    with each column, by position, that must be left out; the cloud holds zeros for its bad values.
     """
 
     cloud: Cloud
@@ -43,6 +47,9 @@ class Source:
     image_shape: tuple[int, int] | None = None
     instrument: str | None = None
     compensated: bool = False
+    transformed: bool = False
+    ranges: tuple[float, ...] | None = None
+    flaws: Mapping[int, FileFormatError] = field(default_factory=dict)
 
 
 def file_kind(path: AnyPath) -> Kind | None:
@@ -57,6 +64,7 @@ def read_cloud(
     invert: bool = False,
     encoding: str | None = None,
     decimal: str | None = None,
+    sheet: str | None = None,
     weight_column: str | None = "weight",
 ) -> Cloud:
     """Read a mesh, a table of points, a cytometry sample or an image as a cloud.
@@ -64,7 +72,7 @@ def read_cloud(
     Parameters
     ----------
     path : str or path
-        A PLY, OFF, OBJ, STL, XYZ, CSV, TSV, TXT, NPY, FCS, PNG or JPEG file.
+        A PLY, OFF, OBJ, STL, XYZ, CSV, TSV, TXT, XLSX, NPY, FCS, LMD, PNG or JPEG file.
     compensate : bool
         Apply an FCS file's spillover matrix.
     invert : bool
@@ -73,8 +81,15 @@ def read_cloud(
         The encoding of a text file, if it is not UTF-8, UTF-16 or Windows-1252.
     decimal : "." or ",", optional
         The decimal mark of a table, if its numbers leave that in doubt.
+    sheet : str, optional
+        The name or number of a workbook's sheet. By default the first that is not empty is read.
     weight_column : str or None
         The column of a table that holds the points' masses, if there is one of that name.
+
+    Returns
+    -------
+    Cloud
+        Named after the file. A table or an FCS file gives it `feature_names`, and a mesh `faces`.
 
     Raises
     ------
@@ -87,6 +102,7 @@ def read_cloud(
         invert=invert,
         encoding=encoding,
         decimal=decimal,
+        sheet=sheet,
         weight_column=weight_column,
     ).cloud
 
@@ -98,50 +114,75 @@ def read_source(
     invert: bool = False,
     encoding: str | None = None,
     decimal: str | None = None,
+    sheet: str | None = None,
     weight_column: str | None = "weight",
+    allow_flaws: bool = False,
 ) -> Source:
-    """Like `read_cloud`, but keep what else the file says."""
+    """Like `read_cloud`, but keep what else the file says.
+
+    With `allow_flaws`, the caller answers for leaving out the columns in the result's `flaws`.
+    """
     check_choice(decimal, "decimal", (None, ".", ","))
     path = Path(path)
     check_size(path, gigabytes=8)
     match kind := file_kind(path):
         case "mesh":
+            from monge.io.clouds._mesh import read_mesh  # trimesh is slow to import
+
             return Source(read_mesh(path, encoding=encoding), kind)
         case "points" | "table":
-            cloud = read_points(
+            cloud, flaws = read_points(
                 path,
                 spatial=kind == "points",
                 encoding=encoding,
                 decimal=decimal,
+                sheet=sheet,
                 weight=weight_column,
+                allow_flaws=allow_flaws,
             )
-            return Source(cloud, kind)
+            return Source(cloud, kind, flaws=flaws)
         case "array":
-            return Source(_as_cloud(path, _read_array(path)), kind)
+            return Source(_read_array(path), kind)
         case "fcs":
-            sample = read_fcs(path, compensate=compensate)
-            cloud = _as_cloud(path, sample.events, sample.channels)
-            return Source(cloud, kind, sample.stains, None, sample.instrument, sample.compensated)
+            return _read_events(path, compensate, allow_flaws)
         case "image":
             cloud, shape = read_image(path, invert=invert)
             return Source(cloud, kind, image_shape=shape)
     raise fault(path, f"the name must end in one of {', '.join(_KINDS)}")
 
 
-def _read_array(path: Path) -> Any:
+def _read_array(path: Path) -> Cloud:
     # Mapping compares the header with the file's size before any memory is taken, and refuses
     # arrays of objects, which would be unpickled.
     with reading(path, "NPY file"):
-        return np.array(np.lib.format.open_memmap(path, mode="r"))
-
-
-def _as_cloud(path: Path, points: Any, names: tuple[str, ...] | None = None) -> Cloud:
+        points = np.array(np.lib.format.open_memmap(path, mode="r"))
     try:
-        return Cloud(points, name=path.name, feature_names=names)
+        return Cloud(points, name=path.name)
     except (TypeError, ValueError) as error:
         cause = str(error)
         if "NaN" in cause:
-            row, *column = np.argwhere(~np.isfinite(points))[0]
-            where = f" in {names[column[0]]!r}" if names else ""
-            cause = f"point {row + 1} holds NaN or infinity{where}"
+            cause = f"point {np.argwhere(~np.isfinite(points))[0, 0] + 1} holds NaN or infinity"
         raise fault(path, cause) from error
+
+
+def _read_events(path: Path, compensate: bool, allow_flaws: bool) -> Source:
+    found = read_fcs(path, compensate=compensate)
+    events, flaws = found.events, {}
+    if not np.isfinite([events.min(), events.max()]).all():
+        bad = ~np.isfinite(events)
+        events[bad] = 0
+        for column in np.flatnonzero(bad.any(axis=0)).tolist():
+            row, name = bad[:, column].argmax() + 1, found.channels[column]
+            flaws[column] = fault(path, f"point {row} holds NaN or infinity in {name!r}")
+            if not allow_flaws:
+                raise flaws[column]
+    return Source(
+        Cloud(events, name=path.name, feature_names=found.channels),
+        "fcs",
+        stains=found.stains,
+        instrument=found.instrument,
+        compensated=found.compensated,
+        transformed=found.transformed,
+        ranges=found.ranges,
+        flaws=flaws,
+    )

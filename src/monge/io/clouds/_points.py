@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from monge.io._errors import fault, listed, quoted
-from monge.io._text import stream_numbers
+from monge.io._errors import FileFormatError, fault, listed, quoted
+from monge.io.tables._delimiter import SPACES
 from monge.io.tables._numbers import (
     AmbiguousNumberError,
     decimal_mark,
@@ -23,7 +23,6 @@ from monge.io.tables._numbers import (
     to_number,
 )
 from monge.io.tables._rows import (
-    SPACES,
     Row,
     Rows,
     check_names,
@@ -31,7 +30,7 @@ from monge.io.tables._rows import (
     is_comment,
     names_the_rows,
     read_rows,
-    split_rows,
+    stream_rows,
 )
 from monge.io.tables._table import folded
 from monge.transport import Cloud
@@ -40,11 +39,20 @@ _BATCH_CELLS = 1 << 16
 
 
 def read_points(
-    path: Path, *, spatial: bool, encoding: str | None, decimal: str | None, weight: str | None
-) -> Cloud:
-    """Read a table of numbers. With `spatial`, columns other than x, y and z are ignored."""
-    with stream_numbers(path, encoding) as text:
-        rows = split_rows(path, text, decimal=decimal)
+    path: Path,
+    *,
+    spatial: bool,
+    encoding: str | None,
+    decimal: str | None,
+    sheet: str | None,
+    weight: str | None,
+    allow_flaws: bool,
+) -> tuple[Cloud, dict[int, FileFormatError]]:
+    """A table of numbers, and with `allow_flaws` what is wrong with any of its named columns.
+
+    With `spatial`, columns other than x, y and z are ignored.
+    """
+    with stream_rows(path, encoding=encoding, decimal=decimal, sheet=sheet) as rows:
         header, body = _take_header(path, rows)
         names = header.cells if header else [""] * len(body[0].cells)
         columns = _numeric_columns(path, names, body, warn=not spatial)
@@ -57,14 +65,16 @@ def read_points(
         if not columns:
             cause = f"no column holds coordinates: the cells are {listed(body[0].cells, 4)}"
             raise fault(path, cause, body[0].line)
-        parser = _Parser(path, names, columns + weights, rows.delimiter, decimal)
+        optional = columns if allow_flaws and header and not spatial else []
+        parser = _Parser(path, names, columns + weights, optional, rows.delimiter, decimal)
         values = parser.parse(body, rows.rest)
 
     if weights and (values[:, -1].min() < 0 or not values[:, -1].any()):
         raise fault(path, f"the column {quoted(names[weights[0]])} is negative or all zero")
     labels = [names[i] or f"column {i + 1}" for i in columns] if header and not spatial else None
     masses = values[:, -1] if weights else None
-    return Cloud(values[:, : len(columns)], masses, name=path.name, feature_names=labels)
+    cloud = Cloud(values[:, : len(columns)], masses, name=path.name, feature_names=labels)
+    return cloud, {columns.index(column): flaw for column, flaw in parser.flaws.items()}
 
 
 def _take_header(path: Path, rows: Rows) -> tuple[Row | None, list[Row]]:
@@ -110,13 +120,23 @@ def _numeric_columns(path: Path, names: list[str], body: list[Row], *, warn: boo
 
 
 class _Parser:
-    """Turns rows into numbers a batch at a time, so that the text is never all in memory."""
+    """Turns rows into numbers a batch at a time, so that the text is never all in memory.
+
+    A bad cell in one of the `optional` columns counts as 0, and its error is kept in `flaws`.
+    """
 
     def __init__(
-        self, path: Path, names: list[str], columns: list[int], delimiter: str, mark: str | None
+        self,
+        path: Path,
+        names: list[str],
+        columns: list[int],
+        optional: list[int],
+        delimiter: str,
+        mark: str | None,
     ) -> None:
-        self.path, self.names, self.columns = path, names, columns
+        self.path, self.names, self.columns, self.optional = path, names, columns, optional
         self.delimiter, self.mark = delimiter, mark
+        self.flaws: dict[int, FileFormatError] = {}
 
     def parse(self, head: list[Row], lines: Iterator[tuple[int, str]]) -> NDArray[np.float64]:
         size = max(1, _BATCH_CELLS // len(self.names))
@@ -139,7 +159,7 @@ class _Parser:
             return None
         if self.mark == "," != self.delimiter:
             text = text.replace(",", ".")
-        used = set(self.columns)
+        used = set(self.columns) - self.flaws.keys()
         # With a field for every column, a row of another length is refused.
         fields = [(str(i), "f8" if i in used else "U1") for i in range(len(self.names))]
         delimiter = None if self.delimiter == SPACES else self.delimiter
@@ -147,7 +167,8 @@ class _Parser:
             table = np.loadtxt(text.split("\n"), fields, None, delimiter, quotechar='"', ndmin=1)
         except ValueError:
             return None
-        values = np.column_stack([table[str(i)] for i in self.columns])
+        zeros = np.zeros(len(table))
+        values = np.column_stack([table[str(i)] if i in used else zeros for i in self.columns])
         return values if np.isfinite(values).all() else None
 
     def _batch(self, batch: list[Row]) -> NDArray[np.float64]:
@@ -190,4 +211,7 @@ class _Parser:
         else:
             cause = f"holds {quoted(cell)}, which is not a number"
         name = quoted(self.names[column]) if self.names[column] else column + 1
-        raise fault(self.path, f"column {name} {cause}", line)
+        flaw = self.flaws.setdefault(column, fault(self.path, f"column {name} {cause}", line))
+        if column not in self.optional or len(self.flaws) == len(self.optional):
+            raise flaw
+        return 0.0

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,15 +13,20 @@ from scipy import sparse
 
 from monge._base.extras import require
 from monge.io._errors import check_size, fault, listed, quoted, reading
-from monge.io._text import stream_numbers
-from monge.io.tables._rows import SPACES, check_names, fit_row, read_rows, split_rows
+from monge.io.tables._delimiter import SPACES
+from monge.io.tables._rows import check_names, fit_row, read_rows, stream_rows
 
 _CELLS_AT_ONCE = 2_000_000
 MOST_COLUMNS = 5000
 
 
 def read_blocks(
-    path: Path, *, encoding: str | None, decimal: str | None, representation: str | None
+    path: Path,
+    *,
+    encoding: str | None,
+    decimal: str | None,
+    sheet: str | None,
+    representation: str | None,
 ) -> Iterator[pd.DataFrame]:
     """Blocks indexed by line, or by row from 1. Those of a text file hold only text.
 
@@ -34,7 +40,7 @@ def read_blocks(
         raise ValueError("--representation is for an AnnData file")
     if suffix in (".parquet", ".pq"):
         return _parquet_blocks(path)
-    return _text_blocks(path, encoding, decimal)
+    return _text_blocks(path, encoding, decimal, sheet)
 
 
 def _height(path: Path, width: int, advice: str = "") -> int:
@@ -43,9 +49,11 @@ def _height(path: Path, width: int, advice: str = "") -> int:
     return _CELLS_AT_ONCE // max(width, 8)
 
 
-def _text_blocks(path: Path, encoding: str | None, decimal: str | None) -> Iterator[pd.DataFrame]:
-    with stream_numbers(path, encoding) as text, reading(path, "table"):
-        rows = split_rows(path, text, decimal=decimal)
+def _text_blocks(
+    path: Path, encoding: str | None, decimal: str | None, sheet: str | None
+) -> Iterator[pd.DataFrame]:
+    stream = stream_rows(path, encoding=encoding, decimal=decimal, sheet=sheet)
+    with stream as rows, reading(path, "table"):
         header, *body = rows.head
         check_names(path, header)
         names = [name or f"column {i + 1}" for i, name in enumerate(header.cells)]
@@ -60,12 +68,16 @@ def _text_blocks(path: Path, encoding: str | None, decimal: str | None) -> Itera
 def _parquet_blocks(path: Path) -> Iterator[pd.DataFrame]:
     require("parquet")
     from pyarrow.parquet import ParquetFile
-    from pyarrow.types import is_nested
+    from pyarrow.types import is_integer, is_nested
+
+    def exact_type(kind: Any) -> pd.ArrowDtype | None:
+        """Integers would turn into floats in just those blocks that have a null."""
+        return pd.ArrowDtype(kind) if is_integer(kind) else None
 
     with reading(path, "Parquet file"), ParquetFile(path) as file:
         start, names = 1, [one.name for one in file.schema_arrow if not is_nested(one.type)]
         for batch in file.iter_batches(_height(path, len(names)), columns=names):
-            block = batch.to_pandas(ignore_metadata=True)
+            block = batch.to_pandas(ignore_metadata=True, types_mapper=exact_type)
             yield block.set_axis(range(start, start + len(block)))
             start += len(block)
 
@@ -74,8 +86,12 @@ def _anndata_blocks(path: Path, representation: str | None) -> Iterator[pd.DataF
     require("anndata")
     import h5py
     from anndata.io import read_elem, sparse_dataset
+    from anndata.utils import make_index_unique
 
     with reading(path, "AnnData file"), h5py.File(path) as file:
+        if isinstance(file.get("obs"), h5py.Dataset):
+            remedy = "open it with anndata.read_h5ad and write it again"
+            raise fault(path, f"it has the layout of AnnData before 0.7; {remedy}")
         stored = {key: file[kind][key] for kind in ("layers", "obsm") for key in file.get(kind, ())}
         others = f"; --representation can name {listed(stored)}" if stored else ""
         matrix = file.get("X") if representation is None else stored.get(representation)
@@ -89,8 +105,7 @@ def _anndata_blocks(path: Path, representation: str | None) -> Iterator[pd.DataF
             matrix = sparse_dataset(matrix)
         names = names or [f"{representation}{i + 1}" for i in range(matrix.shape[1])]
         height = _height(path, len(names), others)
-        if len(set(names)) < len(names):
-            raise fault(path, "its variables' names are not unique")
+        names = list(make_index_unique(pd.Index(names, dtype=str)))  # genes may share a symbol
         notes = read_elem(file["obs"]).reset_index(drop=True)
         notes = notes.drop(columns=names, errors="ignore")
         for start in range(0, len(notes), height):

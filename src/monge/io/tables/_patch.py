@@ -12,7 +12,7 @@ import pandas as pd
 
 from monge.io._text import read_verbatim
 from monge.io.output._write import whole_file
-from monge.io.tables._rows import SPACES
+from monge.io.tables._delimiter import SPACES
 
 
 def write_patched(

@@ -6,15 +6,18 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import chain, islice, pairwise
+from itertools import chain, filterfalse, islice, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 from monge.io._errors import fault, quoted
+from monge.io._text import stream_numbers
+from monge.io.tables._delimiter import SPACES, find_delimiter
 from monge.io.tables._numbers import is_number, is_word
+from monge.io.tables._workbook import is_workbook, sheet_lines
 
-SPACES = " "  # as a delimiter: any run of spaces and tabs
 _SAMPLE_LINES = 200
 _COMMENT = re.compile(r"\s*(#+(\s|$)|//)")
 _DECLARED = re.compile(r'"?sep=(.)"?[\s,;]*', re.IGNORECASE)
@@ -39,7 +42,25 @@ class Rows:
     rest: Iterator[tuple[int, str]]
 
 
-def split_rows(path: Path, text: Iterable[str], *, decimal: str | None = None) -> Rows:
+@contextmanager
+def stream_rows(
+    path: Path, *, encoding: str | None, decimal: str | None, sheet: str | None
+) -> Iterator[Rows]:
+    """The rows of a table of numbers, whose text is never all in memory."""
+    if is_workbook(path):
+        yield sheet_rows(path, sheet)
+        return
+    with stream_numbers(path, encoding) as text:
+        yield split_rows(path, text, decimal=decimal)
+
+
+def sheet_rows(path: Path, sheet: str | None) -> Rows:
+    return split_rows(path, sheet_lines(path, sheet), delimiter="\t")
+
+
+def split_rows(
+    path: Path, text: Iterable[str], *, delimiter: str | None = None, decimal: str | None = None
+) -> Rows:
     lines = iter(text)
     sample: list[str] = []
     while sum(bool(line.strip()) for line in sample) < _SAMPLE_LINES and (
@@ -51,8 +72,7 @@ def split_rows(path: Path, text: Iterable[str], *, decimal: str | None = None) -
     sample[:1] = [line.removeprefix("\ufeff") for line in sample[:1]]
     if sample and (declared := _DECLARED.fullmatch(sample[0])):
         delimiter, sample[0] = declared[1], "\n"
-    else:
-        delimiter = _find_delimiter(sample, decimal)
+    delimiter = delimiter or find_delimiter(filterfalse(_COMMENT.match, sample), decimal)
 
     numbered = enumerate(chain(sample, lines), 1)
     rows = islice(read_rows(path, numbered, delimiter), _SAMPLE_LINES)
@@ -117,54 +137,9 @@ def read_rows(path: Path, lines: Iterable[tuple[int, str]], delimiter: str) -> I
         raise fault(path, "a cell is too long; is a quotation mark left open?", taken[0]) from error
 
 
-def _split_sample(lines: list[str], delimiter: str) -> list[list[str]]:
-    try:
-        rows = [[cell.strip() for cell in cells] for cells in _reader(lines, delimiter)]
-    except csv.Error:  # a long line that this delimiter does not cut
-        return []
-    return [cells for cells in rows if any(cells)]
-
-
-def _later_half(rows: list[list[str]]) -> list[list[str]]:
-    """Rows that are taken to be past any titles."""
-    return rows[len(rows) // 2 :]
-
-
 def _usual_width(rows: list[list[str]]) -> int:
-    counts = Counter(map(len, _later_half(rows)))
+    counts = Counter(map(len, rows[len(rows) // 2 :]))  # past any titles
     return max(counts, key=lambda width: (counts[width], width), default=0)
-
-
-def _find_delimiter(sample: list[str], decimal: str | None) -> str:
-    """The separator that cuts the most lines alike, with decimal commas not counted as one."""
-    lines = [line for line in sample if not _COMMENT.match(line)]
-    tables = {delimiter: _split_sample(lines, delimiter) for delimiter in "\t;|, "}
-    widths = {delimiter: _usual_width(rows) for delimiter, rows in tables.items()}
-
-    def evenness(delimiter: str) -> int:
-        return sum((len(row) > 1) + (len(row) == widths[delimiter]) for row in tables[delimiter])
-
-    rival = max((mark for mark in "\t;|" if widths[mark] > 1), key=evenness, default=SPACES)
-    if widths[","] > 1 and decimal != ",":
-        cut = [line for line in lines if line.count(",") == widths[","] - 1]
-        cells = [cell for row in _split_sample(cut, rival) for cell in row if "," in cell]
-        only_decimal = widths[rival] > 1 and cells and all(map(_is_decimal, cells))
-        if not only_decimal and (rival == SPACES or evenness(",") > evenness(rival)):
-            return ","
-    if widths[SPACES] < 2 and rival == SPACES:
-        # One column, unless it is a table whose rows mostly stop after their first cell.
-        marks = (mark for mark in ";," if lines and mark in lines[0] and mark in "".join(lines[1:]))
-        return next(marks, "\t") if decimal != "," else "\t"
-    last = tables[SPACES][-1] if tables[SPACES] else []
-    if rival == "\t" and all(map(is_number, last)) and any(map(is_word, tables["\t"][-1])):
-        return SPACES  # numbers with tabs between some and spaces between others
-    if rival == SPACES and len(tables[SPACES][0]) == 1 and not any(map(is_number, last)):
-        return "\t"  # one column of text with spaces in it
-    return rival
-
-
-def _is_decimal(cell: str) -> bool:
-    return is_number(cell) and not cell.startswith(",")
 
 
 def _without_titles(head: list[Row], sample: list[str], delimiter: str) -> list[Row]:
@@ -179,7 +154,7 @@ def _without_titles(head: list[Row], sample: list[str], delimiter: str) -> list[
         if remark:
             # NumPy and CloudCompare write the header as the last comment.
             text = text[remark.end() :]
-            cells = next(iter(_split_sample([text], delimiter)), [])
+            cells = [cell.strip() for cell in next(_reader([text], delimiter))]
             if not following or not any(map(is_word, cells)) or len(cells) != width:
                 continue
             if is_comment(following[0]) or not any(map(is_number, following[0].cells)):

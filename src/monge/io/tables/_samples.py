@@ -55,11 +55,14 @@ def split_samples(
     unwanted: Sequence[str] = (),
     encoding: str | None = None,
     decimal: str | None = None,
+    sheet: str | None = None,
     representation: str | None = None,
 ) -> Samples:
     """`labels` must be constant within each sample, and `wanted` are channels even if they are."""
     splitter = None
-    blocks = read_blocks(path, encoding=encoding, decimal=decimal, representation=representation)
+    blocks = read_blocks(
+        path, encoding=encoding, decimal=decimal, sheet=sheet, representation=representation
+    )
     for block in track(blocks, description="Splitting the table"):
         splitter = splitter or _Splitter(path, block, sample, labels, decimal)
         splitter.add(block, scratch, most)

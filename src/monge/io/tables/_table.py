@@ -5,7 +5,6 @@ from __future__ import annotations
 import io
 import re
 import sys
-import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable
 from itertools import chain
@@ -16,7 +15,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from monge.io._errors import AnyPath, FileFormatError, check_size, fault, listed, quoted
-from monge.io._text import read_text
+from monge.io._text import folded, read_text
+from monge.io.tables._delimiter import SPACES
 from monge.io.tables._numbers import (
     AmbiguousNumberError,
     decimal_mark,
@@ -24,30 +24,54 @@ from monge.io.tables._numbers import (
     is_missing,
     to_number,
 )
-from monge.io.tables._rows import SPACES, check_names, fit_row, read_rows, split_rows
+from monge.io.tables._rows import (
+    Rows,
+    check_names,
+    fit_row,
+    is_comment,
+    read_rows,
+    sheet_rows,
+    split_rows,
+)
+from monge.io.tables._workbook import is_workbook
 
 _CODE = re.compile(r"0[0-9]+")
 
 
 def read_table(
-    path: AnyPath, *, encoding: str | None = None, named: bool = True, by_line: bool = False
+    path: AnyPath,
+    *,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    named: bool = True,
+    by_line: bool = False,
 ) -> pd.DataFrame:
     """Read a table, with a header if `named`. Cells are stripped `str`, and "" where empty.
 
-    With `by_line`, the index holds the line on which each row starts.
+    `sheet` applies to a workbook. With `by_line`, the index holds the line on which each row
+    starts, or its number in the sheet.
     """
     path = Path(path)
     check_size(path, gigabytes=1)
-    rows = split_rows(path, io.StringIO(read_text(path, encoding)))
+    if is_workbook(path):
+        rows = sheet_rows(path, sheet)
+    else:
+        rows = split_rows(path, io.StringIO(read_text(path, encoding)))
+    return to_table(path, rows, named=named, by_line=by_line)
+
+
+def to_table(path: Path, rows: Rows, *, named: bool, by_line: bool = False) -> pd.DataFrame:
     header, *body = rows.head
     if not named:
         header, body = header._replace(cells=[""] * len(header.cells)), rows.head
     check_names(path, header)
     # Between spaces an empty cell leaves no trace, so a short row cannot be placed.
-    pad = rows.delimiter != SPACES
+    pad, width = rows.delimiter != SPACES, len(header.cells)
     cells = {
-        row.line: [sys.intern(c.strip()) for c in fit_row(path, row, len(header.cells), pad=pad)]
+        row.line: [sys.intern(c.strip()) for c in fit_row(path, row, width, pad=pad)]
         for row in chain(body, read_rows(path, rows.rest, rows.delimiter))
+        # A first cell may begin as a comment does, but then its row fills the table.
+        if not is_comment(row) or (len(row.cells) == width and (pad or row.cells[0] != "#"))
     }
     if not cells:
         raise fault(path, "the table has a header but no rows", header.line)
@@ -61,11 +85,6 @@ def read_table(
 def table_fault(table: pd.DataFrame | pd.Series, cause: str) -> FileFormatError:
     """An error that names the file from which a table or a column was read."""
     return fault(table.attrs.get("path", "the table"), cause)
-
-
-def folded(text: str) -> str:
-    """Text without its letter case and stray spaces, and with accents composed one way."""
-    return unicodedata.normalize("NFC", " ".join(text.split()).casefold())
 
 
 class Spellings:
