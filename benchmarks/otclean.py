@@ -1,4 +1,4 @@
-"""OTClean on Adult, COMPAS and Car, beside simpler repairs and one HiGHS program a stratum.
+"""OTClean on public tables, beside simpler repairs and one HiGHS program a stratum.
 
 MONGE_DATA=... python benchmarks/otclean.py [CASE ...]
 """
@@ -18,11 +18,12 @@ from _harness import (
 )
 from scipy import sparse
 from scipy.optimize import linprog
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import StratifiedKFold
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from threadpoolctl import threadpool_limits
 
 from monge.tables import OTClean, conditional_mutual_information
@@ -181,7 +182,66 @@ def solvers():
         print_row(solver, ", ".join(editable), *figures)
 
 
+def continuous_tables():
+    """The table, the protected column and the features."""
+    folder = data_folder() / "tables"
+    hmda = pd.read_csv(folder / "hmda.csv")
+    hmda["label"] = hmda.pop("deny") == "yes"
+    yield "HMDA, numbers", hmda, "afam", list(hmda.select_dtypes("number"))
+    yield "HMDA, all", hmda, "afam", list(hmda.columns.drop(["afam", "label"]))
+    credit = pd.read_csv(folder / "credit.csv").dropna()
+    credit = credit.assign(label=credit.Status == "bad", young=credit.Age < 30)
+    yield "Credit", credit, "young", list(credit.select_dtypes("number").columns.drop("Age"))
+    people = pd.read_csv(folder / "adult.csv.gz").dropna().sample(10_000, random_state=0)
+    features = ["age", "education_num", "hours_per_week", "capital_gain", "occupation", "workclass"]
+    yield "Adult", people.assign(label=people.income == ">50K"), "sex", features
+
+
+def quantile_repair(train, test, left, features):
+    """Each numeric column alone goes to the groups' mean quantile (Feldman and others, 2015)."""
+    rng, shares = np.random.default_rng(0), train[left].value_counts(normalize=True)
+    for table in (train, test):
+        repaired = table.copy()
+        for name in train[features].select_dtypes("number"):
+            known = {group: np.sort(train[name][train[left] == group]) for group in shares.index}
+            ranks = np.empty(len(table))
+            for group, values in known.items():
+                own = (table[left] == group).to_numpy()
+                ends = (values.searchsorted(table[name][own], side) for side in ("left", "right"))
+                ranks[own] = rng.uniform(*ends) / len(values)
+            repaired[name] = sum(shares[g] * np.quantile(known[g], ranks) for g in known)
+        yield repaired
+
+
+def leaks(train, test, left, features):
+    """A model's AUC, that of its score for the group, and that of trees which seek the group."""
+    both = pd.get_dummies(pd.concat([train, test])[features], dtype=float)
+    x, new = both[: len(train)], both[len(train) :]
+    model = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
+    score = model.fit(x, train.label).decision_function(new)
+    trees = HistGradientBoostingClassifier(max_iter=30, max_depth=4, early_stopping=False)
+    guess = trees.fit(x, train[left]).decision_function(new)
+    return [
+        roc_auc_score(*p) for p in [(test.label, score), (test[left], score), (test[left], guess)]
+    ]
+
+
+def continuous():
+    print_header("Table", "Repair", "AUC", "Leak of the score", "Leak to trees")
+    for title, table, left, features in continuous_tables():
+        runs = {"None": [], "Quantiles of each column": [], "OTClean": []}
+        for seed, (train, test) in enumerate(folds(table)):
+            cleaner = OTClean(left, features, random_state=seed).fit(train)
+            mapped = cleaner.repair(train).table, cleaner.repair(test).table
+            versions = (train, test), quantile_repair(train, test, left, features), mapped
+            for figures, version in zip(runs.values(), versions, strict=True):
+                figures.append(leaks(*version, left, features))
+        for name, figures in runs.items():
+            print_row(title, name, *(f"{mean:.3f}" for mean in np.mean(figures, axis=0)))
+
+
 CASES = {
+    "continuous": continuous,
     "adult": lambda: fairness("Adult", [adult()] * len(SEEDS), ADULT),
     "compas": lambda: fairness("COMPAS", folds(compas()), COMPAS),
     "car": car,

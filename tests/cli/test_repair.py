@@ -90,7 +90,7 @@ def test_doubtful_values_are_pointed_out(repair):
 def test_bins_and_orders(repair, tmp_path):
     rows = [("f", n, "low") for n in range(1200)] + [("m", n + 600, "top") for n in range(1200)]
     content = text_of([["sex", "pay", "rank"], *rows, ("m", "NA", "mid")]).encode()
-    assert "--bins COLUMN=N" in repair(content).error
+    assert "--bins COLUMN=N" in repair(content, "--solver", "exact").error
     summary = repair(content, "--bins", "pay=600,1200", "--json").json
     assert summary["dependence"]["after"]["observed"] < 1e-3
     # With squared steps, both sexes meet in the middle.

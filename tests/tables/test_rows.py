@@ -168,7 +168,10 @@ def test_thin_strata_are_pointed_out(people):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"right": "pay"}, r"values, and the limit is 1,000.*bins=\{'pay': 10\}"),
+        (
+            {"right": "pay", "solver": "exact"},
+            r"values, and the limit is 1,000.*bins=\{'pay': 10\}",
+        ),
         ({"right": "note"}, r"possible edits.*'note' \(4,000 values\)"),
         ({"right": "pay", "bins": {"pay": 900}, "given": "note"}, "states.*bin or merge"),
         ({"right": "Level"}, "no column 'Level'"),
@@ -177,6 +180,8 @@ def test_thin_strata_are_pointed_out(people):
         ({"editable": "job"}, "all the columns of left"),
         ({"editable": ["level", "pay"]}, "editable names"),
         ({"editable": ["level", "job"], "solver": "exact"}, "exact solver"),
+        ({"editable": ["level", "job"], "solver": "map"}, "the map needs"),
+        ({"right": "note", "solver": "map"}, "not numbers, and the limit"),
         ({"solver": "fast"}, "solver must"),
         ({"strength": 1.5}, "strength"),
         ({"bins": {"sex": 2}}, "does not hold numbers"),

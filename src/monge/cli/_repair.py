@@ -39,7 +39,7 @@ def repair(
         float, flags.option("The share of the repair to make; 1 by default.", metavar="T")
     ] = 1.0,
     solver: Annotated[
-        str, flags.option("auto, exact, alternating or sinkhorn.", metavar="NAME")
+        str, flags.option("auto, exact, alternating, sinkhorn or map.", metavar="NAME")
     ] = "auto",
     edits: Annotated[
         Path | None, flags.option("The list of edits; beside --out by default.", metavar="CSV")

@@ -104,8 +104,12 @@ def _is_number(value: Any) -> bool:
     return isinstance(value, Real | Decimal)
 
 
+def holds_numbers(column: Distinct) -> bool:
+    return all(map(_is_number, {type(v): v for v in column.values if v is not None}.values()))
+
+
 def _numbers(name: Hashable, column: Distinct) -> Floats:
-    if not all(map(_is_number, {type(v): v for v in column.values if v is not None}.values())):
+    if not holds_numbers(column):
         raise ValueError(f"column {name!r} cannot be binned, because it does not hold numbers")
     return np.array(column.values, dtype=float)
 

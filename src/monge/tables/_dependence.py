@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+import warnings
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,9 @@ from scipy.special import rel_entr, xlogy
 
 from monge._base.checks import Floats, as_count, as_generator
 from monge._base.progress import track
-from monge.tables._frames import Codes
+from monge.tables._columns import fit_column
+from monge.tables._frames import Codes, distinct
+from monge.tables._levels import is_continuous
 from monge.tables._states import fit_sides, joint_codes
 
 
@@ -52,6 +55,27 @@ def permutation_baseline(
     return np.maximum(
         0, [unchanged - _entropy(grouped, y[shuffled_within(z, rng)]) for _ in shuffles]
     )
+
+
+def quartiles(table: Any, names: list[Hashable], bins: Any) -> dict[Hashable, Any]:
+    """Edges at which to measure dependence: `bins`, and quartiles of other continuous columns."""
+    columns = {name: distinct(table, name) for name in names}
+    wanted = {name: 4 for name in names if is_continuous(columns[name])} | dict(bins or {})
+    with warnings.catch_warnings(action="ignore"):  # of a column that is nearly constant
+        return {name: fit_column(name, columns[name], wanted[name]).edges for name in wanted}
+
+
+def by_single_column(
+    measure: Callable[..., Any], table: Any, sides: Sequence[list[Hashable]], bins: Any
+) -> Any:
+    """A measure summed over the columns of right, since their joint states would all be rare."""
+    left, right, given = sides
+    total = 0
+    for name in right:
+        own = {column: bins[column] for column in (*left, name, *given) if column in bins}
+        with warnings.catch_warnings(action="ignore"):
+            total += measure(table, left, name, given, bins=own)
+    return total
 
 
 def shuffled_within(groups: Codes, rng: np.random.Generator) -> Codes:

@@ -15,15 +15,36 @@ from monge._base.checks import Floats, as_count, as_generator, as_number, check_
 from monge._base.progress import track
 from monge.tables._alternating import alternate
 from monge.tables._barycenters import barycenter_target
-from monge.tables._columns import edit_costs
-from monge.tables._dependence import independent_part, information, ratio
+from monge.tables._columns import MOST_LEVELS, edit_costs, fit_column
+from monge.tables._dependence import (
+    by_single_column,
+    conditional_mutual_information,
+    independent_part,
+    information,
+    quartiles,
+    ratio,
+)
 from monge.tables._edits import Edits
+from monge.tables._frames import distinct
+from monge.tables._levels import fit_levels, is_continuous
+from monge.tables._map import TriangularMap, fit_map, map_rows
 from monge.tables._relaxed import relax
 from monge.tables._rows import Repair, Rule, repair_rows
-from monge.tables._states import GIVEN, LEFT, RIGHT, as_names, by_column, fit_sides
+from monge.tables._states import (
+    GIVEN,
+    LEFT,
+    RIGHT,
+    as_names,
+    by_column,
+    fit_sides,
+    joint_codes,
+    name_sides,
+)
 from monge.transport import ConvergenceError
 
-_SOLVERS = ("auto", "exact", "alternating", "sinkhorn")
+_SOLVERS = ("auto", "exact", "alternating", "sinkhorn", "map")
+# Where more rows than this are alone in their state, as many new rows will be in unseen ones.
+_MOST_LONE_ROWS = 0.02
 _MOST_ALTERNATING_EDITS = 30_000
 
 
@@ -51,8 +72,10 @@ class OTClean(TransformerMixin, BaseEstimator):
         For a new row whose stratum, left and right were each seen, but never together: draw the
         editable side from the repaired stratum, or leave the row. A partial repair leaves it, and
         a row with a stratum or a value that was never seen is always left.
-    solver : "auto", "exact", "alternating" or "sinkhorn"
-        "auto" is exact if one side alone is editable, and otherwise goes by the size.
+    solver : "auto", "exact", "alternating", "sinkhorn" or "map"
+        "map" moves every group onto the commonest by a smooth transport map, which also covers
+        new rows. "auto" takes it for continuous columns without bins. Otherwise "auto" is exact if
+        one side alone is editable, and else goes by the size.
     n_init : int, default 4
         Random starts of the alternating solver, beside its fixed ones.
     max_iter : int, default 200
@@ -68,10 +91,21 @@ class OTClean(TransformerMixin, BaseEstimator):
     changed_share_ : float
         The expected share of rows that change.
     dependence_before_, dependence_after_ : float
-        The conditional mutual information of the table and of its repaired distribution.
+        The conditional mutual information of the table and of its repaired distribution. With
+        "map" it is summed over the columns of `right`, with continuous ones cut at quartiles.
     bin_edges_ : dict
         For each binned column, the values at which its bins start. It can be passed as `bins`.
     solver_ : str
+
+    Examples
+    --------
+    >>> import numpy as np, pandas as pd
+    >>> male = np.arange(2000) % 3 == 0
+    >>> pay = np.random.default_rng(0).normal(30 + 10 * male, 3)
+    >>> staff = pd.DataFrame({"male": male, "pay": pay})
+    >>> repaired = OTClean("male", "pay", random_state=0).fit_transform(staff)
+    >>> repaired.groupby("male").pay.mean().round().tolist()
+    [30.0, 30.0]
     """
 
     def __init__(
@@ -114,9 +148,17 @@ class OTClean(TransformerMixin, BaseEstimator):
         if (strength := as_number(self.strength, "strength", at_least=0)) > 1:
             raise ValueError(f"strength must be from 0 to 1, not {self.strength}")
         check_choice(self.unseen, "unseen", ("redraw", "keep"))
-        edits, axes = self._allowed_edits(X)
+        check_choice(self.solver, "solver", _SOLVERS)
+        if self.solver == "map" or (self.solver == "auto" and self._needs_map(X)):
+            self._fit_map(X, strength)
+        else:
+            self._fit_plan(X, strength)
+        return self
+
+    def _fit_plan(self, table: Any, strength: float) -> None:
+        edits, axes = self._allowed_edits(table)
         solver = self._choose_solver(edits, axes)
-        _warn_of_thin_strata(edits, len(X))
+        _warn_of_thin_strata(edits, len(table))
         plans = (edits.transport(target) for target in self._targets(edits, axes, solver))
         plan = min(plans, key=edits.cost_of)
 
@@ -130,7 +172,8 @@ class OTClean(TransformerMixin, BaseEstimator):
         transitions.eliminate_zeros()
         conditionals = repaired.sum(axis=LEFT + RIGHT - axes[0])
         conditionals = ratio(conditionals, conditionals.sum(axis=1, keepdims=True))
-        self._rule = Rule(edits.sides, transitions, axes[0], sparse.csr_array(conditionals))
+        rule = Rule(edits.sides, transitions, axes[0], sparse.csr_array(conditionals))
+        self._rule: Rule | TriangularMap = rule
         self._redraws, self.solver_ = self.unseen == "redraw" and strength == 1, solver
         self.bin_edges_ = {
             column.name: column.edges
@@ -142,7 +185,76 @@ class OTClean(TransformerMixin, BaseEstimator):
         self.changed_share_ = strength * float(plan.masses[plan.sources != plan.targets].sum())
         self.dependence_before_ = information(edits.shares)
         self.dependence_after_ = information((shares @ transitions).reshape(edits.shape))
-        return self
+
+    def _map_sides(self, table: Any) -> list[list[Hashable]] | None:
+        """The hidden, given and editable columns, if the settings allow a map."""
+        given, left, right = name_sides(table, self.left, self.right, self.given)
+        editable = set(right if self.editable is None else as_names(self.editable))
+        if editable not in (set(left), set(right)):
+            return None
+        hidden, moved = (left, right) if editable == set(right) else (right, left)
+        has_functions = any(map(callable, by_column(self.costs, moved, "costs").values()))
+        return None if has_functions else [hidden, given, moved]
+
+    def _needs_map(self, table: Any) -> bool:
+        """Whether continuous columns make states so rare that a plan would not cover new rows."""
+        names = [name for side in self._map_sides(table) or () for name in side]
+        if not names:
+            return False
+        bins, costs = by_column(self.bins, names, "bins"), self.costs or {}
+        columns = {name: distinct(table, name) for name in names}
+        free = [
+            columns[name] for name in names if name not in bins and costs.get(name) != "nominal"
+        ]
+        most = max((len(column.values) for column in free if is_continuous(column)), default=0)
+        if not 0 < most <= MOST_LEVELS:
+            return most > 0
+        codes = [
+            fit_column(name, column, bins[name]).encode(column) if name in bins else column.codes
+            for name, column in columns.items()
+        ]
+        return bool(
+            np.sum(np.bincount(joint_codes(codes, len(table))) == 1) > _MOST_LONE_ROWS * len(table)
+        )
+
+    def _fit_map(self, table: Any, strength: float) -> None:
+        if (sides := self._map_sides(table)) is None:
+            raise ValueError(
+                "the map needs editable to be left alone, or right alone, and takes no function "
+                "among costs"
+            )
+        names = [name for side in sides for name in side]
+        bins, rules = by_column(self.bins, names, "bins"), self.costs or {}
+        weights = self._weights(sides[-1])
+        columns = {
+            name: fit_levels(name, distinct(table, name), bins.get(name), rules.get(name))
+            for name in names
+        }
+        rng = as_generator(self.random_state)
+        self._rule = fit_map(
+            table, [[columns[name] for name in side] for side in sides], strength, rng
+        )
+        self._redraws, self.solver_ = False, "map"
+        self.bin_edges_ = {name: columns[name].edges for name in bins}
+
+        repair = map_rows(table, self._rule, rng)
+        self.changed_share_ = repair.edits["row"].nunique() / len(table)
+        self.cost_ = 0.0
+        for name in sides[-1]:
+            old, new = (columns[name].encode(distinct(one, name)) for one in (table, repair.table))
+            self.cost_ += weights[name] * float(edit_costs(columns[name])[old, new].mean())
+        edges = quartiles(table, names, bins)
+        stated = [as_names(side) for side in (self.left, self.right, self.given)]
+        self.dependence_before_, self.dependence_after_ = (
+            by_single_column(conditional_mutual_information, one, stated, edges)
+            for one in (table, repair.table)
+        )
+
+    def _weights(self, editable: list[Hashable]) -> dict[Hashable, float]:
+        weights = by_column(self.column_weights, editable, "column_weights")
+        return {
+            name: as_number(weights.get(name, 1), f"column_weights[{name!r}]") for name in editable
+        }
 
     def transform(self, X: Any) -> Any:
         """The repaired table. It warns of rows in a state that `fit` never saw."""
@@ -158,6 +270,8 @@ class OTClean(TransformerMixin, BaseEstimator):
     def repair(self, X: Any) -> Repair:
         """The repaired table, with a list of its edits and of the rows in unseen states."""
         check_is_fitted(self)
+        if isinstance(self._rule, TriangularMap):
+            return map_rows(X, self._rule, self.random_state)
         return repair_rows(X, self._rule, self.random_state, redraw=self._redraws)
 
     def _allowed_edits(self, table: Any) -> tuple[Edits, list[int]]:
@@ -172,17 +286,14 @@ class OTClean(TransformerMixin, BaseEstimator):
         if not axes:
             raise ValueError("editable must hold all the columns of left, or all those of right")
         rules = by_column(self.costs, editable, "costs")
-        weights = by_column(self.column_weights, editable, "column_weights")
+        weights = self._weights(editable)
         edits = Edits(sides, rows, editable)
         edits.level_costs = {
-            name: as_number(weights.get(name, 1), f"column_weights[{name!r}]")
-            * edit_costs(columns[name], rules.get(name))
-            for name in editable
+            name: weights[name] * edit_costs(columns[name], rules.get(name)) for name in editable
         }
         return edits, axes
 
     def _choose_solver(self, edits: Edits, axes: list[int]) -> str:
-        check_choice(self.solver, "solver", _SOLVERS)
         one_side = len(edits.level_costs) == len(edits.sides[axes[0]].columns)
         if self.solver == "exact" and not one_side:
             raise ValueError("the exact solver needs editable to be left alone, or right alone")

@@ -64,7 +64,7 @@ def repair_rows(table: Any, rule: Rule, random_state: Any, *, redraw: bool) -> R
         (before >= 0).all(axis=0),
     )
     seen = known & (np.diff(transitions.indptr) > 0)[states]
-    rng, after = _generator(table, random_state), before.copy()
+    rng, after = row_generator(table, random_state), before.copy()
     after[:, seen] = np.unravel_index(_draw(transitions, states[seen], rng), shape)
     if redraw:
         novel = known & ~seen & (np.diff(rule.conditionals.indptr) > 0)[before[GIVEN]]
@@ -76,13 +76,18 @@ def repair_rows(table: Any, rule: Rule, random_state: Any, *, redraw: bool) -> R
         for column, levels in zip(side.columns, side.combinations.T, strict=True):
             changed = levels[old] != levels[new]
             if changed.any():
-                changes.append(_edit(repaired, column, rows[changed], levels[new[changed]], rng))
+                ends = levels[new[changed]]
+                picks = rng.integers(np.array([len(values) for values in column.examples])[ends])
+                changes.append(write_examples(repaired, column, rows[changed], ends, picks))
+    return Repair(repaired, collect_edits(changes), np.flatnonzero(~seen))
+
+
+def collect_edits(changes: list[pd.DataFrame]) -> pd.DataFrame:
     listed = pd.concat(changes) if changes else pd.DataFrame(columns=_EDIT_COLUMNS)
-    listed = listed.sort_values("row", kind="stable", ignore_index=True)
-    return Repair(repaired, listed, np.flatnonzero(~seen))
+    return listed.sort_values("row", kind="stable", ignore_index=True)
 
 
-def _generator(table: Any, random_state: Any) -> np.random.Generator:
+def row_generator(table: Any, random_state: Any) -> np.random.Generator:
     """With a fixed seed alone, rows that come one at a time would all get the same draw."""
     cells = _frames.first_row(table) if len(table) else []
     text = "|".join(str(cell) for cell in cells if isinstance(cell, str | Real))
@@ -106,17 +111,20 @@ def _draw(transitions: sparse.csr_array, states: Codes, rng: np.random.Generator
     return drawn
 
 
-def _edit(
-    table: Any, column: Column, rows: Codes, levels: Codes, rng: np.random.Generator
+def write_examples(
+    table: Any, column: Column, rows: Codes, levels: Codes, picks: Codes
 ) -> pd.DataFrame:
-    """Write a value of each new level into the table, and list the changes."""
+    """Write the picked example of each new level into the table, and list the changes."""
     sizes = np.array([len(values) for values in column.examples])
     values = _objects([value for values in column.examples for value in values])
-    picks, used = pd.factorize((sizes.cumsum() - sizes)[levels] + rng.integers(sizes[levels]))
+    chosen = (sizes.cumsum() - sizes)[levels] + picks
     old = _frames.distinct(table, column.name)
-    _frames.overwrite(table, column.name, rows, values[used].tolist(), picks)
-    names = _objects([column.name]).repeat(len(rows))
-    cells = names, _objects(old.values)[old.codes[rows]], values[used][picks]
+    before = _objects(old.values)[old.codes[rows]]
+    differs = before != values[chosen]
+    rows, before, chosen = rows[differs], before[differs], chosen[differs]
+    codes, used = pd.factorize(chosen)
+    _frames.overwrite(table, column.name, rows, values[used].tolist(), codes)
+    cells = _objects([column.name]).repeat(len(rows)), before, values[chosen]
     parts = [rows, *(pd.Series(part, dtype=object) for part in cells)]
     return pd.DataFrame(dict(zip(_EDIT_COLUMNS, parts, strict=True)))
 

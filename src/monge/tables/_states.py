@@ -58,10 +58,8 @@ def by_column(settings: Any, names: Sequence[Hashable], argument: str) -> Mappin
     return settings
 
 
-def fit_sides(
-    table: Any, left: Any, right: Any, given: Any, bins: Any
-) -> tuple[list[Side], list[Codes]]:
-    """The given, left and right sides, and each row's combination in each."""
+def name_sides(table: Any, left: Any, right: Any, given: Any) -> list[list[Hashable]]:
+    """The names of the given, left and right columns."""
     groups = [as_names(given), as_names(left), as_names(right)]
     names = [name for group in groups for name in group]
     if not groups[LEFT] or not groups[RIGHT]:
@@ -71,7 +69,15 @@ def fit_sides(
     check_table(table, names)
     if not len(table):
         raise ValueError("the table has no rows")
-    bins = by_column(bins, names, "bins")
+    return groups
+
+
+def fit_sides(
+    table: Any, left: Any, right: Any, given: Any, bins: Any
+) -> tuple[list[Side], list[Codes]]:
+    """The given, left and right sides, and each row's combination in each."""
+    groups = name_sides(table, left, right, given)
+    bins = by_column(bins, [name for group in groups for name in group], "bins")
     fitted = [_fit_side(table, group, bins) for group in groups]
     return [side for side, _ in fitted], [codes for _, codes in fitted]
 

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 from unicodedata import normalize
 
@@ -15,6 +16,7 @@ from monge.io._errors import listed, quoted
 from monge.io.tables._numbers import is_number
 from monge.io.tables._table import Spellings, find_column, numbers_with_gaps
 from monge.tables import OTClean, conditional_mutual_information, permutation_baseline
+from monge.tables._dependence import by_single_column, quartiles
 
 
 @dataclass(frozen=True)
@@ -73,11 +75,19 @@ def repair_table(table: pd.DataFrame, request: Request) -> tuple[pd.DataFrame, d
 
     # Quantile bins would move with the edits, so both tables are scored in the fitted ones.
     bins = cleaner.bin_edges_
+    if cleaner.solver_ == "map":
+        bins = quartiles(values, list(meanings), bins)
+
+    def measured(measure: Callable[..., Any], frame: pd.DataFrame) -> Any:
+        if cleaner.solver_ == "map":
+            return by_single_column(measure, frame, sides, bins)
+        return measure(frame, *sides, bins=bins)
+
     dependence = {}
     for stage, frame in (("before", values), ("after", repair.table)):
-        shuffled = permutation_baseline(frame, *sides, bins=bins, random_state=request.seed)
+        shuffled = measured(partial(permutation_baseline, random_state=request.seed), frame)
         dependence[stage] = {
-            "observed": conditional_mutual_information(frame, *sides, bins=bins),
+            "observed": measured(conditional_mutual_information, frame),
             "shuffled": float(shuffled.mean()),
             "shuffled_sd": float(np.std(shuffled, ddof=1)),
         }

@@ -1,0 +1,104 @@
+"""The repair of continuous columns, judged on rows that it was not fitted on."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from scipy.stats import ks_2samp
+
+from monge.io import load_model, save_model
+from monge.tables import OTClean
+
+
+def draw(make, seed, n=3000):
+    rng = np.random.default_rng(seed)
+    group = rng.random(n) < 0.3
+    return pd.DataFrame({"group": group, **make(group, *rng.normal(size=(3, n)))})
+
+
+def repaired(make, right, given=(), left="group", **settings):
+    cleaner = OTClean(left, right, given, random_state=0, **settings).fit(draw(make, 0))
+    assert cleaner.solver_ == "map"
+    new = draw(make, 1)
+    return new, cleaner.transform(new)
+
+
+def test_normal_groups_get_the_known_map():
+    new, fixed = repaired(lambda g, a, b, c: {"pay": np.where(g, 3 + 2 * a, a)}, "pay")
+    assert fixed[~new.group].equals(new[~new.group])
+    assert np.abs(fixed.pay - (new.pay - 3) / 2)[new.group].mean() < 0.08
+
+
+def test_a_difference_in_how_columns_go_together_is_removed():
+    def opposed(g, a, b, c):
+        return {"a": a, "b": np.where(g, -0.8, 0.8) * a + 0.6 * b}
+
+    _, fixed = repaired(opposed, ["a", "b"])
+    assert fixed[fixed.group].a.corr(fixed.b) == pytest.approx(0.8, abs=0.06)
+
+
+def test_what_a_continuous_given_column_explains_stays():
+    def explained(g, a, b, c):
+        return {"years": a + g, "pay": 2 * (a + g) + 1.5 * g + b}
+
+    new, fixed = repaired(explained, "pay", "years")
+    assert (new.pay - fixed.pay)[new.group].mean() == pytest.approx(1.5, abs=0.15)
+
+
+def test_a_continuous_column_can_be_hidden():
+    new, fixed = repaired(lambda g, a, b, c: {"age": a, "pay": a + b}, "pay", left="age")
+    assert abs(fixed.pay.corr(fixed.age)) < 0.06
+    assert fixed.pay.corr(new.pay - new.age) > 0.97
+
+
+def mixed(g, a, b, c):
+    return {
+        "debt": np.maximum(0, 100 * (a + g)).astype(np.int32),
+        "pay": np.where(b > 1.5 - g, np.nan, c + g).astype(np.float32),
+        "home": np.where(c > g, "own", "rent"),
+    }
+
+
+def test_zeros_gaps_and_categories_are_matched_too():
+    new, fixed = repaired(mixed, ["debt", "pay", "home"])
+    assert fixed.dtypes.equals(new.dtypes)
+    signs = fixed.assign(zero=fixed.debt == 0, gap=fixed.pay.isna(), own=fixed.home == "own")
+    assert np.ptp(signs.groupby("group")[["zero", "gap", "own"]].mean(), axis=0).max() < 0.06
+    for name in ("debt", "pay"):
+        assert ks_2samp(*(one.dropna() for _, one in fixed.groupby("group")[name])).statistic < 0.07
+
+
+def test_a_partial_repair_moves_its_share_of_the_rows():
+    new, fixed = repaired(lambda g, a, b, c: {"pay": a + 2 * g}, "pay", strength=0.4)
+    assert (new.pay != fixed.pay)[new.group].mean() == pytest.approx(0.4, abs=0.05)
+
+
+def test_unknown_groups_and_categories_are_left_and_reported():
+    table = draw(mixed, 0, 500).astype({"group": str})
+    cleaner = OTClean("group", ["pay", "home"], random_state=0).fit(table)
+    new = pd.DataFrame(
+        {"group": ["?", "True", "True"], "pay": 99.0, "home": ["own", "boat", "own"]}
+    )
+    repair = cleaner.repair(new)
+    assert list(repair.unseen) == [0, 1] and repair.table.home[1] == "boat"
+    assert repair.table.pay[0] == 99 and not (repair.table.pay[1:] > table.pay.max()).any()
+    assert cleaner.transform(new[:0]).shape == (0, 3)
+
+
+def test_a_saved_map_and_polars_give_the_same_rows(tmp_path):
+    table = draw(mixed, 0, 500)
+    cleaner = OTClean("group", ["debt", "pay", "home"], random_state=0).fit(table)
+    assert cleaner.dependence_after_ < cleaner.dependence_before_ / 10
+    save_model(cleaner, tmp_path / "model.safetensors")
+    assert (
+        load_model(tmp_path / "model.safetensors").transform(table).equals(cleaner.transform(table))
+    )
+    other = pl.DataFrame(table.to_dict("list"))
+    fixed = cleaner.transform(other)
+    assert fixed.schema == other.schema
+    assert np.corrcoef(fixed["debt"], cleaner.transform(table).debt)[0, 1] > 0.9
+
+
+def test_a_table_whose_states_are_all_common_keeps_the_exact_plan():
+    table = draw(lambda g, a, b, c: {"age": (5 * a + g).round()}, 0)
+    assert OTClean("group", "age").fit(table).solver_ == "exact"
