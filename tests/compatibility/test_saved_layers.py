@@ -11,7 +11,7 @@ from torch import nn
 
 from monge import layers
 from monge.io import load_model, save_model
-from tests.compatibility.test_saved_models import FOLDER
+from tests.compatibility.test_saved_models import FORMAT_2, files_of, saved_again
 
 TOKENS = torch.arange(96.0).square().sin().reshape(2, 6, 8)
 LISTS = TOKENS[0, :3].double()
@@ -48,13 +48,14 @@ KINDS = {
 }
 
 
-@pytest.mark.parametrize("name", KINDS)
+@files_of(KINDS)
 @torch.no_grad()
-def test_a_saved_layer_gives_what_it_gave(name):
-    fresh, use = KINDS[name]()
-    saved, expected = load_model(FOLDER / f"{name}.safetensors"), np.load(FOLDER / f"{name}.npy")
+def test_a_saved_layer_gives_what_it_gave(path, tmp_path):
+    fresh, use = KINDS[path.stem]()
+    saved, expected = load_model(path), np.load(path.with_suffix(".npy"))
     assert np.ptp(expected) > 0
     np.testing.assert_allclose(use(saved), expected, atol=1e-5)
+    np.testing.assert_allclose(use(saved_again(saved, tmp_path)), expected, atol=1e-5)
     # Users also keep the weights alone, so their names must stay too.
     fresh.load_state_dict(saved.state_dict())
     np.testing.assert_allclose(use(fresh), expected, atol=1e-5)
@@ -76,7 +77,7 @@ def test_a_hook_of_the_users_own_is_refused(tmp_path):
 
 if __name__ == "__main__":
     for name, make in KINDS.items():
-        if not (path := FOLDER / f"{name}.safetensors").exists():
+        if not (path := FORMAT_2 / f"{name}.safetensors").exists():
             model, use = make()
             save_model(model, path)
             np.save(path.with_suffix(".npy"), use(model).detach())

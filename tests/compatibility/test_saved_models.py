@@ -5,11 +5,13 @@ replaces one. The analyses, bridges, Deep Set LOT and the two-sample test keep t
 own tests.
 """
 
+import re
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from safetensors import safe_open
 from sklearn.pipeline import make_pipeline
 
 from monge import clouds, graphs
@@ -19,7 +21,7 @@ from monge.manifold import ManifoldRegressor
 from monge.neural import ReLUAttentionRegressor
 from monge.tables import OTClean
 
-FOLDER = Path(__file__).with_name("saved")
+FORMAT_1, FORMAT_2 = (Path(__file__).with_name(name) for name in ("saved", "saved_format_2"))
 # Formulas, since NumPy does not promise that a seed keeps its numbers.
 STEPS = np.arange(120)
 POINTS = np.c_[np.cos(0.37 * STEPS), np.sin(0.37 * STEPS) * (1 + 0.1 * np.sin(STEPS**2))]
@@ -79,16 +81,32 @@ KINDS = {
 }
 
 
-@pytest.mark.parametrize("name", KINDS)
-def test_a_saved_model_gives_what_it_gave(name):
-    found = KINDS[name][2](load_model(FOLDER / f"{name}.safetensors"))
-    expected = np.load(FOLDER / f"{name}.npy")
+def files_of(kinds):
+    """Every kind in format 2, and those that are as old in format 1."""
+    paths = [folder / f"{name}.safetensors" for folder in (FORMAT_1, FORMAT_2) for name in kinds]
+    paths = [path for path in paths if path.parent == FORMAT_2 or path.exists()]
+    return pytest.mark.parametrize("path", paths, ids=lambda p: f"{p.parent.name}/{p.stem}")
+
+
+def saved_again(model, folder):
+    """In today's format, which names no private module and finds no attribute undeclared."""
+    path = folder / "again.safetensors"
+    save_model(model, path)
+    with safe_open(path, "numpy") as file:
+        assert not re.search(r'monge\.[\w.]*\b_|"extra"', file.metadata()["model"])
+    return load_model(path)
+
+
+@files_of(KINDS)
+def test_a_saved_model_gives_what_it_gave(path, tmp_path):
+    use, expected = KINDS[path.stem][2], np.load(path.with_suffix(".npy"))
     assert np.ptp(expected.astype(float)) > 0
-    np.testing.assert_allclose(found, expected, atol=1e-5)
+    np.testing.assert_allclose(use(load_model(path)), expected, atol=1e-5)
+    np.testing.assert_allclose(use(saved_again(load_model(path), tmp_path)), expected, atol=1e-5)
 
 
 if __name__ == "__main__":
     for name, (model, data, use) in KINDS.items():
-        if not (path := FOLDER / f"{name}.safetensors").exists():
+        if not (path := FORMAT_2 / f"{name}.safetensors").exists():
             save_model(model.fit(*data), path)
             np.save(path.with_suffix(".npy"), use(model))

@@ -12,6 +12,7 @@ from functools import partial
 import numpy as np
 
 from monge._base.checks import Floats, Integers
+from monge._base.saving import saved
 from monge.clouds import Embedding, LOTEmbedding, MomentEmbedding, Pose, SlicedEmbedding, Subsample
 from monge.clouds._lot import warn_of_collapse
 from monge.io._errors import fault
@@ -29,6 +30,7 @@ _MOST_FITTED_CLOUDS, _MOST_FITTED_NUMBERS = 200, 25_000_000
 _FIXED_BY = ("cofactor", "center", "scale", "align", "mirrors", "reference_points", "epsilon")
 
 
+@saved("analysis.Basis")
 @dataclass(frozen=True)
 class Basis:
     """All that is fitted without labels. `sources` are the digests of the clouds that it saw."""

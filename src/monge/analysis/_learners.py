@@ -15,6 +15,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from monge._base.checks import Floats, Integers
+from monge._base.saving import saved
 
 # Choosing takes cubic time for every learner, and gains little from more clouds than this.
 _MOST_CLOUDS_FOR_CHOICE = 800
@@ -23,6 +24,7 @@ _WIDTHS = (None, 2.0, 0.5)
 _RIDGES = (10.0, 1.0, 0.1, 0.01, 0.001)
 
 
+@saved("analysis.Learner")
 @dataclass(frozen=True)
 class Learner:
     """Ridge regression with a free intercept; linear if `width` is None, else Gaussian.
@@ -125,6 +127,7 @@ def fit_predict(
     return outputs, choices
 
 
+@saved("analysis.FittedLearner")
 @dataclass(frozen=True)
 class FittedLearner:
     """A learner fitted to one labelling."""

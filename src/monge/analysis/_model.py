@@ -16,6 +16,7 @@ from sklearn.metrics import pairwise_distances_argmin, pairwise_distances_chunke
 
 from monge._base.checks import Floats, Integers
 from monge._base.machine import thread_count
+from monge._base.saving import saved
 from monge.analysis._landmarks import outputs_of
 from monge.analysis._learners import FittedLearner
 from monge.clouds import LOTEmbedding
@@ -35,6 +36,7 @@ from monge.study._specimens import (
 from monge.transport import Cloud
 
 
+@saved("analysis.AnalysisModel")
 @dataclass(frozen=True, kw_only=True)
 class AnalysisModel:
     """What `monge analyze` learned; open its file with `monge.io.load_model`.

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from monge._base.checks import as_count, as_flag, as_generator
+from monge._base.saving import saved
 from monge.clouds._collection import CloudList, CloudTransformer, at_most
 from monge.clouds._geometry import mean
 from monge.clouds._parallel import map_parallel
@@ -23,6 +24,7 @@ _FEWEST_POINTS = 4
 _TEMPLATE_CLOUDS = 20
 
 
+@saved("clouds.Align", "template_")
 class Align(CloudTransformer):
     """Centre each cloud and turn it to match a template, in two or three dimensions.
 

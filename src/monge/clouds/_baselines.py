@@ -10,11 +10,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from monge._base.checks import Floats, as_count, as_generator
 from monge._base.progress import track
+from monge._base.saving import saved
 from monge.clouds._collection import CloudList, CloudTransformer
 from monge.clouds._geometry import covariance_root, mean
 from monge.transport import Cloud
 
 
+@saved("clouds.SlicedEmbedding", "directions_")
 class SlicedEmbedding(CloudTransformer):
     """Quantiles of a cloud along random directions.
 
@@ -71,6 +73,7 @@ class SlicedEmbedding(CloudTransformer):
         return np.diff(integrals) * self.n_quantiles + (self.directions_ @ center)[:, None]
 
 
+@saved("clouds.MomentEmbedding")
 class MomentEmbedding(CloudTransformer):
     """A cloud's mean and the upper triangle of the square root of its covariance.
 

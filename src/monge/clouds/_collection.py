@@ -10,12 +10,14 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from monge._base.saving import inherited_state
 from monge.transport._cloud import Cloud, as_cloud
 
 Item = TypeVar("Item")
 CloudList = Iterable[Any]
 
 
+@inherited_state("dim_ feature_names_")
 class CloudEstimator(BaseEstimator):
     """An estimator whose samples are clouds, and which remembers their coordinates."""
 

@@ -22,6 +22,7 @@ from monge._base.checks import (
     as_weights,
     check_labelled,
 )
+from monge._base.saving import saved
 from monge.clouds._collection import CloudList, CloudTransformer, describe
 from monge.clouds._geometry import mixture, support, variance
 from monge.clouds._parallel import map_parallel
@@ -33,6 +34,7 @@ from monge.transport._cloud import as_cloud
 _COLLAPSED = 0.1
 
 
+@saved("clouds.Embedding")
 @dataclass(frozen=True, eq=False)
 class Embedding:
     """Embedded clouds, and how much of each the vectors leave out.
@@ -52,6 +54,7 @@ class Embedding:
     variance: Floats
 
 
+@saved("clouds.LOTEmbedding", "references_")
 class LOTEmbedding(CloudTransformer):
     """Describe each cloud by where the points of a shared reference must move to become it.
 

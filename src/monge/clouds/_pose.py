@@ -8,10 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from monge._base.checks import Floats
+from monge._base.saving import saved
 from monge.clouds._geometry import with_points
 from monge.transport._cloud import Cloud, as_cloud
 
 
+@saved("clouds.Pose")
 @dataclass(frozen=True, eq=False)
 class Pose:
     """The motion x ↦ rotation @ x + translation, as found by `Align.poses`.

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 
 from monge._base.checks import Floats, as_finite, as_flag
+from monge._base.saving import saved
 from monge.clouds._collection import CloudList, CloudTransformer, as_clouds
 from monge.clouds._geometry import mean, size, with_points
 from monge.transport import Cloud
@@ -35,6 +36,7 @@ class _Rescaling(CloudTransformer):
         return tags
 
 
+@saved("clouds.Normalize")
 class Normalize(_Rescaling):
     """Remove each cloud's position, its size, or both.
 
@@ -55,6 +57,7 @@ class Normalize(_Rescaling):
         return points / size(cloud) if as_flag(self.scale, "scale") else points
 
 
+@saved("clouds.Arcsinh")
 class Arcsinh(_Rescaling):
     """Replace x by arcsinh(x / cofactor): linear near zero and logarithmic far from it.
 

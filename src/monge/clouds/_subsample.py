@@ -10,11 +10,13 @@ from numpy.typing import NDArray
 from monge import _core
 from monge._base.checks import as_count, check_choice, draw_seed
 from monge._base.progress import track
+from monge._base.saving import saved
 from monge.clouds._collection import CloudList, CloudTransformer
 from monge.clouds._geometry import mean, subset, support
 from monge.transport import Cloud
 
 
+@saved("clouds.Subsample", "seed_")
 class Subsample(CloudTransformer):
     """Keep at most `n_points` points of each cloud. A smaller cloud keeps its own weights.
 

@@ -9,10 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from monge._base.checks import Floats, as_generator, as_points
+from monge._base.saving import saved
 
 Interval = tuple[float, float]
 
 
+@saved("cluster.Lineament")
 @dataclass(frozen=True, eq=False)
 class Lineament:
     """A line or a plane through points whose coordinates are east, north and perhaps up.

@@ -13,6 +13,7 @@ from sklearn.utils.validation import validate_data
 from monge import _core
 from monge._base.checks import Floats, as_count, as_generator, as_number
 from monge._base.machine import thread_count
+from monge._base.saving import saved
 from monge.cluster._embedding import canonical, first_of_repeats, local_gaussians, typical_radius
 from monge.cluster._lineament import Lineament
 from monge.cluster._segments import Refiner, Rows, Segment
@@ -21,6 +22,7 @@ _SCALE_IN_RADII = 2
 _SWEEPS, _FEWEST_CORES = 2, 8
 
 
+@saved("cluster.LINSCAN", "labels_ lineaments_ length_scale_")
 class LINSCAN(ClusterMixin, BaseEstimator):
     """Find lines of points in two dimensions, and lines and planes in three, even where they cross.
 

@@ -19,6 +19,7 @@ from monge._base.checks import (
     as_points,
     as_rows,
 )
+from monge._base.saving import saved
 from monge.transport import gaussian_wasserstein
 
 
@@ -97,6 +98,7 @@ class GaussianBridge:
         return blend @ self.plan_mean, blend @ self.plan_cov @ blend.T + spread
 
 
+@saved("datasets.MixtureBridge")
 @dataclass(frozen=True, eq=False)
 class MixtureBridge:
     """A plan whose potential is a Gaussian mixture, made by `make_mixture_bridge`.

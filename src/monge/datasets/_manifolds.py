@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 
 from monge._base.checks import Floats, as_count, as_generator, as_number
+from monge._base.saving import saved
 
 
+@saved("datasets.NoisyManifold")
 @dataclass(frozen=True, eq=False, slots=True)
 class NoisyManifold:
     """A sample near a manifold that has been turned at random into D dimensions.

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from monge._base.checks import Floats
+from monge._base.saving import saved
 from monge.graphs._classifier import GraphClassifier
 from monge.graphs._graph import Graph
 from monge.graphs._laplacian import LaplacianSolver
@@ -29,6 +30,7 @@ class _Baseline(GraphClassifier):
         self.size_slack = size_slack
 
 
+@saved("graphs.LaplaceClassifier")
 class LaplaceClassifier(_Baseline):
     """Harmonic scores that equal the labels where they are given (Zhu, Ghahramani and Lafferty).
 
@@ -40,6 +42,7 @@ class LaplaceClassifier(_Baseline):
         return harmonic_scores(graph, given)
 
 
+@saved("graphs.PoissonClassifier")
 class PoissonClassifier(_Baseline):
     """Scores with a source at each label (Calder, Cook, Thorpe and Slepčev, 2020).
 

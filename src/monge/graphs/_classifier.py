@@ -14,12 +14,16 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
 from monge._base.checks import Flags, Floats, Integers, check_choice
+from monge._base.saving import inherited_state
 from monge.graphs._graph import Graph, as_graph
 from monge.graphs._labels import as_labels, decoded
 from monge.graphs._neighbors import Neighborhoods
 from monge.graphs._sizes import Sizes, between_classes
 
 
+@inherited_state(
+    "graph_ nodes_ classes_ scores_ label_distributions_ transduction_ unreachable_ _neighborhoods"
+)
 class GraphClassifier(ClassifierMixin, BaseEstimator, ABC):
     affinity: str
     n_neighbors: int

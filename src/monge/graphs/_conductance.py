@@ -10,6 +10,7 @@ from scipy.sparse.linalg import expm_multiply
 
 from monge._base.checks import Flags, Floats, Integers, as_count, as_number
 from monge._base.progress import track
+from monge._base.saving import saved
 from monge.graphs._baselines import SCORE_TOLERANCE
 from monge.graphs._classifier import GraphClassifier
 from monge.graphs._distances import as_solver, solve_program
@@ -21,6 +22,7 @@ from monge.graphs._sizes import Sizes, assign_in_rounds
 _MOST_HEAT_STEPS = 1e5
 
 
+@saved("graphs.ConductanceClassifier")
 class ConductanceClassifier(GraphClassifier):
     """Labels a graph from a few labels, some of which may be wrong or partial.
 

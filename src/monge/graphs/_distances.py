@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from monge._base.checks import Floats, as_number, check_choice
+from monge._base.saving import saved
 from monge.graphs._exact_flows import by_cuts, by_simplex, electrical, on_forest
 from monge.graphs._forest import is_forest
 from monge.graphs._graph import Graph, as_affinities, as_graph, as_measure, surplus
@@ -19,6 +20,7 @@ from monge.graphs._semismooth import by_semismooth_newton
 from monge.transport._errors import ConvergenceError, InfeasibleError
 
 
+@saved("graphs.FlowSolution")
 @dataclass(frozen=True, eq=False)
 class FlowSolution:
     """An optimal value, with the potential and the flow that prove it.

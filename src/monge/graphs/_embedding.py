@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted, check_non_negative, valida
 
 from monge._base.checks import Floats, as_count, as_generator
 from monge._base.machine import require_memory
+from monge._base.saving import saved
 from monge.graphs._graph import Graph, as_affinities, unequal_masses
 from monge.graphs._laplacian import LaplacianSolver
 
@@ -21,6 +22,11 @@ _COLUMNS_AT_ONCE = 48
 _MOST_EXACT_NODES = 100_000
 
 
+@saved(
+    "graphs.BeckmannEmbedding",
+    "mean_ _pieces _masses _projection _n_features_out",
+    optional="_lower _pivots _order",
+)
 class BeckmannEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """A linear map under which the 2-Beckmann distance is Euclidean (Robertson, Wan, Cloninger).
 

@@ -13,6 +13,7 @@ from sklearn.utils import check_array
 from monge._base.checks import Floats, Integers, as_count
 from monge._base.machine import thread_count
 from monge._base.progress import track
+from monge._base.saving import saved
 
 _ROWS_IN_FEW_DIMENSIONS, _WORK_AT_ONCE = 10_000, 10**9
 
@@ -28,6 +29,7 @@ def neighbor_graph(X: Any, n_neighbors: int = 10) -> sparse.csr_array:
     return Neighborhoods.build(points, n_neighbors)[1]
 
 
+@saved("graphs.Neighborhoods")
 @dataclass(frozen=True, eq=False)
 class Neighborhoods:
     """The distinct points, in a frame where the squares of their distances keep their digits."""

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from monge._base.checks import Floats, as_count
+from monge._base.saving import saved
 from monge.graphs._distances import least_flow
 from monge.graphs._graph import as_affinities, as_measure, surplus
 from monge.graphs._laplacian import LaplacianSolver
@@ -18,6 +19,7 @@ from monge.graphs._program import as_order
 _PAIRS_AT_ONCE = 48
 
 
+@saved("graphs.BenamouBrenierPath")
 @dataclass(frozen=True, eq=False)
 class BenamouBrenierPath:
     """The `measures` at the `times` from 0 to 1, the constant `flow` that drives them, and the

@@ -11,6 +11,7 @@ import numpy as np
 from monge import _core
 from monge._base.checks import Flags, Floats, Integers, as_count, as_number
 from monge._base.progress import track
+from monge._base.saving import saved
 from monge.graphs._baselines import harmonic_scores
 from monge.graphs._classifier import GraphClassifier
 from monge.graphs._graph import Graph
@@ -22,6 +23,7 @@ from monge.transport._errors import ConvergenceWarning
 _MOST_CLASSES = 100
 
 
+@saved("graphs.StiefelClassifier", "n_iter_")
 class StiefelClassifier(GraphClassifier):
     """Labels a graph of well separated classes from a few trusted labels.
 

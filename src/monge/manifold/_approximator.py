@@ -13,6 +13,7 @@ from scipy import sparse
 from sklearn.metrics import pairwise_distances_argmin
 
 from monge._base.checks import Floats, as_finite, as_rows
+from monge._base.saving import saved
 
 # An exported transformer divides by the sum of the bumps, so it needs a floor under that sum.
 LEAST_COVER = 0.01
@@ -23,6 +24,7 @@ class OffManifoldWarning(UserWarning):
     """Some points lie outside every bump, and were given the value of the nearest centre."""
 
 
+@saved("manifold.BumpApproximator")
 @dataclass(frozen=True, eq=False, repr=False, slots=True)
 class BumpApproximator:
     """The function Σ b_k(x) (values_k + <slopes_k, t_k>) / Σ b_k(x).

@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from monge._base.checks import Floats, as_count, check_choice, draw_seed
 from monge._base.progress import track
+from monge._base.saving import saved
 from monge.manifold._dimension import MOST_DIMENSIONS, dimension_above_noise
 from monge.manifold._fitting import Fit, fit_bumps
 from monge.manifold._neighborhoods import Neighborhoods, distinct_points
@@ -25,6 +26,9 @@ _MOST_UNKNOWNS = 10_000
 _CLEARLY_WORSE = 1.1
 
 
+@saved(
+    "manifold.ManifoldRegressor", "approximator_ n_centers_ dimension_ spacing_ validation_error_"
+)
 class ManifoldRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
     """Regression for a target that depends on where a point lies along a manifold.
 

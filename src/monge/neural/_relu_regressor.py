@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from torch import Tensor, nn
 
 from monge._base.checks import Floats, as_count, as_generator
+from monge._base.saving import saved
 from monge.neural._training import minimize
 from monge.transport._device import as_device
 
@@ -20,6 +21,9 @@ _MOST_FEATURES = 1024
 _SCORES_AT_ONCE = 2**22
 
 
+@saved(
+    "neural.ReLUAttentionRegressor", "weights_ loss_curve_ _sizes _x_mean _x_scale _y_mean _y_scale"
+)
 class ReLUAttentionRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
     """The architecture of the approximation theorem, with trained weights.
 

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from monge._base.checks import Floats, as_count, as_generator
+from monge._base.saving import saved
 from monge.layers import SortingTransformer, TransportTransformer
 from monge.layers._transport.probe import effective_rank
 from monge.neural._training import minimize
@@ -17,6 +18,7 @@ from monge.neural._training import minimize
 Sorter = TransportTransformer | SortingTransformer
 
 
+@saved("neural.SortingScore")
 @dataclass(frozen=True, eq=False, slots=True)
 class SortingScore:
     """Means over random lists, with an entry for each layer. The last is the model's answer.

@@ -11,6 +11,7 @@ import numpy as np
 
 from monge._base.checks import Floats, as_number, check_choice
 from monge._base.progress import track
+from monge._base.saving import saved
 from monge.particles._cycle import Cycle, Record
 from monge.particles._domain import Domain
 from monge.particles._extrapolate import NOISY, OVERSHOOT, NoisyVelocityWarning
@@ -21,6 +22,7 @@ _MOST_DRIFT = 0.5
 _DEFAULT_WINDOWS = 50  # in the whole time
 
 
+@saved("particles.Forecast")
 @dataclass(frozen=True, eq=False)
 class Forecast:
     """The crowd at the end, and after each cycle.

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from monge._base.checks import Floats
+from monge._base.saving import saved
 from monge.clouds import Align, Arcsinh, Normalize, Pose
 from monge.clouds._geometry import mean, size
 from monge.study._options import Options
@@ -24,6 +25,7 @@ class Placements:
     poses: list[Pose] | None
 
 
+@saved("analysis.Preparation")
 @dataclass(frozen=True)
 class Preparation:
     """Saved models hold one, so its fields must stay. A cofactor of 0 means no arcsinh."""

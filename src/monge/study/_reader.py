@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from monge._base.saving import saved
 from monge.clouds import Subsample
 from monge.clouds._geometry import variance
 from monge.io import FileFormatError
@@ -23,6 +24,7 @@ MOST_DIMENSIONS = 1000
 _READING = threading.Lock()
 
 
+@saved("analysis.Specimen")
 @dataclass(frozen=True)
 class Specimen:
     """A reduced cloud, and what its file said. `stains` follows the cloud's channels."""
@@ -46,6 +48,7 @@ class Specimen:
         return replace(self, cloud=_select(self.cloud, columns, names), stains=stains)
 
 
+@saved("analysis.Reader")
 @dataclass(frozen=True, kw_only=True)
 class Reader:
     """How files become reduced clouds. Saved models hold one, so its fields must stay."""

@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from monge._base.checks import Floats, as_count, as_finite
+from monge._base.saving import saved
 from monge.tables._frames import Codes, Distinct
 
 MOST_LEVELS = 1000
@@ -21,6 +22,7 @@ _TIMES = datetime.date | datetime.time | datetime.timedelta | pd.Period
 _KEPT_PER_BIN = 64
 
 
+@saved("tables.Column")
 @dataclass(frozen=True, eq=False)
 class Column:
     """`levels` are values, or the numbers of bins that start at `edges`. None comes last.

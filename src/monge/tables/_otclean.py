@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from monge._base.checks import Floats, as_count, as_generator, as_number, check_choice
 from monge._base.progress import track
+from monge._base.saving import saved
 from monge.tables._alternating import alternate
 from monge.tables._barycenters import barycenter_target
 from monge.tables._columns import MOST_LEVELS, edit_costs, fit_column
@@ -48,6 +49,10 @@ _MOST_LONE_ROWS = 0.02
 _MOST_ALTERNATING_EDITS = 30_000
 
 
+@saved(
+    "tables.OTClean",
+    "solver_ bin_edges_ cost_ changed_share_ dependence_before_ dependence_after_ _rule _redraws",
+)
 class OTClean(TransformerMixin, BaseEstimator):
     """Edit a table as little as possible, so that `left` and `right` are independent given `given`.
 

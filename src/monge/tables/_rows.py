@@ -13,6 +13,7 @@ import pandas as pd
 from scipy import sparse
 
 from monge._base.checks import as_generator
+from monge._base.saving import saved
 from monge.tables import _frames
 from monge.tables._columns import Column
 from monge.tables._dependence import shuffled_within
@@ -41,12 +42,10 @@ class Repair:
     unseen: Codes
 
 
+@saved("tables.Rule")
 @dataclass(frozen=True, eq=False)
 class Rule:
-    """The chances of going from each state to each, and of each value of a side in each stratum.
-
-    Saved models hold one, so its fields must stay.
-    """
+    """The chances of going from each state to each, and of each value of a side in each stratum."""
 
     sides: Sequence[Side]
     transitions: sparse.csr_array

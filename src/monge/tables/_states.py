@@ -9,12 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from monge._base.saving import saved
 from monge.tables._columns import Column, fit_column
 from monge.tables._frames import Codes, check_table, distinct
 
 GIVEN, LEFT, RIGHT = range(3)
 
 
+@saved("tables.Side")
 @dataclass(frozen=True, eq=False)
 class Side:
     """Some columns, and in each row of `combinations` levels that occurred together."""

@@ -9,8 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from monge._base.checks import Floats, as_points, as_weights
+from monge._base.saving import saved
 
 
+@saved("Cloud", "points weights name feature_names faces")
 class Cloud:
     """Points with weights: a scan, a sample of cells, the lit pixels of an image.
 
@@ -49,6 +51,10 @@ class Cloud:
                 f"feature_names has {len(self.feature_names)} names for {self.dim} coordinates"
             )
         self.faces = None if faces is None else _as_faces(faces, len(self.points))
+
+    def _restored(self) -> None:
+        # Only a check: scaling the weights again would change their last bits.
+        Cloud(self.points, self.weights, feature_names=self.feature_names, faces=self.faces)
 
     @property
     def dim(self) -> int:

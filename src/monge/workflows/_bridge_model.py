@@ -12,6 +12,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from monge._base.checks import Floats, as_rows
+from monge._base.saving import saved
 from monge.io._errors import AnyPath
 from monge.study._files import clouds_in
 from monge.study._reader import Reader, Specimen
@@ -26,9 +27,10 @@ if TYPE_CHECKING:
     from monge.neural import ENOT, LightSB
 
 
+@saved("analysis.Units")
 @dataclass(frozen=True)
 class Units:
-    """The units in which a bridge is learned. Saved models hold them, so the fields must stay."""
+    """The units in which a bridge is learned."""
 
     cofactor: float
     divisors: Floats
@@ -41,6 +43,7 @@ class Units:
         return np.sinh(points) * self.cofactor if self.cofactor else points
 
 
+@saved("analysis.BridgeModel")
 @dataclass(frozen=True, kw_only=True)
 class BridgeModel:
     """What `monge bridge` learned; open its file with `monge.io.load_model`.

@@ -15,9 +15,8 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from monge import Cloud
 from monge.clouds import Align, LOTEmbedding, MomentEmbedding, Normalize, SlicedEmbedding, Subsample
 from monge.io import FileFormatError, load_model, save_model
-from monge.io.clouds._formats import Source
 from monge.io.models._model import _digest
-from monge.io.models._state import _FOREIGN
+from monge.io.models._objects import FOREIGN
 
 RNG = np.random.default_rng(0)
 X, Y = RNG.normal(size=(30, 4)), np.arange(30) % 3
@@ -64,17 +63,14 @@ def test_random_generators_go_on_where_they_stopped(again):
     assert [g.normal() for g in again(generators)] == [g.normal() for g in generators]
 
 
-def test_clouds_inside_dataclasses(again):
+def test_a_cloud_comes_back_bit_for_bit(again):
     cloud = Cloud(X.astype("f4"), RNG.random(30), name="a", feature_names="abcd", faces=[[0, 1, 2]])
-    source = again(Source(cloud, "fcs", stains=("", "CD3")))
-    assert (source.kind, source.stains) == ("fcs", ("", "CD3"))
+    loaded = again(cloud)
     for name in Cloud.__slots__:
-        np.testing.assert_array_equal(
-            getattr(source.cloud, name), getattr(cloud, name), strict=True
-        )
+        np.testing.assert_array_equal(getattr(loaded, name), getattr(cloud, name), strict=True)
 
 
-@pytest.mark.parametrize("name", sorted(name for name in _FOREIGN if ".pipeline." not in name))
+@pytest.mark.parametrize("name", sorted(name for name in FOREIGN if ".pipeline." not in name))
 def test_every_listed_class_of_scikit_learn(again, name):
     module, _, attribute = name.rpartition(".")
     options = {"algorithm": "brute"} if "KNeighbors" in name else {}
@@ -146,8 +142,8 @@ def test_other_classes_are_refused(path, name):
 
 
 def test_a_newer_format_is_refused_by_name(path):
-    write_by_hand(path, None, version=2)
-    with pytest.raises(FileFormatError, match=r"format version 2.*up to version 1"):
+    write_by_hand(path, None, version=3)
+    with pytest.raises(FileFormatError, match=r"format version 3.*up to version 2"):
         load_model(path)
 
 

@@ -14,9 +14,10 @@ from safetensors.numpy import save
 
 import monge
 from monge.io._errors import AnyPath, check_size, fault, reading
+from monge.io.models._format1 import as_format_2
 from monge.io.output._write import atomic_path
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def save_model(model: Any, path: AnyPath) -> None:
@@ -27,13 +28,11 @@ def save_model(model: Any, path: AnyPath) -> None:
     TypeError
         If the model holds something that cannot be stored as data, such as a function.
     """
-    from monge.io.models._state import (
-        encode,  # scikit-learn is slow to import, and readers do without
-    )
+    from monge.io.models._state import encode  # SciPy is slow to import, and readers do without
 
     tensors: dict[str, NDArray[Any]] = {}
     try:
-        description = json.dumps(encode(model, tensors, "model"), allow_nan=False)
+        description = json.dumps(encode(model, "model", tensors), allow_nan=False)
     except RecursionError:
         raise TypeError("the model cannot be saved: it contains itself") from None
     metadata = {
@@ -72,7 +71,8 @@ def load_model(path: AnyPath, *, networks: Iterable[type] = ()) -> Any:
         tensors = {name: file.get_tensor(name) for name in names}
         if _digest(metadata["model"], tensors) != metadata["sha256"]:
             raise fault(path, "the file is damaged: its content does not match its checksum")
-        return decode(json.loads(metadata["model"]), tensors, tuple(networks))
+        layout = json.loads(metadata["model"], object_hook=as_format_2 if version == 1 else None)
+        return decode(layout, tensors, tuple(networks))
 
 
 def _digest(description: str, tensors: dict[str, NDArray[Any]]) -> str:

@@ -2,11 +2,22 @@
 
 from __future__ import annotations
 
+import importlib
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from monge._base.extras import require
+from monge._base.saving import schema_for, schema_of
+from monge.io.models._objects import (
+    Decode,
+    Encode,
+    decode_declared,
+    decode_fields,
+    encode_declared,
+    encode_fields,
+    finished,
+)
 
 _LAYERS = """
     Sequential ModuleList ModuleDict ParameterList Identity Flatten Unflatten Linear Bilinear
@@ -17,7 +28,7 @@ _LAYERS = """
     SiLU Sigmoid Softmax Softplus Tanh MultiheadAttention TransformerEncoderLayer TransformerEncoder
 """
 LAYERS = frozenset(_LAYERS.split())
-ATTENTION_OUTPUT = "torch.nn.modules.linear.NonDynamicallyQuantizableLinear"
+_ATTENTION_OUTPUT = "torch.nn.modules.linear.NonDynamicallyQuantizableLinear"
 _ACTIVATIONS = ("relu", "gelu")  # which a transformer layer holds as functions
 KINDS = frozenset({"network", "torch_tensor", "torch_device", "torch_dtype"})
 
@@ -32,11 +43,19 @@ def is_torch_value(value: Any) -> bool:
 class TorchEncoder:
     """Describes one value. Layers and weights that it holds twice stay tied."""
 
-    def __init__(
-        self, encode_plain: Callable[[Any, str], Any], name: Callable[[type], str]
-    ) -> None:
-        self._plain, self._name = encode_plain, name
+    def __init__(self, encode_plain: Encode) -> None:
+        self._plain = encode_plain
         self._seen: dict[int, int] = {}
+
+    def encode_whole(self, value: Any, where: str) -> Any:
+        """A network's weights come first, so that its `state_dict` names their tensors."""
+        import torch
+
+        if not isinstance(value, torch.nn.Module):
+            return self.encode(value, where)
+        weights = {k: v for k, v in value.state_dict(keep_vars=True).items() if torch.is_tensor(v)}
+        node = {"state_dict": encode_fields(weights, self.encode, where)}
+        return node | self.encode(value, where)
 
     def encode(self, value: Any, where: str) -> Any:
         import torch
@@ -72,25 +91,39 @@ class TorchEncoder:
         own_hooks = getattr(kind, "_own_pre_hooks", ())
         if any(hook not in own_hooks for hook in hooks) or is_parametrized(network):
             raise TypeError(f"{where} cannot be saved: it has hooks or parametrizations")
-        standard = kind.__name__ in LAYERS and getattr(torch.nn, kind.__name__) is kind
-        state = {key: item for key, item in vars(network).items() if key not in blank}
-        members = network._parameters | network._buffers | dict(network._modules)
-        return {
-            "network": f"torch.nn.{kind.__name__}" if standard else self._name(kind),
+        attributes = {key: item for key, item in vars(network).items() if key not in blank}
+        attributes |= network._parameters | network._buffers | dict(network._modules)
+        members = {
             "training": network.training,
-            "parameters": list(network._parameters),
+            "weights": list(network._parameters),
             "buffers": {k: k not in network._non_persistent_buffers_set for k in network._buffers},
             "layers": list(network._modules),
-            "state": {k: self.encode(v, f"{where}.{k}") for k, v in (state | members).items()},
         }
+        if schema := schema_of(kind):
+            state = encode_declared(schema, attributes, self.encode, where)
+            return {"network": schema.tag} | members | state
+        if kind.__module__.startswith("monge."):
+            raise TypeError(f"{where} cannot be saved: {kind.__name__} has no saved state")
+        state = {"state": encode_fields(attributes, self.encode, where)}
+        return {"network": _foreign_name(kind)} | members | state
+
+
+def _foreign_name(kind: type) -> str:
+    """A user's class goes by its bare name, since it moves when a script becomes a module."""
+    from torch import nn
+
+    if kind.__name__ in LAYERS and getattr(nn, kind.__name__) is kind:
+        return f"torch.nn.{kind.__name__}"
+    path = f"{kind.__module__}.{kind.__name__}"
+    return path if path == _ATTENTION_OUTPUT else kind.__name__
 
 
 class TorchDecoder:
     """Rebuilds one value on the CPU, without calling the constructor of any layer."""
 
-    def __init__(self, decode_plain: Callable[[Any], Any], find: Callable[[str], Any]) -> None:
+    def __init__(self, decode_plain: Decode, users_classes: Sequence[type]) -> None:
         require("torch")
-        self._plain, self._find = decode_plain, find
+        self._plain, self._users_classes = decode_plain, users_classes
         self._seen: list[Any] = []
 
     def decode(self, node: Any) -> Any:
@@ -118,15 +151,32 @@ class TorchDecoder:
     def _network(self, node: Mapping[str, Any]) -> Any:
         import torch
 
-        network = object.__new__(self._find(node["network"]))
+        decode_fields(node.get("state_dict", {}), self.decode)  # the layers refer to these
+        name = node["network"]
+        schema = schema_for(name) if name.startswith("monge.") else None
+        network = object.__new__(schema.kind if schema else self._foreign_class(name))
         torch.nn.Module.__init__(network)
         self._seen.append(network)
-        state = {key: self.decode(item) for key, item in node["state"].items()}
-        network._parameters.update({key: state.pop(key) for key in node["parameters"]})
+        if schema:
+            state = decode_declared(schema, node, self.decode)
+        else:
+            state = decode_fields(node["state"], self.decode)
+        network._parameters.update({key: state.pop(key) for key in node["weights"]})
         network._modules.update({key: state.pop(key) for key in node["layers"]})
         for key, persistent in node["buffers"].items():
             network.register_buffer(key, state.pop(key), persistent)
         vars(network).update(state, training=node["training"])
         for hook in getattr(type(network), "_own_pre_hooks", ()):
             network.register_forward_pre_hook(hook)
-        return network
+        return finished(network)
+
+    def _foreign_class(self, path: str) -> Any:
+        from torch import nn
+
+        module, _, name = path.rpartition(".")
+        if (module == "torch.nn" and name in LAYERS) or path == _ATTENTION_OUTPUT:
+            return getattr(importlib.import_module(module), name)
+        for kind in self._users_classes:
+            if kind.__name__ == name and issubclass(kind, nn.Module):
+                return kind
+        raise ValueError(f"its network needs load_model(path, networks=[{name[:60]}])")

@@ -1,12 +1,8 @@
-"""Models to JSON and tensors, and back. The layout is set out in docs/formats.md."""
+"""Values to JSON and tensors, and back. The layout is set out in docs/formats.md."""
 
 from __future__ import annotations
 
-import dataclasses
-import importlib
-import inspect
 import math
-import re
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path, PurePath
@@ -15,35 +11,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.base import BaseEstimator
 
 from monge.io.models import _networks
-from monge.transport import Cloud
+from monge.io.models._objects import decode_object, encode_object
 
 Tensors = dict[str, NDArray[Any]]
 
-_SCIKIT_LEARN = {
-    "cluster": "KMeans",
-    "decomposition": "PCA TruncatedSVD",
-    "discriminant_analysis": "LinearDiscriminantAnalysis",
-    "dummy": "DummyClassifier DummyRegressor",
-    "kernel_ridge": "KernelRidge",
-    "linear_model": "ElasticNet Lasso LinearRegression LogisticRegression LogisticRegressionCV "
-    "Ridge RidgeCV RidgeClassifier RidgeClassifierCV",
-    "neighbors": "KNeighborsClassifier KNeighborsRegressor NearestCentroid",
-    "pipeline": "FeatureUnion Pipeline",
-    "preprocessing": "LabelBinarizer LabelEncoder MinMaxScaler Normalizer StandardScaler",
-    "svm": "LinearSVC LinearSVR SVC SVR",
-}
-_FOREIGN = {
-    f"sklearn.{module}.{name}" for module, names in _SCIKIT_LEARN.items() for name in names.split()
-}
-_MOVED = {
-    "monge.analysis._bridge_model.Units": "monge.workflows._bridge_model.Units",
-    "monge.analysis._preparation.Preparation": "monge.study._preparation.Preparation",
-    "monge.analysis._reader.Reader": "monge.study._reader.Reader",
-}
-_OWN = re.compile(r"monge(\._?[A-Za-z]\w*)+")  # never __main__, which runs when imported
 _SEQUENCES = {"tuple": tuple, "set": set, "frozenset": frozenset}
 _SPARSE = {
     getattr(sparse, f"{layout}_{kind}")
@@ -53,91 +26,52 @@ _SPARSE = {
 _BIT_GENERATORS = ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
 
 
-def encode(value: Any, tensors: Tensors, where: str) -> Any:
-    """Describe a value in JSON, adding its arrays to `tensors`. `where` names it in errors."""
-    kind = type(value)
+def encode(value: Any, where: str, tensors: Tensors) -> Any:
+    """Describe a value in JSON, adding its arrays to `tensors`. `where` names it and them."""
+    kind, part = type(value), partial(encode, tensors=tensors)
     if value is None or kind in (bool, int, str):
         return value
     if kind is float:
         return value if math.isfinite(value) else {"float": repr(value)}
     if kind is list:
-        return [encode(item, tensors, f"{where}[{i}]") for i, item in enumerate(value)]
+        return [part(item, f"{where}[{i}]") for i, item in enumerate(value)]
     if kind in _SEQUENCES.values():
-        return {kind.__name__: encode(list(value), tensors, where)}
+        return {kind.__name__: part(list(value), where)}
     if kind is dict:
         return {
             "dict": [
-                [encode(key, tensors, where), encode(item, tensors, f"{where}[{key!r}]")]
-                for key, item in value.items()
+                [part(key, where), part(item, f"{where}[{key!r}]")] for key, item in value.items()
             ]
         }
     if isinstance(value, PurePath):
         return {"path": value.as_posix()}
     if isinstance(value, np.generic):
-        return {"scalar": _encode_array(np.asarray(value), tensors, where)}
+        return {"scalar": _encode_array(np.asarray(value), where, tensors)}
     if kind in (np.ndarray, np.memmap):
-        return _encode_array(value, tensors, where)
+        return _encode_array(value, where, tensors)
     if kind in _SPARSE:
         rows = value.tocsr()
-        return {
-            "sparse": encode([rows.data, rows.indices, rows.indptr, rows.shape], tensors, where)
-        }
+        return {"sparse": part([rows.data, rows.indices, rows.indptr, rows.shape], where)}
     if kind is np.random.RandomState:
-        return {"random_state": encode(value.get_state(legacy=False), tensors, where)}
+        return {"random_state": part(value.get_state(legacy=False), where)}
     if kind is np.random.Generator:
-        return {"generator": encode(value.bit_generator.state, tensors, where)}
+        return {"generator": part(value.bit_generator.state, where)}
     if _networks.is_torch_value(value):
-        encoder = _networks.TorchEncoder(
-            lambda item, place: encode(item, tensors, place), _public_name
-        )
-        return encoder.encode(value, where)
-    name = _public_name(kind)
-    if not _is_allowed(name, kind):
-        hint = "; fit with algorithm='brute'" if kind.__name__ in ("KDTree", "BallTree") else ""
-        raise TypeError(f"{where} cannot be saved: {name} is not a type that can be stored{hint}")
-    state = {key: encode(item, tensors, f"{where}.{key}") for key, item in _state(value).items()}
-    return {"class": name, "state": state}
+        return _networks.TorchEncoder(part).encode_whole(value, where)
+    return encode_object(value, part, where)
 
 
-def _encode_array(array: NDArray[Any], tensors: Tensors, where: str) -> dict[str, Any]:
+def _encode_array(array: NDArray[Any], where: str, tensors: Tensors) -> dict[str, Any]:
     if array.dtype.kind in "OU":
-        items = encode(array.ravel().tolist(), tensors, where)
+        items = encode(array.ravel().tolist(), where, tensors)
         return {"strings" if array.dtype.kind == "U" else "objects": items, "shape": array.shape}
     if array.dtype.kind not in "biuf" or array.dtype.itemsize > 8:
         raise TypeError(f"{where} cannot be saved: it is an array of {array.dtype}")
-    name = str(len(tensors))
+    name = where.removeprefix("model.")
+    if name in tensors:
+        name = f"{name}#{len(tensors)}"
     tensors[name] = np.asarray(array, array.dtype.newbyteorder("="), order="C")
     return {"tensor": name}
-
-
-def _state(value: Any) -> dict[str, Any]:
-    if isinstance(value, Cloud):
-        return {name: getattr(value, name) for name in Cloud.__slots__}
-    if dataclasses.is_dataclass(value) and not isinstance(value, BaseEstimator):
-        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    return dict(vars(value))
-
-
-def _public_name(kind: type) -> str:
-    """The shortest path that a class is imported by, so that its file may move."""
-    steps = kind.__module__.split(".")
-    if steps[0] in ("monge", "sklearn"):
-        for end in range(1, len(steps)):
-            module = ".".join(steps[:end])
-            if vars(importlib.import_module(module)).get(kind.__name__) is kind:
-                return f"{module}.{kind.__name__}"
-    return f"{kind.__module__}.{kind.__qualname__}"
-
-
-def _is_allowed(name: str, kind: Any) -> bool:
-    if name in _FOREIGN:
-        return True
-    return (
-        _OWN.fullmatch(name) is not None
-        and isinstance(kind, type)
-        and kind.__module__.startswith("monge.")
-        and (kind is Cloud or issubclass(kind, BaseEstimator) or dataclasses.is_dataclass(kind))
-    )
 
 
 def decode(node: Any, tensors: Tensors, networks: Sequence[type] = ()) -> Any:
@@ -174,10 +108,10 @@ def decode(node: Any, tensors: Tensors, networks: Sequence[type] = ()) -> Any:
             return generator
         case {"generator": state}:
             return np.random.Generator(_bit_generator(part(state)))
-        case {"class": name, "state": state}:
-            return _build(_find_class(name), {k: part(v) for k, v in state.items()})
+        case {"class": _}:
+            return decode_object(node, part)
         case dict() if not _networks.KINDS.isdisjoint(node):
-            return _networks.TorchDecoder(part, partial(_find_network, given=networks)).decode(node)
+            return _networks.TorchDecoder(part, networks).decode(node)
         case dict():
             raise ValueError(f"it holds an unknown kind of value, {list(node)}")
     return node
@@ -189,54 +123,3 @@ def _bit_generator(state: dict[str, Any]) -> Any:
     bits = getattr(np.random, state["bit_generator"])(0)
     bits.state = state
     return bits
-
-
-def _find_class(name: str) -> Any:
-    name = _MOVED.get(name, name)
-    module, _, attribute = name.rpartition(".")
-    if name not in _FOREIGN and not _OWN.fullmatch(name):
-        raise ValueError(f"the class {name!r} is not allowed")
-    try:
-        kind = getattr(importlib.import_module(module), attribute)
-    except (ImportError, AttributeError) as error:
-        raise ValueError(f"the class {name!r} is not in this installation: {error}") from error
-    if not _is_allowed(name, kind):
-        raise ValueError(f"the class {name!r} is not allowed")
-    return kind
-
-
-def _find_network(name: str, given: Sequence[type]) -> Any:
-    from torch import nn
-
-    module, _, attribute = name.rpartition(".")
-    if module == "torch.nn" and attribute in _networks.LAYERS:
-        return getattr(nn, attribute)
-    if _OWN.fullmatch(name) or name == _networks.ATTENTION_OUTPUT:
-        kind = getattr(importlib.import_module(module), attribute, None)
-    else:
-        # By its bare name, since a class from a script moves when the script becomes a module.
-        kind = next((kind for kind in given if kind.__name__ == attribute), None)
-    if not (isinstance(kind, type) and issubclass(kind, nn.Module)):
-        raise ValueError(f"its network needs load_model(path, networks=[{attribute[:60]}])")
-    return kind
-
-
-def _build(kind: Any, state: dict[str, Any]) -> Any:
-    if kind is Cloud:
-        cloud = Cloud(**state)
-        cloud.weights = state["weights"]  # scaling them again would change their last bits
-        return cloud
-    value = object.__new__(kind)
-    if issubclass(kind, BaseEstimator):
-        # A parameter added since the file was written takes its default.
-        parameters = inspect.signature(kind).parameters.values()
-        vars(value).update({p.name: p.default for p in parameters if p.default is not p.empty})
-        vars(value).update(state)
-        return value
-    for field in dataclasses.fields(kind):
-        if field.name not in state and field.default is not dataclasses.MISSING:
-            state[field.name] = field.default
-        elif field.name not in state and field.default_factory is not dataclasses.MISSING:
-            state[field.name] = field.default_factory()
-        object.__setattr__(value, field.name, state[field.name])
-    return value

@@ -1,4 +1,4 @@
-"""Finished work, kept between runs. It is only ever a saving, so a damaged store starts afresh."""
+"""Finished work, kept between runs. It is only ever a saving, so what is damaged is done again."""
 
 from __future__ import annotations
 
@@ -11,13 +11,16 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
 import monge
 from monge.io.models._state import Tensors, decode, encode
 
 _SECONDS_BETWEEN_WRITES = 1.0
+_CREATE = "CREATE TABLE IF NOT EXISTS entries (key TEXT PRIMARY KEY, description, arrays, checksum)"
+# Damage can change a value's type as well.
+_SELECT = """SELECT CAST(description AS BLOB), CAST(arrays AS BLOB), CAST(checksum AS BLOB)
+    FROM entries WHERE key = ?"""
 
 
 class Cache:
@@ -25,7 +28,8 @@ class Cache:
 
     def __init__(self, path: Path | None) -> None:
         self._path, self._written = path, time.monotonic()
-        self._pending: list[tuple[str, str, bytes]] = []
+        self._pending: list[tuple[str, bytes, bytes, bytes]] = []
+        self._has_warned = False
         self._database: sqlite3.Connection | None = None
         if path is not None and path.exists():
             try:
@@ -41,22 +45,32 @@ class Cache:
         return hashlib.sha256(ascii((monge.__version__, parts)).encode()).hexdigest()
 
     def get(self, key: str) -> Any:
-        """The value, or None."""
+        """The value, or None if there is none or it fails its checksum."""
         if self._database is None:
             return None
         try:
-            query = "SELECT description, arrays FROM work WHERE key = ?"
-            row = self._database.execute(query, (key,)).fetchone()
-            return row and decode(json.loads(row[0]), load(row[1]))
-        except (sqlite3.DatabaseError, SafetensorError, ValueError, KeyError):
+            row = self._database.execute(_SELECT, (key,)).fetchone()
+        except sqlite3.DatabaseError:
             self._discard()
             return None
+        if row is None:
+            return None
+        description, arrays, checksum = (part or b"" for part in row)
+        if checksum != _checksum(key, description, arrays):
+            self._warn_of_damage()
+            return None
+        try:
+            return decode(json.loads(description), load(arrays))
+        except ValueError:
+            return None  # sound, but from a build of monge that stored other fields
 
     def put(self, key: str, value: Any) -> None:
+        """Keep anything that `save_model` could."""
         if self._path is None:
             return
         tensors: Tensors = {}
-        self._pending.append((key, json.dumps(encode(value, tensors, "work")), save(tensors)))
+        parts = json.dumps(encode(value, "work", tensors)).encode(), save(tensors)
+        self._pending.append((key, *parts, _checksum(key, *parts)))
         if time.monotonic() > self._written + _SECONDS_BETWEEN_WRITES:
             self.flush()
 
@@ -65,7 +79,7 @@ class Cache:
         if self._path is not None and self._pending:
             try:
                 with self._database or self._open(self._path) as database:
-                    database.executemany("REPLACE INTO work VALUES (?, ?, ?)", self._pending)
+                    database.executemany("REPLACE INTO entries VALUES (?, ?, ?, ?)", self._pending)
             except sqlite3.Error as error:
                 raise OSError(errno.EIO, str(error), str(self._path)) from error
         self._pending, self._written = [], time.monotonic()
@@ -82,11 +96,20 @@ class Cache:
 
     def _open(self, path: Path) -> sqlite3.Connection:
         self._database = sqlite3.connect(path)
-        self._database.execute(
-            "CREATE TABLE IF NOT EXISTS work (key TEXT PRIMARY KEY, description TEXT, arrays BLOB)"
-        )
+        self._database.execute(_CREATE)
         return self._database
 
     def _discard(self) -> None:
-        warnings.warn(f"{self._path} was damaged, so its work is done again.", stacklevel=2)
+        self._warn_of_damage()
         self.clear()
+
+    def _warn_of_damage(self) -> None:
+        if not self._has_warned:
+            warnings.warn(f"{self._path} was damaged, so its work is done again.", stacklevel=3)
+        self._has_warned = True
+
+
+def _checksum(key: str, description: bytes, arrays: bytes) -> bytes:
+    digest = hashlib.sha256(key.encode() + description)
+    digest.update(arrays)
+    return digest.digest()

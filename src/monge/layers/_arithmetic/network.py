@@ -10,6 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from monge._base.saving import saved
 from monge.layers._tensors import as_tensor
 
 MOST_DENSE_TOKENS = 1024
@@ -37,6 +38,7 @@ class Interaction:
     rectified: bool = False
 
 
+@saved("layers.Guard")
 @dataclass(frozen=True, slots=True)
 class Guard:
     """After so many blocks, an entry must lie in [low, high] for the weights to be right."""
@@ -48,6 +50,7 @@ class Guard:
     complaint: str
 
 
+@saved("layers.ReLUAttentionBlock", "gate tokens rows scales offsets rectified")
 class ReLUAttentionBlock(nn.Module):
     """H ↦ H + Σ V H relu((K H)ᵀ Q H), on states of shape (..., 5, tokens).
 
@@ -130,6 +133,7 @@ class ReLUAttentionBlock(nn.Module):
         return update
 
 
+@saved("layers.ArithmeticTransformer", "names n_tokens _guards blocks ranges outputs")
 class ArithmeticTransformer(nn.Module):
     """Blocks of ReLU attention that compute one fixed function, with no feed-forward part.
 

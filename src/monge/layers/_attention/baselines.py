@@ -10,10 +10,12 @@ from torch import Tensor, nn
 from torch.nn.functional import dropout, rms_norm
 
 from monge._base.checks import as_count, as_number
+from monge._base.saving import saved
 from monge.layers._attention.masks import without_padding
 from monge.layers._attention.multihead import StandIn
 
 
+@saved("layers.SinkhornAttention", "n_iter epsilon")
 class SinkhornAttention(StandIn):
     """Nearly doubly stochastic attention (Sander et al., "Sinkformers").
 
@@ -64,6 +66,7 @@ class SinkhornAttention(StandIn):
         return weights @ value, weights
 
 
+@saved("layers.DifferentialAttention", "lambda_init lambda_factors head_gain")
 class DifferentialAttention(StandIn):
     """The difference of two softmax maps (Ye et al., "Differential Transformer").
 

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from monge._base.checks import as_count, check_choice
+from monge._base.saving import saved
 from monge.layers._attention.function import esp_attention
 from monge.layers._attention.multihead import StandIn
 from monge.layers._attention.settings import Settings, SliceCost
@@ -16,6 +17,10 @@ from monge.layers._attention.settings import Settings, SliceCost
 Slicer = Literal["axis", "frozen", "learned"]
 
 
+@saved(
+    "layers.ESPAttention",
+    "sharpness sort_temperature sort_power slice_cost slicer n_slices directions",
+)
 class ESPAttention(StandIn):
     """Doubly stochastic attention by sorting, standing in for `nn.MultiheadAttention`.
 

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn.functional import linear, pad
 
 from monge._base.checks import as_count, as_number
+from monge._base.saving import inherited_state
 from monge.layers._attention.masks import as_padding, refuse_pairwise, without_padding
 
 
@@ -16,6 +17,11 @@ def _bar_fused_path(module: nn.Module, arguments: Any) -> None:
     """In eval mode an encoder layer runs its own fused softmax attention unless it finds a hook."""
 
 
+@inherited_state(
+    "embed_dim num_heads head_dim kdim vdim dropout batch_first add_zero_attn bias_k bias_v "
+    "_qkv_same_embed_dim in_proj_weight q_proj_weight k_proj_weight v_proj_weight in_proj_bias "
+    "out_proj _inherited_names"
+)
 class StandIn(nn.MultiheadAttention):
     """Projects, splits the heads and merges them; a subclass supplies `_attend`."""
 

@@ -9,12 +9,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
+from monge._base.saving import saved
 from monge.layers._transport.inputs import Inputs
 from monge.layers._transport.weights import Head, attention_layer
 
 _LOG_OF_ZERO = -1e6
 
 
+@saved("layers.DescentForm")
 @dataclass(frozen=True, slots=True)
 class Descent:
     """The paper's form. A token is (x, y, |x|², |y|², 1, w, s, spare, u, v).
@@ -55,6 +57,7 @@ class Descent:
         return scores[..., :-1, :-1] + log_n, f, g
 
 
+@saved("layers.BalancedForm")
 @dataclass(frozen=True, slots=True)
 class Balanced:
     """A token is (φ, ψ, ln a, ln b, 1, u, v), where the cost is <φ_i, ψ_j>.

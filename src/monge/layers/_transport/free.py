@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn.functional import pad
 
 from monge._base.checks import as_count, check_choice
+from monge._base.saving import saved
 from monge.layers._transport.forms import descent_prompt
 from monge.layers._transport.inputs import sorting_problem
 from monge.layers._transport.results import Matching, marginal_error
@@ -18,6 +19,7 @@ from monge.layers._transport.weights import first_head_scores
 _ENGINEERED_WIDTH = 10
 
 
+@saved("layers.SortingTransformer", "_prompt _width layers", optional="embedding extra_token")
 class SortingTransformer(nn.Module):
     """Untied residual attention layers with random weights, to be trained to sort.
 

@@ -14,6 +14,7 @@ from scipy.special import entr
 from torch import Tensor, nn
 
 from monge._base.checks import Floats, as_finite
+from monge._base.saving import saved
 from monge.transport import solve
 from monge.transport._problem import CostFunction
 
@@ -23,6 +24,7 @@ _HUGGING_FACE_HINT = (
 )
 
 
+@saved("layers.AttentionProbe")
 @dataclass(frozen=True, eq=False, slots=True)
 class AttentionProbe:
     """Each head's attention, read as a coupling of total mass 1 and set against the plan.

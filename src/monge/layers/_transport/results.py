@@ -7,7 +7,10 @@ from dataclasses import dataclass, field
 import torch
 from torch import Tensor
 
+from monge._base.saving import saved
 
+
+@saved("layers.TransportResult")
 @dataclass(frozen=True, eq=False, slots=True)
 class TransportResult:
     """The state of a `TransportTransformer`, as a plan.
@@ -26,6 +29,7 @@ class TransportResult:
     marginal_error: Tensor
 
 
+@saved("layers.Matching")
 @dataclass(frozen=True, eq=False, slots=True)
 class Matching:
     """For each of n points or positions, a soft choice among m candidates.

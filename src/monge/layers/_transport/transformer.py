@@ -16,6 +16,7 @@ from torch.nn.functional import pad
 
 from monge._base.checks import as_count, as_number, check_choice
 from monge._base.progress import track
+from monge._base.saving import saved
 from monge.layers._transport.forms import Balanced, Descent
 from monge.layers._transport.inputs import Cost, Inputs, checked_inputs, sorting_problem
 from monge.layers._transport.results import Matching, TransportResult, marginal_error
@@ -36,6 +37,7 @@ def _without_autocast(method: Method) -> Method:
     return cast(Method, exact)
 
 
+@saved("layers.TransportTransformer", "depth _form layers schedule")
 class TransportTransformer(nn.Module):
     """Residual `nn.MultiheadAttention` layers with weights constructed to solve transport.
 
@@ -266,6 +268,7 @@ class TransportTransformer(nn.Module):
         return replace(matching, values=matching.values[..., 0])
 
 
+@saved("layers.Schedule", "log_epsilons log_steps cost_columns")
 class _Schedule(nn.Module):
     """Gives each layer its own epsilon and step, by scaling what goes in and what comes out."""
 

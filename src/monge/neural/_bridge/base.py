@@ -17,6 +17,7 @@ from torch import Tensor, nn
 
 from monge._base.checks import Floats, as_count, as_finite, as_generator, as_number
 from monge._base.progress import track
+from monge._base.saving import inherited_state
 from monge.neural._bridge.data import Frame, Sample, Side, as_batch
 from monge.neural._bridge.paths import Process, states_at
 from monge.neural._bridge.training import Progress, Trainer, torch_generator
@@ -29,6 +30,7 @@ _NUMBERS_AT_ONCE = 2**17
 _CHECKED_POINTS = 1000
 
 
+@inherited_state("diffusion_ mismatch_ _frame _networks _rng _unfinished")
 class Bridge(BaseEstimator, ABC):
     """A random process on times 0 to 1 that carries a source distribution to a target."""
 

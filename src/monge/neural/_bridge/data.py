@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 
 from monge._base.checks import Floats, as_finite, as_number
+from monge._base.saving import saved
 from monge.neural._columns import check_names, column_names
 from monge.transport import Cloud
 
@@ -70,11 +71,12 @@ class Side:
         return mean + rows[0], float(variance)
 
 
+@saved("neural.BridgeFrame")
 @dataclass(frozen=True, eq=False)
 class Frame:
     """Standard units: an origin that moves from `start` to `end`, and one scale for all axes.
 
-    Neither changes the plan. Saved models hold a frame, so its fields must stay.
+    Neither changes the plan.
     """
 
     shape: tuple[int, ...]

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from torch import nn
 
 from monge._base.checks import as_count, as_generator, as_number, check_choice
+from monge._base.saving import saved
 from monge.neural._bridge.base import Bridge
 from monge.neural._bridge.data import Frame, Side
 from monge.neural._bridge.networks import ImageDrift, ImagePotential, VectorDrift, VectorPotential
@@ -26,6 +27,7 @@ _FOR_VECTORS = {"n_time_steps": 24, "batch_size": 256, "width": 64, "learning_ra
 _FOR_IMAGES = {"n_time_steps": 4, "batch_size": 32, "width": 16, "learning_rate": 1e-3}
 
 
+@saved("neural.ENOT", "energy_curve_")
 class ENOT(Bridge):
     """A Schrödinger bridge whose drift is a neural network (Gushchin et al., 2023).
 

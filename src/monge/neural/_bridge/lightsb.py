@@ -10,6 +10,7 @@ import torch
 from torch import nn
 
 from monge._base.checks import as_count, as_number, check_choice
+from monge._base.saving import saved
 from monge.neural._bridge.base import Bridge
 from monge.neural._bridge.data import Frame, Side
 from monge.neural._bridge.mixture import Mixture
@@ -21,6 +22,7 @@ _MOST_COVARIANCE_ENTRIES = 50_000_000
 _BLUR = 0.01
 
 
+@saved("neural.LightSB", "loss_curve_")
 class LightSB(Bridge):
     """A Schrödinger bridge whose potential is a Gaussian mixture (Korotin et al., 2024).
 

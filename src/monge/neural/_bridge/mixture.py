@@ -7,12 +7,14 @@ import math
 import torch
 from torch import Tensor, nn
 
+from monge._base.saving import saved
 from monge.neural._bridge.paths import Knots
 from monge.neural._bridge.training import normal_like
 
 
+@saved("neural.Mixture", "noise slope anchors means levels first_levels log_diagonals shears")
 class Mixture(nn.Module):
-    """v(y) = Σ aₖ N(y | rₖ, noise Sₖ). Saved models name this class, so it must stay here.
+    """v(y) = Σ aₖ N(y | rₖ, noise Sₖ).
 
     Component k sends x to N(mₖ + Sₖ (x - cₖ), noise Sₖ). Written about a fixed anchor cₖ, a change
     of mₖ or Sₖ hardly changes the share of points that the component wins, whereas in aₖ, rₖ and

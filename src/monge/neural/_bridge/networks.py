@@ -1,4 +1,4 @@
-"""ENOT's own networks. Saved models name these classes, so they must stay, and stay here.
+"""ENOT's own networks.
 
 Every one starts as the zero function: the first paths are plain Brownian motion.
 """
@@ -16,6 +16,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from monge._base.saving import saved
+
 Layer = TypeVar("Layer", bound=nn.Module)
 
 _TIME_TERMS = 4
@@ -23,6 +25,7 @@ _COARSEST_SIDE = 8
 _FIRST_GAIN = 2.0
 
 
+@saved("neural.VectorDrift", "slopes first clock second last")
 class VectorDrift(nn.Module):
     """A linear map that changes with time, plus a perceptron."""
 
@@ -62,6 +65,7 @@ class VectorDrift(nn.Module):
         return [partial(field, *weights) for weights in folded]
 
 
+@saved("neural.VectorPotential", "form layers")
 class VectorPotential(nn.Module):
     """A quadratic form plus a perceptron."""
 
@@ -80,6 +84,7 @@ class VectorPotential(nn.Module):
         return (self.form(x) * x).sum(dim=1) / math.sqrt(x.shape[1]) + self.layers(x)[:, 0]
 
 
+@saved("neural.ImageDrift", "bypass first clock down up dense mix last")
 class ImageDrift(nn.Module):
     """A U-Net on blocks of 2 × 2 pixels, with a dense layer at the bottom and a linear bypass."""
 
@@ -117,6 +122,7 @@ class ImageDrift(nn.Module):
         return functional.pixel_shuffle(outputs, 2)[:, :, : x.shape[2], : x.shape[3]]
 
 
+@saved("neural.ImagePotential", "first patches whole")
 class ImagePotential(nn.Module):
     """A sum of scores for patches, plus a score for the whole image."""
 

@@ -12,6 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from monge._base.saving import saved
 from monge.neural._bridge.data import Frame, Side
 from monge.neural._training import diverged
 
@@ -19,9 +20,10 @@ _WARM_UP = 0.02
 _LAST_RATE = 0.02
 
 
+@saved("neural.BridgeProgress")
 @dataclass(frozen=True, eq=False)
 class Progress:
-    """A training run between two rounds. Checkpoints hold one, so its fields must stay."""
+    """A training run between two rounds."""
 
     frame: Frame
     networks: nn.ModuleDict

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from monge._base.checks import Floats, Integers
+from monge._base.saving import saved
 from monge.clouds import SlicedEmbedding
 from monge.clouds._geometry import with_points
 from monge.neural._deep_set.pooling import POINTS_A_STEP, WIDTH, PoolingClassifier, Sample, Sets
@@ -20,6 +21,7 @@ from monge.transport import Cloud
 _POINTS_AT_ONCE = 2**16
 
 
+@saved("neural.DeepSetsClassifier", "channel_scale_")
 class DeepSetsClassifier(PoolingClassifier):
     """Classify whole clouds by the average of a network φ over their points (Zaheer et al.).
 

@@ -12,6 +12,7 @@ from sklearn.base import clone
 from torch import Tensor, nn
 
 from monge._base.checks import Floats, Integers, as_count, as_flag, check_choice, draw_seed
+from monge._base.saving import saved
 from monge.clouds._collection import CloudList
 from monge.neural._deep_set.convex import ConvexMap, gradient, stack_maps
 from monge.neural._deep_set.embedding import DeepSetLOTEmbedding
@@ -24,6 +25,7 @@ _N_FIELDS = 8
 _POINTS_IN_A_VECTOR = 256
 
 
+@saved("neural.DeepSetLOTClassifier", "reference_ embedding_")
 class DeepSetLOTClassifier(PoolingClassifier):
     """Classify whole clouds by their smooth optimal maps T from the standard Gaussian.
 

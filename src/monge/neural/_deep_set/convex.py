@@ -18,6 +18,7 @@ from torch import Tensor
 from torch.nn.functional import softplus
 
 from monge._base.checks import Floats, as_rows
+from monge._base.saving import saved
 
 Stack = dict[str, Tensor]
 
@@ -75,6 +76,7 @@ def keep_convex(stack: Stack) -> None:
         stack["w"].clamp_(min=0)
 
 
+@saved("neural.ConvexMap")
 @dataclass(frozen=True, eq=False, repr=False)
 class ConvexMap:
     """A map from the standard Gaussian onto one cloud: x ↦ mean + scale ∇ψ(x), with ψ convex.

@@ -17,6 +17,7 @@ from monge._base.checks import (
     check_choice,
     draw_seed,
 )
+from monge._base.saving import saved
 from monge.clouds._collection import CloudList, CloudTransformer
 from monge.clouds._parallel import map_parallel
 from monge.neural._deep_set.convex import ConvexMap
@@ -30,6 +31,7 @@ _LEARNING_RATES = {"regression": 0.05, "minmax": 0.01}
 _CLOUDS_AT_ONCE_ON_CPU, _CLOUDS_AT_ONCE_ELSEWHERE = 32, 512
 
 
+@saved("neural.DeepSetLOTEmbedding", "seed_ scale_ reference_")
 class DeepSetLOTEmbedding(CloudTransformer):
     """Describe each cloud by a smooth optimal map from the standard Gaussian onto it.
 

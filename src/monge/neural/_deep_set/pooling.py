@@ -26,6 +26,7 @@ from monge._base.checks import (
     check_labelled,
 )
 from monge._base.progress import track
+from monge._base.saving import inherited_state
 from monge.clouds._collection import CloudEstimator, CloudList
 from monge.neural._networks import call_network, perceptron
 from monge.neural._training import diverged, minimize, seeded
@@ -70,6 +71,10 @@ class Sets(ABC):
         """A fixed embedding of each offset + factor × shape."""
 
 
+@inherited_state(
+    "classes_ normalize_ network_ head_ center_ scale_ moment_center_ moment_scale_ "
+    "pooled_center_ pooled_scale_"
+)
 class PoolingClassifier(ClassifierMixin, CloudEstimator, ABC):
     _fitted_attribute = "classes_"
 

@@ -1,4 +1,4 @@
-"""Whether two samples share a distribution. Saved results name these modules, so they must stay."""
+"""Whether two samples share a distribution."""
 
 from monge.neural._two_sample.detection import DetectionTimes, detection_times
 from monge.neural._two_sample.procedure import TwoSampleResult, Witness, two_sample_test

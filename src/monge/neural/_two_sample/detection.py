@@ -15,6 +15,7 @@ from torch import nn
 
 from monge._base.checks import Floats, as_count, as_flag, as_generator, as_number
 from monge._base.progress import track
+from monge._base.saving import saved
 from monge.neural._networks import check_network, one_score_a_row
 from monge.neural._two_sample.samples import Scaler, as_samples
 from monge.neural._two_sample.tangent import relu_kernel, spectrum
@@ -22,6 +23,7 @@ from monge.neural._two_sample.tangent import relu_kernel, spectrum
 _MOST_GRADIENT_ENTRIES = 2**28
 
 
+@saved("neural.DetectionTimes")
 @dataclass(frozen=True, eq=False)
 class DetectionTimes:
     """Times of gradient flow, each about the learning rate times the number of steps.

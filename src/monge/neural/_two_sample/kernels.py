@@ -11,6 +11,7 @@ from scipy.spatial.distance import pdist, squareform
 
 from monge._base.checks import Floats, Integers
 from monge._base.progress import track
+from monge._base.saving import saved
 from monge.neural._two_sample.design import Design, Units, unit_means
 
 _N_BANDWIDTHS = 8
@@ -108,6 +109,7 @@ def _gaussian(squared: Floats) -> Floats:
     return np.exp(np.maximum(-0.5 * squared, _LOWEST_EXPONENT).astype(np.float32))
 
 
+@saved("neural.DensityContrast")
 @dataclass(frozen=True, eq=False)
 class DensityContrast:
     """(p − q)/(p + q) of two kernel density estimates, drawn toward 0 where rows are scarce.

@@ -14,6 +14,7 @@ from torch import Tensor, nn
 
 from monge._base.checks import Floats, as_count, as_number
 from monge._base.progress import track
+from monge._base.saving import saved
 from monge.neural._networks import check_network, one_score_a_row
 from monge.neural._training import diverged, seeded
 from monge.transport._device import as_device
@@ -26,6 +27,7 @@ _N_TIMES = 10
 _SPARSITY = 0.002
 
 
+@saved("neural.ReLUScore")
 @dataclass(frozen=True, eq=False)
 class ReLUScore:
     """The default network at one time."""
@@ -38,6 +40,7 @@ class ReLUScore:
         return np.maximum(points @ self.hidden + self.bias, 0) @ self.output
 
 
+@saved("neural.ModuleScore")
 @dataclass(frozen=True, eq=False)
 class ModuleScore:
     """A user's network at one time, less its untrained self."""

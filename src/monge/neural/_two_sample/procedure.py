@@ -20,6 +20,7 @@ from monge._base.checks import (
     as_number,
     check_choice,
 )
+from monge._base.saving import saved
 from monge.neural._columns import column_names
 from monge.neural._training import diverged
 from monge.neural._two_sample.calibration import Evidence, calibrate, calibrate_scores
@@ -36,6 +37,7 @@ _ROWS_AT_ONCE = 2048
 _FEWEST_LABELLINGS = 40
 
 
+@saved("neural.Witness")
 @dataclass(frozen=True, eq=False, repr=False)
 class Witness:
     """A function of points that estimates (p − q)/(p + q): near +1 where only x has rows, near −1
@@ -55,6 +57,7 @@ class Witness:
         return _evaluate(self._score, scaled.reshape(len(rows), -1))
 
 
+@saved("neural.TwoSampleResult")
 @dataclass(frozen=True, eq=False)
 class TwoSampleResult:
     """The outcome of `two_sample_test`.

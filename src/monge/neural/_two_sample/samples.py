@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from monge._base.checks import Floats, as_finite
+from monge._base.saving import saved
 from monge.neural._columns import check_names, column_names
 from monge.transport import Cloud
 
@@ -41,6 +42,7 @@ def as_samples(x: Any, y: Any) -> tuple[Floats, Floats]:
     return first, second
 
 
+@saved("neural.Scaler")
 @dataclass(frozen=True, eq=False)
 class Scaler:
     """Centres and scales each column, then draws in far values, or one outlier would hide the rest.

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from monge._base.checks import Floats
+from monge._base.saving import saved
 
 _MOST_ANCHORS = 1000
 _N_TIMES = 10
@@ -68,6 +69,7 @@ class Flow:
         return self.modes @ -np.expm1(-np.outer(self.rates, times))
 
 
+@saved("neural.TangentExpansion")
 @dataclass(frozen=True, eq=False)
 class TangentExpansion:
     """The output of a flow at one time, or with a column of coefficients each, at several."""
