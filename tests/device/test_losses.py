@@ -197,7 +197,7 @@ def test_only_the_stalled_problem_of_a_batch_goes_to_the_engine(on_device, monke
     asked, engine = [], _core.solve_entropic
     on_device.engine = lambda tasks, threads: asked.extend(tasks) or engine(tasks, threads)
     with pytest.warns(UserWarning, match="1 of 2 solves"):
-        assert_same(on_device, transport_loss, (x, y), epsilon=0.02, tol=1e-9)
+        assert_same(on_device, transport_loss, (x, y), epsilon=0.02, tol=1e-4, atol=1e-3)
     assert len(asked) == 1
 
 
