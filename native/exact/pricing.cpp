@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstdint>
 
+#include "geometry/plane_tree.hpp"
 #include "geometry/tiles.hpp"
 
 namespace monge {
@@ -26,6 +27,17 @@ class Search {
       for (std::size_t e = pairs.starts[row]; e < pairs.starts[row + 1]; ++e) {
         consider(row, pairs.columns[e], pairs.values[e]);
       }
+    }
+  }
+
+  void scan_tree(const PlaneTree& tree, Band band) {
+    const PointSetPtr x = geometry_.row_points();
+    for (int row = band.begin; row < band.end; ++row) {
+      double limit = bound(row);
+      tree.search((*x)[row], limit, [&](int column, double) {
+        consider(row, column, geometry_.cost(row, column));
+        if (int(offers_[row].size()) == offers_.capacity) limit = offers_[row].back().net;
+      });
     }
   }
 
@@ -98,12 +110,24 @@ inline void Offers::insert(int row, Offer offer) {
   held[place] = offer;
 }
 
+bool prices_by_tree(const Geometry& geometry) {
+  // The columns at which a search of the tree costs as much as a look at them all.
+  constexpr int kFewest[PlaneTree::kMostDimensions + 1] = {0, 3000, 4000, 9000, 25000};
+  return geometry.squares() && geometry.dimension() <= PlaneTree::kMostDimensions &&
+         geometry.columns >= kFewest[geometry.dimension()] && geometry.rows >= 2000;
+}
+
 Offers cheapest(const Geometry& geometry, View potentials, View bounds, int count,
                 const Context& context) {
   Offers offers(geometry.rows, count);
   Search search(geometry, potentials, bounds, offers);
   if (geometry.listed()) {
     for_each_band(geometry, context, [&](Band band) { search.scan_listed(band); });
+    return offers;
+  }
+  if (prices_by_tree(geometry)) {
+    const PlaneTree tree(*geometry.column_points(), potentials, context);
+    for_each_band(geometry, context, [&](Band band) { search.scan_tree(tree, band); });
     return offers;
   }
   const double scale = 1 / geometry.cost_unit();

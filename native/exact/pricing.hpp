@@ -46,6 +46,9 @@ class Offers {
 Offers cheapest(const Geometry& geometry, View potentials, View bounds, int count,
                 const Context& context);
 
+// Whether that search takes time near linear in the points.
+bool prices_by_tree(const Geometry& geometry);
+
 // Each row's least cost - potentials[column], or 0 where no column is allowed.
 Vector c_transform(const Geometry& geometry, View potentials, const Context& context);
 

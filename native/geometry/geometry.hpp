@@ -70,6 +70,8 @@ class Geometry {
   // Each of these may say no when it does not know.
   virtual bool never_negative() const { return false; }
   virtual bool symmetric() const { return false; }
+  // Whether the cost is the squared distance between the positions.
+  virtual bool squares() const { return false; }
   // Whether the points lie on a line and the cost is convex, so that their order is optimal.
   virtual bool convex_on_line() const { return false; }
   // The costs, if they lie in memory in this precision, one whole row after another.

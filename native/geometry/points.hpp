@@ -42,6 +42,7 @@ class PointGeometry : public Geometry {
   int dimension() const override { return x->dim; }
   bool never_negative() const override { return true; }
   bool symmetric() const override { return x->coordinates == y->coordinates; }
+  bool squares() const override { return metric.formula == Formula::sqeuclidean; }
   bool convex_on_line() const override { return x->dim == 1 && metric.exponent >= 1; }
   double cost_unit() const override;
   double work_per_pair() const override { return 1 + x->dim / 4.0; }

@@ -1,0 +1,66 @@
+// Finds the points y of least |x - y|^2 - potential(y) without looking at most of them.
+#pragma once
+
+#include <bit>
+
+#include "geometry/points.hpp"
+#include "kernels/planes.hpp"
+#include "support/context.hpp"
+
+namespace monge {
+
+// Each node of the k-d order holds a plane that lies below |y - centre|^2 - potential(y) on its
+// points. Under that plane the net cost is linear in y, so a corner of the node's box bounds it.
+// The bound's error is of second order in the box's size, however steep the potential is.
+class PlaneTree {
+ public:
+  static constexpr int kMostDimensions = 4;
+
+  // A potential of minus infinity hides its point.
+  PlaneTree(const PointSet& points, View potentials, const Context& context);
+
+  // Calls visit(point, net) for every point whose net cost from x may be at most `limit`, the
+  // promising ones first. `net` is never above the true one, and `visit` may lower `limit`.
+  template <class Visit>
+  void search(const double* x, const double& limit, Visit visit) const {
+    descend(int(levels_.size()) - 1, 0, x, limit, visit);
+  }
+
+ private:
+  template <class Visit>
+  void descend(int level, std::size_t node, const double* x, const double& limit,
+               Visit& visit) const {
+    double values[kLeafPoints];
+    const double* data = &levels_[level][node * stride(level)];
+    if (level == 0) {
+      for (unsigned bits = kernels_.nets(data, dim_, x, limit, values); bits; bits &= bits - 1) {
+        const int k = std::countr_zero(bits);
+        if (values[k] <= limit) visit(order_[node * kLeafPoints + k], values[k]);
+      }
+      return;
+    }
+    for (unsigned bits = kernels_.bounds(data, dim_, x, limit, values); bits;) {
+      int best = std::countr_zero(bits);
+      for (unsigned rest = bits & (bits - 1); rest; rest &= rest - 1) {
+        const int k = std::countr_zero(rest);
+        best = values[k] < values[best] ? k : best;
+      }
+      if (values[best] > limit) return;
+      descend(level - 1, node * kBranches + best, x, limit, visit);
+      bits ^= 1u << best;
+    }
+  }
+
+  std::size_t stride(int level) const {
+    return level == 0 ? (1 + dim_) * kLeafPoints : (1 + 3 * dim_) * kBranches;
+  }
+  void fit(std::size_t first_leaf, std::size_t last_leaf, double* child) const;
+
+  const PlaneKernels<double>& kernels_ = plane_kernels<double>();
+  const int dim_;
+  std::vector<int> order_;
+  // The leaves, and then each level of nodes up to the root. What is absent has a floor of NaN.
+  std::vector<Aligned<double>> levels_;
+};
+
+}  // namespace monge
