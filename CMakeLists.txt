@@ -6,6 +6,19 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 
+if(NOT CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang|IntelLLVM")
+  message(FATAL_ERROR "The vector kernels need GCC or Clang. With Visual Studio, install its "
+                      "component 'C++ Clang tools for Windows'.")
+endif()
+
+function(add_compiler_flags target)
+  set(flags -Wall -Wextra -fno-math-errno ${ARGN})
+  if(MSVC)  # clang-cl, which takes GCC's flags behind a prefix
+    list(TRANSFORM flags PREPEND /clang:)
+  endif()
+  target_compile_options(${target} PRIVATE ${flags})
+endfunction()
+
 find_package(Threads REQUIRED)
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(nanobind CONFIG REQUIRED)
@@ -22,7 +35,7 @@ add_library(engine STATIC ${sources})
 target_include_directories(engine PUBLIC native)
 target_link_libraries(engine PUBLIC Threads::Threads)
 # The compensated sums rely on every operation being rounded as written.
-target_compile_options(engine PRIVATE -Wall -Wextra -ffp-contract=off -fno-math-errno)
+add_compiler_flags(engine -ffp-contract=off)
 
 # The vector kernels are compiled once per instruction set, and one set is chosen at run time.
 file(GLOB vector_sources CONFIGURE_DEPENDS native/kernels/vector/*.cpp)
@@ -30,11 +43,14 @@ function(add_instruction_set name)
   add_library(${name} OBJECT ${vector_sources})
   target_include_directories(${name} PRIVATE native)
   target_compile_definitions(${name} PRIVATE MONGE_ISA=${name})
-  target_compile_options(${name} PRIVATE -Wall -Wextra -ffp-contract=fast -fno-math-errno ${ARGN})
+  add_compiler_flags(${name} -ffp-contract=fast ${ARGN})
   target_sources(engine PRIVATE $<TARGET_OBJECTS:${name}>)
 endfunction()
 add_instruction_set(baseline)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+# The compiler knows the target. CMake may name the host, as when a Mac builds for the other kind.
+include(CheckCXXSymbolExists)
+check_cxx_symbol_exists(__x86_64__ "" MONGE_FOR_X86)
+if(MONGE_FOR_X86)
   add_instruction_set(avx2 -mavx2 -mfma)
   add_instruction_set(avx512 -mavx512f -mavx512dq -mavx512vl -mavx512bw -mfma)
 endif()

@@ -1,9 +1,8 @@
 // Storage for the arrays that grow with the length of the sequence.
 #pragma once
 
-#include <sys/mman.h>
-
 #include "support/arrays.hpp"
+#include "support/pages.hpp"
 
 namespace monge::attention {
 
@@ -19,17 +18,11 @@ struct PageAllocator : AlignedAllocator<T> {
 
   T* allocate(std::size_t n) {
     if (n < kLarge) return AlignedAllocator<T>::allocate(n);
-    void* pages =
-        mmap(nullptr, n * sizeof(T), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (pages == MAP_FAILED) throw std::bad_alloc();
-#ifdef MADV_HUGEPAGE
-    madvise(pages, n * sizeof(T), MADV_HUGEPAGE);
-#endif
-    return static_cast<T*>(pages);
+    return static_cast<T*>(map_pages(n * sizeof(T)));
   }
   void deallocate(T* values, std::size_t n) {
     if (n < kLarge) return AlignedAllocator<T>::deallocate(values, n);
-    munmap(values, n * sizeof(T));
+    unmap_pages(values, n * sizeof(T));
   }
 };
 

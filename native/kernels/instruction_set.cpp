@@ -1,5 +1,9 @@
 #include "kernels/instruction_set.hpp"
 
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
+
 #include <algorithm>
 #include <atomic>
 #include <stdexcept>
@@ -9,11 +13,17 @@ namespace monge {
 std::vector<std::string> instruction_sets() {
   std::vector<std::string> names{"baseline"};
 #if defined(__x86_64__)
-  __builtin_cpu_init();
-  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return names;
+  // __builtin_cpu_supports would need a library that Clang does not link on Windows.
+  const auto has = [](unsigned bits, unsigned wanted) { return (bits & wanted) == wanted; };
+  unsigned a, b, c, d, kept_by_system;
+  if (!__get_cpuid(1, &a, &b, &c, &d) || !has(c, bit_OSXSAVE | bit_AVX | bit_FMA)) return names;
+  __asm__ volatile("xgetbv" : "=a"(kept_by_system), "=d"(d) : "c"(0));
+  constexpr unsigned kAvxRegisters = 0x06, kAvx512Registers = 0xe6;
+  if (!__get_cpuid_count(7, 0, &a, &b, &c, &d)) return names;
+  if (!has(b, bit_AVX2) || !has(kept_by_system, kAvxRegisters)) return names;
   names.push_back("avx2");
-  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
-      __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw")) {
+  if (has(b, bit_AVX512F | bit_AVX512DQ | bit_AVX512VL | bit_AVX512BW) &&
+      has(kept_by_system, kAvx512Registers)) {
     names.push_back("avx512");
   }
 #endif

@@ -1,6 +1,8 @@
 #include "support/thread_pool.hpp"
 
+#ifndef _WIN32
 #include <pthread.h>
+#endif
 
 #include <atomic>
 #include <chrono>
@@ -84,7 +86,9 @@ class Pool {
 
 // Never destroyed: its threads are detached, and after a fork its locks may be held by nobody.
 Pool* pool = new Pool;
+#ifndef _WIN32  // which has no fork
 [[maybe_unused]] const int fork_handler = pthread_atfork(nullptr, nullptr, [] { pool = new Pool; });
+#endif
 
 }  // namespace
 

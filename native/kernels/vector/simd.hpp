@@ -18,6 +18,8 @@
 #endif
 #include <immintrin.h>
 #pragma GCC diagnostic pop
+#elif defined(__aarch64__)
+#include <arm_neon.h>
 #endif
 
 namespace monge::MONGE_ISA {
@@ -90,15 +92,21 @@ inline Vec<double> max(Vec<double> a, Vec<double> b) { return MONGE_X86(max_pd)(
 inline Vec<float> sqrt(Vec<float> v) { return MONGE_X86(sqrt_ps)(v); }
 inline Vec<double> sqrt(Vec<double> v) { return MONGE_X86(sqrt_pd)(v); }
 #else
+// Two instructions on NEON, whose own maximum would treat NaN otherwise than x86 does.
 template <class V>
 inline V max(V a, V b) {
   return a > b ? a : b;
 }
+#if defined(__aarch64__)
+inline Vec<float> sqrt(Vec<float> v) { return vsqrtq_f32(v); }
+inline Vec<double> sqrt(Vec<double> v) { return vsqrtq_f64(v); }
+#else
 template <class V>
 inline V sqrt(V v) {
   for (unsigned lane = 0; lane < sizeof v / sizeof v[0]; ++lane) v[lane] = __builtin_sqrt(v[lane]);
   return v;
 }
+#endif
 #endif
 
 // While one exists, numbers too small to be normal count as 0. They would be slow on x86.
@@ -121,6 +129,9 @@ inline unsigned at_least(Vec<T> a, Vec<T> b) {
 #elif defined(MONGE_X86)
   if constexpr (kSingle<T>) return MONGE_X86(movemask_ps)(Vec<float>(a >= b));
   if constexpr (!kSingle<T>) return MONGE_X86(movemask_pd)(Vec<double>(a >= b));
+#elif defined(__aarch64__)
+  if constexpr (kSingle<T>) return vaddvq_u32(vandq_u32(vcgeq_f32(a, b), uint32x4_t{1, 2, 4, 8}));
+  if constexpr (!kSingle<T>) return vaddvq_u64(vandq_u64(vcgeq_f64(a, b), uint64x2_t{1, 2}));
 #else
   unsigned bits = 0;
   for (int lane = 0; lane < kLanes<T>; ++lane) bits |= unsigned(a[lane] >= b[lane]) << lane;

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import os
-import resource
 
 from monge._base.checks import as_count
 
 _MOST_THREADS = 1024
+_BYTES_ANY_MACHINE_HAS = 1e8  # so that small problems do not pay for asking
 
 
 def thread_count(threads: int | None) -> int:
@@ -20,12 +20,20 @@ def thread_count(threads: int | None) -> int:
     return min(cores, int(limit)) if limit.isdecimal() and int(limit) > 0 else cores
 
 
+def memory_limit() -> int:
+    """The bytes that are installed, or fewer where `ulimit -v` holds the process to them."""
+    import psutil  # not at the top, to keep `import monge` light
+
+    installed: int = psutil.virtual_memory().total
+    if not hasattr(psutil, "RLIMIT_AS"):
+        return installed
+    allowed, _ = psutil.Process().rlimit(psutil.RLIMIT_AS)
+    return installed if allowed == psutil.RLIM_INFINITY else min(installed, allowed)
+
+
 def require_memory(n_bytes: float, what: str, remedy: str) -> None:
     """Refuse at once what would otherwise end in swapping or a kill."""
-    installed = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    allowed, _ = resource.getrlimit(resource.RLIMIT_AS)
-    available = installed if allowed == resource.RLIM_INFINITY else min(installed, allowed)
-    if n_bytes > available:
+    if n_bytes > _BYTES_ANY_MACHINE_HAS and n_bytes > (available := memory_limit()):
         raise MemoryError(
             f"{what} needs {n_bytes / 1e9:,.1f} GB and this process can have "
             f"{available / 1e9:,.1f} GB; {remedy}"

@@ -6,16 +6,15 @@ replaced or removed.
 
 from __future__ import annotations
 
-import fcntl
 import hashlib
 import json
-import os
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from monge.io.output._lock import alone_in
 from monge.io.output._write import write_json
 
 MANIFEST = ".monge-outputs.json"
@@ -44,9 +43,12 @@ def staged(out: Path, names: Sequence[str] = _FIXED_NAMES) -> Iterator[Path]:
     created = not out.exists()
     out.mkdir(parents=True, exist_ok=True)
     try:
-        with _alone_in(out), scratch_folder(out) as scratch:
-            yield Path(scratch)
-            _publish(Path(scratch), out, written)
+        with alone_in(out) as is_certain:
+            if is_certain:
+                _clear_after_killed_runs(out)
+            with scratch_folder(out) as scratch:
+                yield Path(scratch)
+                _publish(Path(scratch), out, written)
     finally:
         if created and not any(out.iterdir()):
             out.rmdir()
@@ -56,23 +58,9 @@ def scratch_folder(out: Path | None) -> tempfile.TemporaryDirectory[str]:
     return tempfile.TemporaryDirectory(prefix=_SCRATCH, dir=out)
 
 
-@contextmanager
-def _alone_in(out: Path) -> Iterator[None]:
-    """Keep a second run out, and clear away what a killed one left."""
-    handle = os.open(out, os.O_RDONLY)
-    try:
-        try:
-            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise ValueError(f"another run is writing to {out}") from None
-        except OSError:
-            pass  # some network file systems have no locks, and then nothing is cleared
-        else:
-            for stale in out.glob(f"{_SCRATCH}*"):
-                shutil.rmtree(stale, ignore_errors=True)
-        yield
-    finally:
-        os.close(handle)
+def _clear_after_killed_runs(out: Path) -> None:
+    for stale in out.glob(f"{_SCRATCH}*"):
+        shutil.rmtree(stale, ignore_errors=True)
 
 
 def earlier_outputs(folder: Path) -> list[Path]:
