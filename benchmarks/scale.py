@@ -20,12 +20,17 @@ from _harness import parse_cases, print_header, print_row
 from distributed import LocalCluster
 from scipy.spatial.transform import Rotation
 
-from monge.analysis._embedding import embed_study, find_basis
+from monge.analysis.views import VIEWS
+from monge.analysis.views._describe import describe_study, find_basis
 from monge.io import write_cloud
 from monge.io.output._cache import Cache
-from monge.study._options import Options
+from monge.study._presets import fill
+from monge.study._settings import Labelling, Preparing, Reading, Selection
+from monge.study._sources import list_source
 from monge.study._study import load_study
-from monge.study._workers import workers_for
+from monge.study._workers import Computing, workers_for
+
+SCAN_VIEWS = ("lot", "sliced", "moments")
 
 
 def write_scans(folder, count):
@@ -80,14 +85,16 @@ def dask(scratch):
         }
         with LocalCluster(n_workers=n_workers, **settings) as cluster:
             whole, *_ = analyze(folder, "--refit", "--scheduler", cluster.scheduler_address)
-            options = Options(scheduler=cluster.scheduler_address)
-            with workers_for(options) as workers:
+            listing = list_source(folder, Selection(), Labelling(), Reading(), scratch)
+            views = {name: fill(VIEWS[name].settings_type(), "scan") for name in SCAN_VIEWS}
+            cache = Cache(scratch / f"cache{n_workers}")
+            with workers_for(Computing(scheduler=cluster.scheduler_address)) as workers:
                 clocks = np.array([time.perf_counter(), time.process_time()])
-                study = load_study(folder, options, workers, nothing, scratch)
+                study = load_study(listing, Reading(), Preparing(), workers, nothing)
                 paused = np.array([time.perf_counter(), time.process_time()])
-                basis, _ = find_basis(study, workers, nothing)
+                find_basis(study, views, workers, cache)
                 clocks += np.array([time.perf_counter(), time.process_time()]) - paused
-                embed_study(study, basis, workers, Cache(scratch / f"cache{n_workers}"))
+                describe_study(study, views, workers, cache)
                 wall, own = np.array([time.perf_counter(), time.process_time()]) - clocks
         print_row(n_workers, f"{count / wall:.1f}", f"{1000 * own / count:.2f}", f"{whole:.0f}")
 

@@ -14,6 +14,7 @@ from scipy.spatial.transform import Rotation
 from monge import Cloud
 from monge.cli import main
 from monge.io import write_cloud
+from monge.study._design import Design
 
 QUICK = ("--reference-points", 12, "--permutations", 19)
 CHANNELS = ["Time", "Event_length", "Pd102Di", "Nd142Di", "Sm147Di", "Er168Di", "Ir191Di"]
@@ -49,6 +50,11 @@ def monge(*arguments):
 def analyze(folder, *arguments):
     """Analyse quickly into the folder "out" beside the study."""
     return monge("analyze", folder, "--out", folder.parent / "out", "--json", *QUICK, *arguments)
+
+
+def design_of(values, n_classes, groups, **more):
+    classes = n_classes and [f"class {code}" for code in range(n_classes)]
+    return Design("label", np.arange(len(values)), classes, values, groups, **more)
 
 
 def read_csv(path):

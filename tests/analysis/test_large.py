@@ -5,9 +5,10 @@ import pandas as pd
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
-from monge.analysis._landmarks import fit_by_landmarks, outputs_of
-from monge.analysis._learners import FittedLearner
-from monge.analysis._structure import cross_distances, find_clusters, squared_distances
+from monge.analysis._geometry import cross_distances, squared_distances
+from monge.analysis.findings._structure import find_clusters
+from monge.analysis.scoring._learners import FittedLearner
+from monge.analysis.scoring._nystrom import fit_by_landmarks, outputs_of
 from tests.analysis.synthetic import monge, read_csv
 
 

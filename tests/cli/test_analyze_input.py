@@ -190,7 +190,7 @@ def test_clouds_that_would_fill_the_memory_are_refused(study, monkeypatch):
 
 
 def test_an_embedding_that_would_fill_the_memory_is_refused(study, monkeypatch):
-    monkeypatch.setattr("monge.analysis._workflow._MOST_EMBEDDED_NUMBERS", 100)
+    monkeypatch.setattr("monge.analysis._run._MOST_EMBEDDED_NUMBERS", 100)
     flags = two_classes(study)
     assert "the limit is 100" in analyze(study, *flags).error
     assert analyze(study, *flags, "--reference-points", 6).status == 0
@@ -235,6 +235,6 @@ def test_a_full_disk_leaves_the_earlier_results_whole(study, monkeypatch):
     def full(*_):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr("monge.cli._results.write_text", full)
+    monkeypatch.setattr("monge.report._outputs.write_text", full)
     assert "No space left" in analyze(study, *flags, "--seed", 1).error
     assert contents(study.parent / "out") == before

@@ -8,58 +8,48 @@ import numpy as np
 import pandas as pd
 
 from monge._base.checks import Floats
-from monge.analysis._embedding import sample_rows
-from monge.analysis._evaluation import Evaluation
-from monge.analysis._landmarks import fit_by_landmarks
-from monge.analysis._learners import FittedLearner
+from monge.analysis._geometry import MOST_PAIRED_CLOUDS, sample_rows, squared_distances
 from monge.analysis._model import AnalysisModel, decisions, unusual_distance
-from monge.analysis._structure import (
-    Clusters,
-    squared_distances,
-)
-from monge.analysis._validation import Task
-from monge.clouds import LOTEmbedding
-from monge.study._labels import Target
-from monge.study._options import MOST_PAIRED_CLOUDS
+from monge.analysis.findings._structure import Clusters
+from monge.analysis.scoring._evaluation import Evaluation
+from monge.analysis.scoring._learners import FittedLearner
+from monge.analysis.scoring._nystrom import fit_by_landmarks
+from monge.analysis.views._view import Described
+from monge.study._design import Design
 from monge.study._preparation import Preparation
 from monge.study._study import Study
 
 
-def clusters_as_target(clusters: Clusters) -> Target:
+def clusters_as_design(clusters: Clusters) -> Design:
     rows = np.arange(len(clusters.codes))
-    return Target(rows, clusters.names, Task(clusters.codes, len(clusters.names), rows))
+    return Design("cluster", rows, clusters.names, clusters.codes, rows)
 
 
 def fit_model(
-    study: Study,
-    name: str,
-    target: Target,
-    preparation: Preparation,
-    embedding: LOTEmbedding,
-    vectors: Floats,
+    study: Study, design: Design, preparation: Preparation, headline: Described
 ) -> AnalysisModel:
-    task, first, names = target.task, study.specimens[0], study.names
-    known, targets, landmarks = vectors[target.rows], task.targets(task.values), None
+    vectors, names = headline.vectors, study.names
+    known, targets, landmarks = vectors[design.rows], design.targets(design.values), None
     if len(known) > MOST_PAIRED_CLOUDS:
-        learner, landmarks = fit_by_landmarks(vectors, target.rows, targets, task.groups)
+        learner, landmarks = fit_by_landmarks(vectors, design.rows, targets, design.groups)
     else:
-        learner = FittedLearner.fit(squared_distances(known), targets, task.groups)
+        learner = FittedLearner.fit(squared_distances(known), targets, design.groups)
     return AnalysisModel(
-        target=name,
-        classes=target.classes,
+        target=design.name,
+        classes=design.classes,
         _reader=study.reader.keeping(study.channels),
         _channels=study.channels,
-        _dim=first.cloud.dim,
+        _dim=study.dim,
         _stains=Counter(one.stains for one in study.specimens).most_common(1)[0][0],
-        _of_images=first.kind == "image",
+        _of_images=study.kind == "image",
         _preparation=preparation,
-        _embedding=embedding,
-        _names=[names[row] for row in target.rows],
+        _view=headline.view,
+        _names=[names[row] for row in design.rows],
         _vectors=known,
         _learner=learner,
         _unusual_distance=unusual_distance(known, sample_rows(len(known), MOST_PAIRED_CLOUDS, 0)),
         _landmarks=landmarks,
-        _representation=study.options.representation,
+        _representation=study.selection.representation,
     )
 
 
@@ -73,10 +63,10 @@ def tabulate_predictions(
     """Held-out predictions for the scored clouds, and the saved model's for the others."""
     table = pd.DataFrame({"file": study.names})
     if evaluation is not None:
-        rows = evaluation.target.rows
-        outputs = np.empty((len(table), evaluation.scores["lot"].outputs.shape[1]))
+        rows = evaluation.design.rows
+        outputs = np.empty((len(table), evaluation.scores[evaluation.headline].outputs.shape[1]))
         others = np.setdiff1d(np.arange(len(table)), rows)
-        outputs[rows] = evaluation.scores["lot"].outputs
+        outputs[rows] = evaluation.scores[evaluation.headline].outputs
         outputs[others] = model._outputs(vectors[others])
         labels = study.labels
         table["label"] = labels.text if labels.numbers is None else labels.numbers

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Sequence
-from contextlib import ExitStack
-from copy import copy
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,16 +16,18 @@ from sklearn.metrics import pairwise_distances_argmin, pairwise_distances_chunke
 from monge._base.checks import Floats, Integers
 from monge._base.machine import thread_count
 from monge._base.saving import saved
-from monge.analysis._landmarks import outputs_of
-from monge.analysis._learners import FittedLearner
-from monge.clouds import LOTEmbedding
-from monge.io._errors import AnyPath, fault, listed
+from monge.analysis.scoring._learners import FittedLearner
+from monge.analysis.scoring._nystrom import outputs_of
+from monge.analysis.views._lot import LotView
+from monge.analysis.views._view import Record, View
+from monge.clouds._parallel import map_parallel
+from monge.io._errors import fault, listed
 from monge.io.tables._table import folded
-from monge.study._entries import Entry, sample_entries
+from monge.study._entries import Entry, cloud_entries, is_anndata, is_path, is_table, sample_entries
 from monge.study._files import describing_others, list_folder, main_family
-from monge.study._options import Options
-from monge.study._preparation import Preparation
+from monge.study._preparation import Preparation, Prepared
 from monge.study._reader import Reader, Specimen
+from monge.study._settings import Reading, Selection
 from monge.study._specimens import (
     conform,
     pass_on_remarks,
@@ -36,7 +37,15 @@ from monge.study._specimens import (
 from monge.transport import Cloud
 
 
-@saved("analysis.AnalysisModel")
+def _with_view(fields: dict[str, Any]) -> dict[str, Any]:
+    """The first models knew only LOT."""
+    view = LotView(fields.pop("embedding").set_params(n_jobs=1))
+    if fields["preparation"].aligner is not None:
+        fields["preparation"].aligner.set_params(n_jobs=1)
+    return fields | {"view": view}
+
+
+@saved("analysis.AnalysisModel", upgrades=[_with_view])
 @dataclass(frozen=True, kw_only=True)
 class AnalysisModel:
     """What `monge analyze` learned; open its file with `monge.io.load_model`.
@@ -56,7 +65,7 @@ class AnalysisModel:
     _stains: tuple[str, ...]
     _of_images: bool
     _preparation: Preparation
-    _embedding: LOTEmbedding
+    _view: View
     _names: list[str]
     _vectors: Floats
     _learner: FittedLearner
@@ -66,16 +75,18 @@ class AnalysisModel:
 
     def predict(
         self,
-        files: Sequence[AnyPath],
+        files: Sequence[Any],
         *,
         sample: str | None = None,
         skip_bad: bool = False,
         encoding: str | None = None,
         decimal: str | None = None,
+        sheet: str | None = None,
     ) -> pd.DataFrame:
         """Prepare files, or the clouds in folders, as the training files were, and label them.
 
-        With `sample`, each file is a table, and that column divides its rows into clouds.
+        A list of arrays or of `Cloud` objects may take the place of the files. With `sample`, each
+        is a table, a DataFrame or an AnnData, and that column divides its rows into clouds.
 
         Returns
         -------
@@ -84,55 +95,83 @@ class AnalysisModel:
             best, the `nearest` training cloud and its `distance`, and whether the file is
             `unusual`, that is, far from all the training clouds.
         """
-        reader = self._reader.for_text(encoding, decimal)
-        read, faults, passed_over = self._read(list(map(Path, files)), reader, sample)
-        skip_or_refuse(faults, skip_bad=skip_bad, can_skip=bool(read))
-        if passed_over:
-            names = listed(map(str, passed_over), 10)
-            warnings.warn(f"Passed over, not being clouds like the rest: {names}", stacklevel=2)
-        pass_on_remarks(read.values())
-        vectors = self._embed([one.cloud for one in read.values()])
-        table = decisions(self._outputs(vectors), self.classes)
+        reader = self._reader.for_text(encoding, decimal, sheet)
+        return self._predict(files, reader, sample, skip_bad)[0]
+
+    def _predict(
+        self, files: Any, reader: Reader, sample: str | None, skip_bad: bool
+    ) -> tuple[pd.DataFrame, Record]:
+        """Also the view's stacked records, with a row for each row of the table."""
+        with TemporaryDirectory() as scratch:
+            entries, passed_over = self._entries(files, sample, reader, Path(scratch))
+            read, faults = read_each(
+                list(entries), lambda p: self._checked(entries[p].read(reader))
+            )
+            lists = describing_others(faults, list(entries), reader.encoding)
+            faults = {path: cause for path, cause in faults.items() if path not in lists}
+            skip_or_refuse(faults, skip_bad=skip_bad, can_skip=bool(read))
+            if passed_over or lists:
+                names = listed(map(str, passed_over + lists), 10)
+                warnings.warn(f"Passed over, not being clouds like the rest: {names}", stacklevel=3)
+            pass_on_remarks(read.values())
+            records = self._describe([(entries[p], one.cloud) for p, one in read.items()], reader)
+        table = self._tabulate(records)
         table.insert(0, "file", [str(path) for path in read])
+        if sample is not None:
+            table.insert(1, "sample", [entries[path].name for path in read])
+        return table, records
+
+    def _entries(
+        self, given: Any, sample: str | None, reader: Reader, scratch: Path
+    ) -> tuple[dict[Path, Entry], list[Path]]:
+        """By path; and the files of folders that are no clouds."""
+        items = [given] if is_path(given) or is_table(given) else list(given)
+        if not items:
+            raise ValueError("files is empty")
+        entries: list[Entry] = []
+        others: list[Path] = []
+        if sample is not None:
+            reading = Reading(
+                channels=self._channels,
+                encoding=reader.encoding,
+                decimal=reader.decimal,
+                sheet=reader.sheet,
+            )
+            for number, table in enumerate(items):
+                (own := scratch / str(number)).mkdir()
+                has_layers = is_anndata(table) or (
+                    is_path(table) and str(table).lower().endswith(".h5ad")
+                )
+                selection = Selection(
+                    sample=sample, representation=self._representation if has_layers else None
+                )
+                entries += sample_entries(table, selection, reading, own)[0]
+        elif all(map(is_path, items)):
+            paths, others = _expand(list(map(Path, items)))
+            entries = [Entry(str(path), path) for path in paths]
+        elif is_table(given):
+            raise ValueError("give `sample`, the column that says which cloud each row belongs to")
+        else:
+            entries = cloud_entries(items, "files")
+        return {entry.path: entry for entry in entries}, others
+
+    def _describe(self, clouds: list[tuple[Entry, Cloud]], reader: Reader) -> Record:
+        def describe(item: tuple[Entry, Cloud]) -> Record:
+            return self._view.describe(Prepared.of(item[0], reader, item[1], self._preparation))
+
+        n_jobs = min(cores := thread_count(None), self._view.most_at_once or cores)
+        found = map_parallel(describe, clouds, n_jobs=n_jobs, description="Embedding")
+        return {key: np.array([record[key] for record in found]) for key in found[0]}
+
+    def _tabulate(self, records: Record) -> pd.DataFrame:
+        vectors, remarks = self._view.vectors(records), self._view.remarks(records)
+        table = decisions(self._outputs(vectors), self.classes)
         nearest = nearest_rows(vectors, self._vectors)
         table["nearest"] = [self._names[row] for row in nearest]
         table["distance"] = np.linalg.norm(vectors - self._vectors[nearest], axis=1)
-        if sample is not None:
-            table.insert(1, "sample", [one.cloud.name for one in read.values()])
-        table["unusual"] = table["distance"] > self._unusual_distance
-        return table
-
-    def _read(
-        self, files: list[Path], reader: Reader, sample: str | None
-    ) -> tuple[dict[Path, Specimen], dict[Path, str], list[Path]]:
-        """The specimens, the faults of the bad ones, and the files that are no clouds."""
-        if sample is not None and files:
-            with ExitStack() as stack:
-                entries: dict[Path, Entry] = {}
-                for table in files:
-                    options = Options(
-                        sample=sample,
-                        representation=self._representation
-                        if table.suffix.lower() == ".h5ad"
-                        else None,
-                        channels=self._channels,
-                        encoding=reader.encoding,
-                        decimal=reader.decimal,
-                    )
-                    scratch = Path(stack.enter_context(TemporaryDirectory()))
-                    entries |= {one.path: one for one in sample_entries(table, options, scratch)[0]}
-                found = read_each(list(entries), lambda p: self._checked(entries[p].read(reader)))
-            return *found, []
-        paths, others = _expand(files)
-        read, faults = read_each(paths, lambda path: self._checked(reader.read(path)))
-        lists = describing_others(faults, paths, reader.encoding)
-        return read, {p: fault for p, fault in faults.items() if p not in lists}, others + lists
-
-    def _embed(self, clouds: list[Cloud]) -> Floats:
-        # This machine's cores, not those of the one that made the model.
-        n_jobs = thread_count(None)
-        prepared, _ = self._preparation.with_jobs(n_jobs).apply(clouds)
-        return copy(self._embedding).set_params(n_jobs=n_jobs).transform(prepared)
+        is_far = table["distance"] > self._unusual_distance
+        table["unusual"] = is_far | remarks.pop("unusual", False)
+        return table.assign(**remarks)
 
     def _outputs(self, vectors: Floats) -> Floats:
         used = self._vectors if self._landmarks is None else self._vectors[self._landmarks]
@@ -182,8 +221,6 @@ def unusual_distance(vectors: Floats, sample: Integers) -> float:
 
 def _expand(given: list[Path]) -> tuple[list[Path], list[Path]]:
     """The files, with each folder replaced by its clouds; and the folders' files of other kinds."""
-    if not given:
-        raise ValueError("files is empty")
     paths, others = [], []
     for path in given:
         found = list_folder(path) if path.is_dir() else []

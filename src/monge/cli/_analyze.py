@@ -1,15 +1,18 @@
 """`monge analyze`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from monge.cli import _flags as flags
 from monge.cli._flags import FILES, PREPARATION, option, split_names
+from monge.cli._spelling import as_flags
 
 _LABELS = "Labels"
 _ANALYSIS = "Analysis"
+# Flags that take names apart by commas.
+_LISTS = ("channels", "drop_channels")
 
 
 def analyze(
@@ -58,6 +61,7 @@ def analyze(
     skip_bad: flags.SkipBad = False,
     encoding: flags.Encoding = None,
     decimal: flags.Decimal = None,
+    sheet: flags.Sheet = None,
     compensate: flags.Compensate = True,
     invert: flags.Invert = None,
     preset: Annotated[
@@ -83,6 +87,14 @@ def analyze(
     channels: flags.Channels = None,
     drop_channels: flags.DropChannels = None,
     cofactor: flags.Cofactor = None,
+    view: Annotated[
+        str | None,
+        option(
+            "The view that is tested and saved, such as lot; by default the preset's.",
+            panel=_ANALYSIS,
+            metavar="NAME",
+        ),
+    ] = None,
     reference: Annotated[
         str | None,
         option(
@@ -133,47 +145,11 @@ def analyze(
     as_json: flags.Json = False,
 ) -> None:
     """Classify, cluster and map a folder of clouds, and write a report."""
-    from monge.cli._results import analyze_into, show
-    from monge.io.output._destination import staged
-    from monge.study._options import Options
+    keywords: dict[str, Any] = locals() | {"source": folder}
+    for name in _LISTS:
+        keywords[name] = split_names(keywords[name])
 
-    options = Options(
-        labels=labels,
-        target=target,
-        group=group,
-        batch=batch,
-        file_column=file_column,
-        task=task,
-        folder_labels=folder_labels,
-        exclude=tuple(exclude or ()),
-        skip_bad=skip_bad,
-        encoding=encoding,
-        decimal=decimal,
-        compensate=compensate,
-        invert=invert,
-        preset=preset,
-        points=points,
-        sampling=sampling,
-        center=center,
-        scale=scale,
-        align=align,
-        mirrors=mirrors,
-        channels=split_names(channels) or None,
-        drop_channels=split_names(drop_channels),
-        cofactor=cofactor,
-        reference=reference,
-        reference_points=reference_points,
-        epsilon=epsilon,
-        folds=folds,
-        permutations=permutations,
-        clusters=clusters,
-        jobs=jobs,
-        scheduler=scheduler,
-        refit=refit,
-        sample=sample,
-        representation=representation,
-        seed=seed,
-    )
-    with staged(out) as scratch:
-        summary = analyze_into(scratch, folder, options, out)
-    show(summary, out, as_json=as_json)
+    from monge._analyze import analyze_with
+    from monge.cli._results import show
+
+    show(analyze_with(keywords, as_flags), out, as_json=as_json)

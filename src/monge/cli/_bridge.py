@@ -69,14 +69,14 @@ def bridge(
     as_json: flags.Json = False,
 ) -> None:
     """Learn a random map from one sample to another, a Schrödinger bridge, and save it."""
-    from monge.study._options import Options
-    from monge.workflows._bridge import Training, bridge_into
+    from monge.report._bridge import bridge_destination, write_bridge
+    from monge.study._settings import Preparing, Reading
+    from monge.workflows._bridge import Training, learn_bridge
 
-    options = Options(
+    reading = Reading(
         preset=preset,
         channels=flags.split_names(channels) or None,
         drop_channels=flags.split_names(drop_channels),
-        cofactor=cofactor,
         encoding=encoding,
         decimal=decimal,
         compensate=compensate,
@@ -87,7 +87,10 @@ def bridge(
     training = Training(
         method=method, diffusion=diffusion, rounds=rounds, standardize=standardize, device=device
     )
-    summary = bridge_into(out, source, target, options, training)
+    with bridge_destination(out, [source, target]) as folder:
+        learned = learn_bridge(source, target, reading, Preparing(cofactor=cofactor), training)
+        write_bridge(learned, folder)
+    summary = learned.summary
     if as_json:
         say_json(summary)
         return

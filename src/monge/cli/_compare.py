@@ -45,30 +45,34 @@ def compare(
     as_json: flags.Json = False,
 ) -> None:
     """Test whether two samples share a distribution, and show where they differ."""
-    from monge.io.output._write import write_text
-    from monge.report._comparison import check_destination, render_comparison, verdict
-    from monge.study._options import Options
+    from monge.report._comparison import check_destination, verdict, write_comparison
+    from monge.study._settings import Preparing, Reading
     from monge.workflows._comparison import compare as run
 
     require("torch")
-    options = Options(
-        permutations=permutations,
+    reading = Reading(
         preset=preset,
         points=points,
         channels=flags.split_names(channels) or None,
         drop_channels=flags.split_names(drop_channels),
-        cofactor=cofactor,
         encoding=encoding,
         decimal=decimal,
         compensate=compensate,
-        device=device,
         seed=seed,
     )
     if page:
         check_destination(out)
-    comparison = run((a, b), options, group=group, method=method)
+    comparison = run(
+        (a, b),
+        reading,
+        Preparing(cofactor=cofactor),
+        group=group,
+        method=method,
+        permutations=permutations,
+        device=device,
+    )
     if page:
-        write_text(out, render_comparison(comparison))
+        write_comparison(comparison, out)
     if as_json:
         say_json(comparison.summary | {"page": str(out) if page else None})
         return

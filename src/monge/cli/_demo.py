@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Annotated
 
 from monge.cli import _flags as flags
+from monge.cli._spelling import as_flags
 from monge.cli._terminal import say
 
 
@@ -17,16 +18,16 @@ def demo(
     as_json: flags.Json = False,
 ) -> None:
     """Run analyze on 400 of scikit-learn's handwritten digits as weighted clouds."""
-    from monge.cli._results import analyze_into, show
+    from monge._analyze import analyze_with
+    from monge.cli._results import show
     from monge.io.output._destination import staged
-    from monge.study._options import Options
     from monge.workflows._digits import write_digits
 
-    options = Options(seed=seed)
     with staged(out) as scratch, tempfile.TemporaryDirectory() as temporary:
         digits = Path(temporary, "Handwritten digits")
         write_digits(digits, scratch / "unseen", seed)
-        summary = analyze_into(scratch, digits, options)
-    show(summary, out, as_json=as_json)
+        analysis = analyze_with({"source": digits, "seed": seed}, as_flags)
+        analysis._write(scratch)
+    show(analysis, out, as_json=as_json)
     command = shlex.join(["monge", "predict", str(out / "model.safetensors"), str(out / "unseen")])
     say(f"To label ten digits that the model has not seen: {command}", err=as_json)

@@ -42,24 +42,23 @@ def distance(
     as_json: flags.Json = False,
 ) -> None:
     """Print the Wasserstein distance between two clouds, exact by default."""
-    from monge.study._options import Options
+    from monge.study._settings import Preparing, Reading
     from monge.workflows._distance import measure
 
-    options = Options(
-        epsilon=epsilon,
+    reading = Reading(
         preset=preset,
         points=points,
         channels=flags.split_names(channels) or None,
         drop_channels=flags.split_names(drop_channels),
-        cofactor=cofactor,
         encoding=encoding,
         decimal=decimal,
         compensate=compensate,
         invert=invert,
-        device=device,
         seed=seed,
     )
-    result = measure(a, b, options, p)
+    result = measure(
+        a, b, reading, Preparing(cofactor=cofactor), p=p, epsilon=epsilon, device=device
+    )
     if as_json:
         say_json(result)
         return

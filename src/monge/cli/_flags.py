@@ -42,6 +42,10 @@ Decimal = Annotated[
     str | None,
     option("The decimal mark of tables of points, if in doubt.", panel=FILES, metavar=".|,"),
 ]
+Sheet = Annotated[
+    str | None,
+    option("The sheet of an Excel workbook, by name or number.", panel=FILES, metavar="NAME"),
+]
 Compensate = Annotated[bool, option("Apply FCS spillover matrices; on by default.", panel=FILES)]
 Invert = Annotated[bool | None, option("Let an image's dark pixels carry the mass.", panel=FILES)]
 Points = Annotated[

@@ -20,6 +20,7 @@ def predict(
     skip_bad: flags.SkipBad = False,
     encoding: flags.Encoding = None,
     decimal: flags.Decimal = None,
+    sheet: flags.Sheet = None,
     seed: Annotated[
         int, flags.option("Seed for a bridge's draws. An analysis keeps its own.", metavar="N")
     ] = 0,
@@ -45,7 +46,7 @@ def predict(
     if not isinstance(fitted, AnalysisModel):
         raise ValueError(f"{model} holds a {type(fitted).__name__}, not a model from monge analyze")
     table = fitted.predict(
-        files, sample=sample, skip_bad=skip_bad, encoding=encoding, decimal=decimal
+        files, sample=sample, skip_bad=skip_bad, encoding=encoding, decimal=decimal, sheet=sheet
     )
     if out is not None:
         write_table(table, out)

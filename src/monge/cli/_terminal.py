@@ -8,13 +8,15 @@ from typing import Any
 
 import typer
 
+from monge.cli._spelling import as_flags
+
 
 def say(line: str = "", *, err: bool = False, bold: bool = False) -> None:
     typer.secho(_printable(line), err=err, bold=bold or None)
 
 
 def complain(kind: str, message: str) -> None:
-    say(f"{kind}: {message}", err=True)
+    say(f"{kind}: {as_flags(message)}", err=True)
 
 
 def say_json(summary: dict[str, Any]) -> None:

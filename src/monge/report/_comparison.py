@@ -9,7 +9,8 @@ import numpy as np
 from markupsafe import Markup
 
 from monge._base.checks import Floats
-from monge.io.output._write import to_json
+from monge.io._bytes import first_bytes
+from monge.io.output._write import to_json, write_text
 from monge.report._template import render
 from monge.workflows._comparison import Comparison
 
@@ -22,13 +23,11 @@ _MOST_CHANNELS_DRAWN = 50
 def check_destination(path: Path) -> None:
     """Only an earlier page of this kind may be replaced."""
     if path.is_dir():
-        raise ValueError(f"--out must name a file, such as {path / 'comparison.html'}")
-    if path.is_file():
-        with path.open("rb") as file:
-            if _SIGNATURE.encode() in file.read(500):
-                return
+        raise ValueError(f"`out` must name a file, such as {path / 'comparison.html'}")
+    if path.is_file() and _SIGNATURE.encode() in first_bytes(path, 500):
+        return
     if path.exists():
-        raise ValueError(f"{path} is not a page of monge compare; move it or choose another --out")
+        raise ValueError(f"{path} is not a page of monge compare; move it or choose another `out`")
 
 
 def verdict(comparison: Comparison) -> list[str]:
@@ -49,8 +48,8 @@ def verdict(comparison: Comparison) -> list[str]:
     return [*lines, f"The {rows} are in {groups}, with {summary['paired_groups']:,} in both."]
 
 
-def render_comparison(comparison: Comparison) -> str:
-    return render(
+def write_comparison(comparison: Comparison, path: Path) -> None:
+    page = render(
         "comparison.html",
         _SCRIPTS,
         signature=Markup(_SIGNATURE),
@@ -61,6 +60,7 @@ def render_comparison(comparison: Comparison) -> str:
         channels=[comparison.summary["channels"][column] for column in _ranking(comparison)],
         data=to_json(_data(comparison)),
     )
+    write_text(path, page)
 
 
 def _ranking(comparison: Comparison) -> list[int]:

@@ -3,66 +3,76 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from monge._base.checks import Integers
-from monge.analysis._diagnostics import DOUBTFUL_POSE_MARGIN, ODD_SIZE_FACTOR
-from monge.analysis._embedding import sample_rows
-from monge.analysis._workflow import Analysis
+from monge.analysis._geometry import MOST_PAIRED_CLOUDS, sample_rows
+from monge.analysis._run import Results
+from monge.analysis.findings._diagnostics import DOUBTFUL_POSE_MARGIN, ODD_SIZE_FACTOR
 from monge.io.output._write import to_json
 from monge.report import _wording
+from monge.report._sections import sections_of
 from monge.report._template import render
-from monge.study._options import MOST_PAIRED_CLOUDS
 from monge.study._specimens import marker_names
 from monge.study._study import Study
 
 _MOST_DRAWN, _MOST_ODD_DRAWN, _MOST_MEMBERS = 2000, 100, 40
-_SCRIPTS = ("common.js", "charts.js", "pictures.js", "shapes.js")
+_SCRIPTS = ("common.js", "charts.js", "pictures.js")
 
 
-def render_report(analysis: Analysis, summary: dict[str, Any]) -> str:
+def render_report(results: Results, summary: dict[str, Any], spell: Callable[[str], str]) -> str:
+    sections = sections_of(results)
+    has_shapes = not any(section.replaces_shapes for section in sections.values())
+    draws = ["drawCharts", *["drawShapes"] * has_shapes, *(one.draw for one in sections.values())]
     return render(
         "report.html",
-        _SCRIPTS,
-        analysis=analysis,
+        [*_SCRIPTS, *["shapes.js"] * has_shapes, *(one.script for one in sections.values())],
+        results=results,
         summary=summary,
         words=_wording,
+        spell=spell,
+        sections=sections,
+        has_shapes=has_shapes,
+        draw=f"Promise.all([{', '.join(f'{name}()' for name in draws)}])",
         most_paired=MOST_PAIRED_CLOUDS,
-        view=_view(analysis),
-        data=_data(analysis, summary),
+        view=_view(results),
+        data=_data(results, summary)
+        | {"shapes": _shapes(results) if has_shapes else None}
+        | {"sections": {name: section.data(results) for name, section in sections.items()}},
     )
 
 
-def _view(analysis: Analysis) -> str:
+def _view(results: Results) -> str:
     """How a cloud is drawn: in "space", in a "plane", as an "image" or by its "channels"."""
-    study = analysis.study
+    study = results.study
     if study.specimens[0].kind == "image":
         return "image"
-    if study.channels and study.options.preset != "scan":
+    if study.channels and study.reading.preset != "scan":
         return "channels"
     return {2: "plane", 3: "space"}.get(study.specimens[0].cloud.dim, "channels")
 
 
-def _data(analysis: Analysis, summary: dict[str, Any]) -> dict[str, Any]:
+def _data(results: Results, summary: dict[str, Any]) -> dict[str, Any]:
     """What the page's scripts draw."""
-    study, evaluation, diagnostics = analysis.study, analysis.evaluation, analysis.diagnostics
-    tree, partition, labels = analysis.clusters.tree, analysis.partition, study.labels
-    drawn = _drawn_rows(analysis)
+    study, evaluation, diagnostics = results.study, results.evaluation, results.diagnostics
+    tree, partition, labels = results.structure.clusters.tree, results.partition, study.labels
+    drawn = _drawn_rows(results)
     scored = None
     if evaluation is not None:
-        _, rows, own = np.intersect1d(drawn, evaluation.target.rows, return_indices=True)
+        _, rows, own = np.intersect1d(drawn, evaluation.design.rows, return_indices=True)
         scored = {"rows": rows, "predicted": evaluation.predicted[own]}
     discriminants, margins, poses = (
-        analysis.discriminants,
+        results.structure.discriminants,
         diagnostics.pose_margins,
-        analysis.placements.poses,
+        [one.pose for one in results.placements if one.pose is not None],
     )
     return {
         "summary": summary,
-        "methods": _wording.METHODS,
-        "view": _view(analysis),
+        "methods": _wording.view_titles(summary),
+        "view": _view(results),
         "names": [study.entries[row].name for row in drawn],
         "labels": labels.text[drawn],
         "numbers": None if labels.numbers is None else to_json(labels.numbers[drawn]),
@@ -71,15 +81,18 @@ def _data(analysis: Analysis, summary: dict[str, Any]) -> dict[str, Any]:
             "codes": partition.codes[drawn],
             "sizes": partition.sizes,
         },
-        "clusters": {"names": analysis.clusters.names, "codes": analysis.clusters.codes[drawn]},
-        "clusterMembers": _cluster_members(analysis),
+        "clusters": {
+            "names": results.structure.clusters.names,
+            "codes": results.structure.clusters.codes[drawn],
+        },
+        "clusterMembers": _cluster_members(results),
         "groupings": _groupings(study, drawn),
         "tree": tree and vars(tree),
         "scored": scored,
-        "components": _short(analysis.components.scores[drawn, :5]),
+        "components": _short(results.structure.components.scores[drawn, :5]),
+        "componentShares": results.structure.components.shares[:5],
         "discriminants": None if discriminants is None else _short(discriminants[drawn]),
         "channels": marker_names(study.specimens, "x"),
-        "shapes": _shapes(analysis),
         "diagnostics": {
             "lost": _short(diagnostics.lost_share[drawn]),
             "pairs": drawn.searchsorted(diagnostics.pairs),
@@ -94,19 +107,19 @@ def _data(analysis: Analysis, summary: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _drawn_rows(analysis: Analysis) -> Integers:
+def _drawn_rows(results: Results) -> Integers:
     """All the clouds, or a sample with those that the diagnostics point at."""
-    found = analysis.diagnostics
+    found = results.diagnostics
     pointed = np.r_[found.pairs.ravel(), found.odd_sizes[:_MOST_ODD_DRAWN]]
-    return np.union1d(sample_rows(len(analysis.vectors), _MOST_DRAWN, 0), pointed)
+    return np.union1d(sample_rows(len(results.study.entries), _MOST_DRAWN, 0), pointed)
 
 
-def _cluster_members(analysis: Analysis) -> list[list[str]]:
+def _cluster_members(results: Results) -> list[list[str]]:
     """For each cluster, its labels with their counts, or else the names of its first clouds."""
-    study, members = analysis.study, []
-    for code in range(len(analysis.clusters.names)):
-        rows = np.flatnonzero(analysis.clusters.codes == code)
-        if analysis.partition.kind == "classes":
+    study, members = results.study, []
+    for code in range(len(results.structure.clusters.names)):
+        rows = np.flatnonzero(results.structure.clusters.codes == code)
+        if results.partition.kind == "classes":
             counts = Counter(study.labels.text[rows]).most_common(_MOST_MEMBERS + 1)
             members.append([f"{label or 'no label'} ({count:,})" for label, count in counts])
         else:
@@ -117,9 +130,12 @@ def _cluster_members(analysis: Analysis) -> list[list[str]]:
 
 def _groupings(study: Study, drawn: Integers) -> list[dict[str, Any]]:
     """The group and batch columns, by which the maps can be coloured."""
-    options, labels = study.options, study.labels
+    labels = study.labels
     groupings = []
-    for title, cells in {options.group: labels.groups, options.batch: labels.batches}.items():
+    for title, cells in {
+        labels.group_column: labels.groups,
+        labels.batch_column: labels.batches,
+    }.items():
         if cells is not None:
             codes = {name: code for code, name in enumerate(sorted(set(cells[drawn]) - {""}))}
             rows = [codes.get(cell, -1) for cell in cells[drawn]]
@@ -127,9 +143,9 @@ def _groupings(study: Study, drawn: Integers) -> list[dict[str, Any]]:
     return groupings
 
 
-def _shapes(analysis: Analysis) -> dict[str, Any]:
-    shapes, surface = analysis.shapes, analysis.surface
-    size = float(np.median(analysis.placements.sizes))
+def _shapes(results: Results) -> dict[str, Any]:
+    shapes, surface = results.shapes, results.shapes.surface
+    size = float(np.median([one.size for one in results.placements]))
     return {
         "weights": shapes.weights,
         "points": {
@@ -147,7 +163,7 @@ def _shapes(analysis: Analysis) -> dict[str, Any]:
             "nearWeights": surface.near_weights.round(2),
             "facing": surface.facing,
         },
-        "pixel": 1 / size if analysis.study.options.scale else 1,
+        "pixel": 1 / size if results.study.preparing.scale else 1,
         "separation": _short(shapes.separation),
         "channelShares": shapes.channel_shares,
         "pair": shapes.farthest_pair,

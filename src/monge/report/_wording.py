@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-METHODS = {"lot": "LOT", "sliced": "Sliced baseline", "moments": "Moments baseline"}
+from monge.analysis.views import VIEWS
+
+_BASELINES = ("sliced", "moments")
 
 
 class Choice(NamedTuple):
     name: str
     value: str
-    flag: str
+    keywords: str
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
@@ -19,6 +21,11 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
 
 def scores(summary: dict[str, Any]) -> dict[str, float]:
     return summary["accuracy"] or summary["r2"]
+
+
+def view_titles(summary: dict[str, Any]) -> dict[str, str]:
+    """Of the scored views, the headline first."""
+    return {name: VIEWS[name].title for name in (summary["view"], *summary.get("interval", ()))}
 
 
 def score_text(summary: dict[str, Any], value: float) -> str:
@@ -42,7 +49,7 @@ def validation_text(summary: dict[str, Any]) -> str:
 def permutation_text(summary: dict[str, Any]) -> str:
     validation = summary["validation"]
     if summary["p_value"] is None:
-        return "No permutation test was run; --permutations asks for one."
+        return "No permutation test was run; `permutations` asks for one."
     count, mean = validation["permutations"], score_text(summary, validation["shuffled_mean"])
     reached = round(summary["p_value"] * (count + 1)) - 1
     tested = validation["permuted_clouds"]
@@ -54,33 +61,36 @@ def permutation_text(summary: dict[str, Any]) -> str:
 
 
 def comparison_text(summary: dict[str, Any]) -> str:
-    values = scores(summary)
-    best = max(("sliced", "moments"), key=values.__getitem__)
-    name = METHODS[best].lower()
-    if values[best] > values["lot"]:
-        return f"The {name} scores higher than LOT."
-    if values["sliced"] == values["moments"] == values["lot"]:
-        return "Both baselines score the same as LOT."
-    if values[best] == values["lot"]:
-        return f"The {name} scores the same as LOT."
-    if values[best] >= summary["interval"]["lot"][0]:
-        return f"The {name} scores lower, but within LOT's interval."
-    return "Both baselines score below LOT's interval."
+    values, view, titles = scores(summary), summary["view"], view_titles(summary)
+    if view in _BASELINES:
+        return ""
+    best = max(_BASELINES, key=values.__getitem__)
+    name = titles[best].lower()
+    if values[best] > values[view]:
+        return f"The {name} scores higher than {titles[view]}."
+    if all(values[baseline] == values[view] for baseline in _BASELINES):
+        return f"Both baselines score the same as {titles[view]}."
+    if values[best] == values[view]:
+        return f"The {name} scores the same as {titles[view]}."
+    if values[best] >= summary["interval"][view][0]:
+        return f"The {name} scores lower, but within the interval of {titles[view]}."
+    return f"Both baselines score below the interval of {titles[view]}."
 
 
 def choices(summary: dict[str, Any]) -> list[Choice]:
     made = summary["choices"]
 
     def switch(name: str, key: str) -> Choice:
-        return Choice(name, "yes" if made[key] else "no", f"--{key}/--no-{key}")
+        return Choice(name, "yes" if made[key] else "no", f"`{key}=True`/`{key}=False`")
 
-    rows = [Choice("Preset", made["preset"], "--preset")]
+    rows = [Choice("Preset", made["preset"], "`preset`")]
+    rows.append(Choice("Headline view", summary["view"], "`view`"))
     if summary["task"]:
         source = "subfolder names" if summary["target"] == "folder" else summary["target"]
-        rows.append(Choice("Task", f"{summary['task']} {source}", "--target, --task"))
+        rows.append(Choice("Task", f"{summary['task']} {source}", "`target`, `task`"))
     rows += [
         Choice(
-            "Points kept", f"up to {made['points']:,}, {made['sampling']}", "--points, --sampling"
+            "Points kept", f"up to {made['points']:,}, {made['sampling']}", "`points`, `sampling`"
         ),
         switch("Centring", "center"),
         switch("Scaling", "scale"),
@@ -92,24 +102,24 @@ def choices(summary: dict[str, Any]) -> list[Choice]:
     if made["compensated_files"] is not None:
         count = made["compensated_files"]
         applied = f"applied to {counted(count, 'file')}" if count else "none applied"
-        rows.append(Choice("Compensation", applied, "--compensate/--no-compensate"))
+        rows.append(Choice("Compensation", applied, "`compensate=True`/`compensate=False`"))
     if made["channels"]:
-        rows.append(Choice("Channels", ", ".join(made["channels"]), "--channels"))
+        rows.append(Choice("Channels", ", ".join(made["channels"]), "`channels`"))
     if made["dropped_channels"]:
         rows.append(
-            Choice("Channels left out", ", ".join(made["dropped_channels"]), "--drop-channels")
+            Choice("Channels left out", ", ".join(made["dropped_channels"]), "`drop_channels`")
         )
     if made["channels"] or made["cofactor"]:
         transform = f"arcsinh(x / {made['cofactor']:g})" if made["cofactor"] else "none"
-        rows.append(Choice("Transform", transform, "--cofactor"))
+        rows.append(Choice("Transform", transform, "`cofactor`"))
     reference = f"{made['reference']}, {counted(made['reference_points'], 'point')}"
     variance = f"the clouds' median variance is {summary['diagnostics']['variance']:.3g}"
     epsilon = f"{made['epsilon']:g}" if made["epsilon"] else "0, exact"
     return [
         *rows,
-        Choice("Reference", reference, "--reference, --reference-points"),
-        Choice("Epsilon", f"{epsilon}; {variance}", "--epsilon"),
-        Choice("Seed", str(made["seed"]), "--seed"),
+        Choice("Reference", reference, "`reference`, `reference_points`"),
+        Choice("Epsilon", f"{epsilon}; {variance}", "`epsilon`"),
+        Choice("Seed", str(made["seed"]), "`seed`"),
     ]
 
 

@@ -16,7 +16,7 @@ from monge.io.clouds._folder import find_clouds
 from monge.io.clouds._formats import file_kind
 from monge.io.output._destination import earlier_outputs
 from monge.io.tables._table import folded, read_table
-from monge.study._options import MOST_CLOUDS
+from monge.study._settings import MOST_CLOUDS
 
 # Kinds that can be analysed together, the likeliest to be the subject of a folder first.
 _FAMILIES: tuple[tuple[str, ...], ...] = (
@@ -39,7 +39,7 @@ def list_folder(
     for pattern in exclude:
         kept = [file for file in files if not _matches(file.relative_to(folder), pattern)]
         if len(kept) == len(files):
-            raise ValueError(f"--exclude {pattern!r} matches no further file in {folder}")
+            raise ValueError(f"`exclude` {pattern!r} matches no further file in {folder}")
         files = kept
     readable = [file for file in files if file_kind(file)]
     if others := [file.relative_to(folder).as_posix() for file in files if not file_kind(file)]:

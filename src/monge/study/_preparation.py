@@ -1,34 +1,36 @@
-"""Bring reduced clouds into common units and a common pose."""
+"""Bring clouds into common units and a common pose."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from copy import copy
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from monge._base.checks import Floats
 from monge._base.saving import saved
-from monge.clouds import Align, Arcsinh, Normalize, Pose
-from monge.clouds._geometry import mean, size
-from monge.study._options import Options
+from monge.clouds import Align, Arcsinh, Pose
+from monge.clouds._geometry import mean, size, with_points
+from monge.study._entries import Entry
+from monge.study._reader import Reader, Whole
+from monge.study._settings import Preparing
 from monge.transport import Cloud
 
 
+@saved("analysis.Placement")
 @dataclass(frozen=True)
-class Placements:
-    """The centres and sizes that clouds had before normalising, and the poses that they got."""
+class Placement:
+    """The centre and size that a cloud had before normalising, and the pose that it got."""
 
-    centers: Floats
-    sizes: Floats
-    poses: list[Pose] | None
+    center: Floats
+    size: float
+    pose: Pose | None = None
 
 
 @saved("analysis.Preparation")
 @dataclass(frozen=True)
 class Preparation:
-    """Saved models hold one, so its fields must stay. A cofactor of 0 means no arcsinh."""
+    """A cofactor of 0 means no arcsinh."""
 
     cofactor: float
     center: bool
@@ -36,48 +38,84 @@ class Preparation:
     aligner: Align | None = None
 
     @classmethod
-    def fit(cls, clouds: Sequence[Cloud], options: Options) -> Preparation:
-        unaligned = cls(options.cofactor or 0.0, bool(options.center), bool(options.scale))
-        if not options.align:
+    def fit(
+        cls, clouds: Sequence[Cloud], settings: Preparing, n_jobs: int, seed: int
+    ) -> Preparation:
+        unaligned = cls(settings.cofactor or 0.0, bool(settings.center), bool(settings.scale))
+        if not settings.align:
             return unaligned
-        aligner = Align(
-            mirrors=bool(options.mirrors), n_jobs=options.n_jobs, random_state=options.seed
-        )
-        return replace(unaligned, aligner=aligner.fit(unaligned.apply(clouds)[0]))
+        aligner = Align(mirrors=bool(settings.mirrors), n_jobs=n_jobs, random_state=seed)
+        aligner.fit(list(map(unaligned.prepare, clouds)))
+        # From here on the work is shared out by cloud.
+        return replace(unaligned, aligner=aligner.set_params(n_jobs=1))
 
-    def with_jobs(self, n_jobs: int) -> Preparation:
-        return replace(self, aligner=self.aligner and copy(self.aligner).set_params(n_jobs=n_jobs))
-
-    def apply(self, clouds: Sequence[Cloud]) -> tuple[list[Cloud], Placements]:
-        if self.cofactor:
-            clouds = Arcsinh(self.cofactor).transform(clouds)
-        centers, sizes = np.array(list(map(mean, clouds))), np.array(list(map(size, clouds)))
-        clouds = Normalize(center=self.center, scale=self.scale).transform(clouds)
+    def place(self, cloud: Cloud) -> Placement:
+        """Measure a reduced cloud, and search for its pose."""
+        transformed = self._transform(cloud)
+        placement = Placement(mean(transformed), size(transformed))
         if self.aligner is None:
-            return clouds, Placements(centers, sizes, None)
-        poses = self.aligner.poses(clouds)
-        posed = [pose.apply(cloud) for pose, cloud in zip(poses, clouds, strict=True)]
-        return posed, Placements(centers, sizes, poses)
+            return placement
+        (pose,) = self.aligner.poses([self._move(transformed, placement)])
+        return replace(placement, pose=pose)
 
-    def repeat(self, cloud: Cloud, placements: Placements, row: int) -> Cloud:
-        """What `apply` made of this cloud, without a second search for its pose."""
-        (cloud,), _ = replace(self, aligner=None).apply([cloud])
-        return cloud if placements.poses is None else placements.poses[row].apply(cloud)
+    def prepare(self, cloud: Cloud, placement: Placement | None = None) -> Cloud:
+        """With a placement, any points in the same file's coordinates, such as the whole mesh."""
+        return self._move(self._transform(cloud), placement or self.place(cloud))
 
-    def motion(self, placements: Placements, row: int) -> tuple[Floats, Floats, float]:
+    def motion(self, placement: Placement) -> tuple[Floats, Floats, float]:
         """Rotation R, translation t and divisor s such that a point x is prepared as (Rx + t)/s."""
-        dim = placements.centers.shape[1]
-        divisor = float(placements.sizes[row]) if self.scale else 1.0
-        shift = -placements.centers[row] if self.center else np.zeros(dim)
-        if placements.poses is None:
+        dim, pose = len(placement.center), placement.pose
+        divisor = placement.size if self.scale else 1.0
+        shift = -placement.center if self.center else np.zeros(dim)
+        if pose is None:
             return np.eye(dim), shift, divisor
-        pose = placements.poses[row]
         return pose.rotation, pose.rotation @ shift + divisor * pose.translation, divisor
 
-    def restore(self, points: Floats, placements: Placements) -> Floats:
+    def restore(self, points: Floats, placements: Sequence[Placement]) -> Floats:
         """Generated points in the files' units: of median size and, if not aligned, position."""
         if self.scale:
-            points = points * np.median(placements.sizes)
+            points = points * np.median([one.size for one in placements])
         if self.center and self.aligner is None:
-            points = points + np.median(placements.centers, axis=0)
+            points = points + np.median([one.center for one in placements], axis=0)
         return np.sinh(points) * self.cofactor if self.cofactor else points
+
+    def _transform(self, cloud: Cloud) -> Cloud:
+        return Arcsinh(self.cofactor).transform([cloud])[0] if self.cofactor else cloud
+
+    def _move(self, cloud: Cloud, placement: Placement) -> Cloud:
+        if self.center:
+            cloud = with_points(cloud, cloud.points - placement.center)
+        if self.scale:
+            cloud = with_points(cloud, cloud.points / placement.size)
+        return cloud if placement.pose is None else placement.pose.apply(cloud)
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """One specimen as a view sees it. `cloud` is reduced to a few points, and prepared."""
+
+    entry: Entry
+    reader: Reader
+    cloud: Cloud
+    preparation: Preparation
+    placement: Placement
+
+    @classmethod
+    def of(
+        cls,
+        entry: Entry,
+        reader: Reader,
+        reduced: Cloud,
+        preparation: Preparation,
+        placement: Placement | None = None,
+    ) -> Prepared:
+        placement = placement or preparation.place(reduced)
+        return cls(entry, reader, preparation.prepare(reduced, placement), preparation, placement)
+
+    def read_whole(self) -> Whole:
+        """Read the file again, for every point in its own coordinates. Do not keep them."""
+        return Whole.of(self.entry.source(self.reader), self.reader, self.cloud.feature_names)
+
+    def prepare(self, cloud: Cloud) -> Cloud:
+        """Points in the file's own coordinates, brought to those of `cloud`."""
+        return self.preparation.prepare(cloud, self.placement)

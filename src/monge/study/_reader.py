@@ -51,10 +51,11 @@ class Specimen:
 @saved("analysis.Reader")
 @dataclass(frozen=True, kw_only=True)
 class Reader:
-    """How files become reduced clouds. Saved models hold one, so its fields must stay."""
+    """How files become reduced clouds."""
 
     encoding: str | None = None
     decimal: str | None = None
+    sheet: str | None = None
     compensate: bool = True
     invert: bool = False
     channels: tuple[str, ...] | None = None
@@ -64,28 +65,43 @@ class Reader:
     sampling: str = "random"
     seed: int = 0
 
-    def for_text(self, encoding: str | None, decimal: str | None) -> Reader:
+    def for_text(
+        self, encoding: str | None, decimal: str | None, sheet: str | None = None
+    ) -> Reader:
         """New files may be saved otherwise than those that a model was made from."""
-        return replace(self, encoding=encoding or self.encoding, decimal=decimal or self.decimal)
+        return replace(
+            self,
+            encoding=encoding or self.encoding,
+            decimal=decimal or self.decimal,
+            sheet=sheet or self.sheet,
+        )
 
     def keeping(self, channels: tuple[str, ...] | None) -> Reader:
         """For a model's later files, which give these channels by name and may have others."""
         return replace(self, channels=channels, drop_channels=()) if channels else self
 
+    def whole(self) -> Reader:
+        """One that keeps every point."""
+        return replace(self, points=None)
+
+    def read_source(self, path: Path) -> tuple[Source, tuple[str, ...]]:
+        """The file as stored, and the warnings about it, which are held back."""
+        with _READING, warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", UserWarning)
+            source = read_source(
+                path,
+                compensate=self.compensate,
+                invert=self.invert,
+                encoding=self.encoding,
+                decimal=self.decimal,
+                sheet=self.sheet,
+            )
+        return source, tuple(str(w.message) for w in caught if w.category is UserWarning)
+
     def read(self, path: Path, source: Source | None = None) -> Specimen:
         """Reduce `source`, or else the file. Whatever is wrong raises `FileFormatError`."""
         try:
-            with _READING, warnings.catch_warnings(record=True) as caught:
-                warnings.simplefilter("always", UserWarning)
-                source = source or read_source(
-                    path,
-                    compensate=self.compensate,
-                    invert=self.invert,
-                    encoding=self.encoding,
-                    decimal=self.decimal,
-                )
-            remarks = tuple(str(w.message) for w in caught if w.category is UserWarning)
-            return self._reduce(path, source, remarks)
+            return self._reduce(path, *((source, ()) if source else self.read_source(path)))
         except FileFormatError:
             raise
         except OSError as error:
@@ -93,10 +109,10 @@ class Reader:
         except ValueError as error:
             raise fault(path, str(error)) from error
 
-    def _reduce(self, path: Path, source: Source, remarks: tuple[str, ...]) -> Specimen:
+    def chosen_columns(self, source: Source) -> tuple[list[int], tuple[str, ...] | None]:
+        """The columns that are analysed, and their names."""
         cloud = source.cloud
-        names = cloud.feature_names or ()
-        stains = source.stains or ("",) * cloud.dim
+        names, stains = cloud.feature_names or (), source.stains or ("",) * cloud.dim
         columns = self._columns(cloud, stains, source.instrument)
         if len(columns) > MOST_DIMENSIONS:
             raise ValueError(f"it has {len(columns):,} columns; the limit is {MOST_DIMENSIONS:,}")
@@ -104,6 +120,13 @@ class Reader:
         if kept and sorted(map(folded, kept)) in (["x", "y"], ["x", "y", "z"]):
             # Plain coordinates, as in a file with no header.
             columns, kept = sorted(columns, key=lambda column: folded(names[column])), None
+        return columns, kept
+
+    def _reduce(self, path: Path, source: Source, remarks: tuple[str, ...]) -> Specimen:
+        cloud = source.cloud
+        names = cloud.feature_names or ()
+        stains = source.stains or ("",) * cloud.dim
+        columns, kept = self.chosen_columns(source)
         # A random draw ignores the coordinates, so it can spare a copy of the whole file.
         if self.sampling == "random":
             cloud = _select(self._sample(cloud), columns, kept)
@@ -147,10 +170,33 @@ class Reader:
                 dropped |= technical_columns(names, stains, instrument)
         columns = [column for column in dict.fromkeys(wanted) if column not in dropped]
         if not columns:
-            raise ValueError("no channel is left; name some with --channels")
+            raise ValueError("no channel is left; name some with `channels`")
         # Refuses a name that two of the channels share.
         find_columns([names[i] for i in columns], [names[i] for i in columns], ())
         return columns
+
+
+@dataclass(frozen=True)
+class Whole:
+    """A file's every point, as stored. `columns` are those of the study's channels, in order."""
+
+    source: Source
+    columns: list[int]
+    channels: tuple[str, ...] | None
+
+    @classmethod
+    def of(cls, source: Source, reader: Reader, channels: tuple[str, ...] | None) -> Whole:
+        columns, names = reader.chosen_columns(source)
+        if names and channels:
+            columns = [columns[place] for place in find_columns(channels, names, ())]
+        return cls(source, columns, channels)
+
+    @property
+    def cloud(self) -> Cloud:
+        """A float64 copy in the study's channels, with the faces of a mesh."""
+        cloud = _select(self.source.cloud, self.columns, self.channels)
+        cloud.faces = self.source.cloud.faces
+        return cloud
 
 
 def has_bright_ground(path: Path) -> bool:

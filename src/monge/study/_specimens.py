@@ -14,48 +14,51 @@ from monge.io._errors import fault, listed
 from monge.io.clouds._formats import file_kind
 from monge.io.tables._table import folded
 from monge.study._channels import usual_cofactor
-from monge.study._options import Options
+from monge.study._presets import fill
 from monge.study._reader import Reader, Specimen, has_bright_ground
+from monge.study._settings import Preparing, Reading
 
 _IMAGES_INSPECTED = 9
 _MOST_KEPT_NUMBERS = 500_000_000
 
 
-def make_reader(options: Options, files: Sequence[Path]) -> Reader:
-    invert = options.invert
+def make_reader(settings: Reading, files: Sequence[Path]) -> Reader:
+    invert = settings.invert
     if invert is None:
         images = [file for file in files if file_kind(file) == "image"]
         votes = list(map(has_bright_ground, images[:: len(images) // _IMAGES_INSPECTED + 1]))
         invert = 2 * sum(votes) > len(votes)
     return Reader(
-        encoding=options.encoding,
-        decimal=options.decimal,
-        compensate=options.compensate,
+        encoding=settings.encoding,
+        decimal=settings.decimal,
+        sheet=settings.sheet,
+        compensate=settings.compensate,
         invert=invert,
-        channels=options.channels,
-        drop_channels=options.drop_channels,
-        drop_technical=options.preset == "cytometry",
-        points=options.points,
-        sampling=str(options.sampling),
-        seed=options.seed,
+        channels=settings.channels,
+        drop_channels=settings.drop_channels,
+        drop_technical=settings.preset == "cytometry",
+        points=settings.points,
+        sampling=str(settings.sampling),
+        seed=settings.seed,
     )
 
 
-def settle(options: Options, specimen: Specimen) -> Options:
-    """Make the choices that depend on what the files hold."""
-    if options.align and specimen.cloud.dim not in (2, 3):
+def settle(settings: Preparing, preset: str | None, specimen: Specimen) -> Preparing:
+    """Make the open choices, from the preset and from what the files hold."""
+    settings = fill(settings, preset)
+    if settings.align and specimen.cloud.dim not in (2, 3):
         raise ValueError(
             f"clouds of {specimen.cloud.dim} dimensions cannot be aligned;"
-            " give --no-align, or choose two or three with --channels"
+            " give `align=False`, or choose two or three with `channels`"
         )
-    cofactor = options.cofactor
-    if cofactor is None and options.preset == "cytometry":
+    cofactor = settings.cofactor
+    if cofactor is None and preset == "cytometry":
         cofactor = usual_cofactor(specimen.cloud.feature_names or (), specimen.instrument)
     return replace(
-        options,
+        settings,
         cofactor=cofactor or 0.0,
-        center=options.center or options.align,
-        mirrors=options.mirrors and options.align,
+        center=settings.center or settings.align,
+        mirrors=settings.mirrors and settings.align,
     )
 
 
@@ -74,7 +77,7 @@ def read_each(
         if numbers > _MOST_KEPT_NUMBERS:
             raise ValueError(
                 f"the clouds pass the limit of {_MOST_KEPT_NUMBERS:,} coordinates in all;"
-                " give fewer --points or --channels"
+                " give fewer `points` or `channels`"
             )
     return specimens, faults
 
@@ -107,8 +110,8 @@ def bad_files_error(faults: Mapping[Path, str], *, can_skip: bool) -> FileFormat
         by_cause[message.removeprefix(str(file))].append(str(file))
     details = "; ".join(", ".join(files) + cause for cause, files in by_cause.items())
     if len(faults) == 1:
-        return FileFormatError(details + " (--skip-bad goes on without it)" * can_skip)
-    hint = " (--skip-bad goes on without them)" * can_skip
+        return FileFormatError(details + " (`skip_bad=True` goes on without it)" * can_skip)
+    hint = " (`skip_bad=True` goes on without them)" * can_skip
     return FileFormatError(f"{len(faults)} files cannot be used{hint}: {details}")
 
 
@@ -128,7 +131,7 @@ def conform(specimen: Specimen, dim: int, channels: tuple[str, ...] | None, othe
             return specimen.with_channels(channels)
         differences = [f"lacks {listed(lacking)}"] * bool(lacking)
         differences += [f"has {listed(extra)}"] * bool(extra)
-        cause = f"it {' and '.join(differences)}, unlike {other}; choose with --channels"
+        cause = f"it {' and '.join(differences)}, unlike {other}; choose with `channels`"
     elif specimen.cloud.dim != dim:
         cause = f"it has {specimen.cloud.dim} dimensions, against {dim} in {other}"
     elif own or channels:

@@ -1,27 +1,24 @@
-"""From a folder or a table to checked and labelled clouds. All bad input is found here."""
+"""From a source to checked and labelled specimens. All bad input is found here."""
 
 from __future__ import annotations
 
 import warnings
 from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
-from monge.io.clouds._formats import file_kind
+from monge.io import FileFormatError
 from monge.io.output._cache import Cache
-from monge.io.tables._table import folded, read_table
+from monge.io.tables._table import folded
 from monge.study._channels import are_cytometer_channels
-from monge.study._entries import Entry, sample_entries
-from monge.study._files import describing_others, list_folder, main_family
-from monge.study._labels import (
-    Labels,
-    labels_from_folders,
-    labels_from_table,
-    labels_of_samples,
-    no_labels,
-)
-from monge.study._options import REFERENCES, Options
+from monge.study._entries import Entry
+from monge.study._files import describing_others
+from monge.study._labels import Labels
 from monge.study._reader import Reader, Specimen
+from monge.study._settings import Preparing, Reading, Selection
+from monge.study._sources import Listing
 from monge.study._specimens import (
     bad_files_error,
     conform,
@@ -30,28 +27,32 @@ from monge.study._specimens import (
     read_each,
     settle,
 )
-from monge.study._survey import survey
 from monge.study._workers import Workers
 from monge.transport import Cloud
 
 _FEWEST_CLOUDS = 3
+_MOST_HELD_NUMBERS = 25_000_000
 
 
 @dataclass(frozen=True)
 class Study:
-    """`options` has every choice filled in. `bad_files` holds a message for each file skipped.
+    """`reading` and `preparing` have every choice filled in, and `bad_files` holds a message for
+    each file skipped.
 
-    The clouds of `specimens` are cut to one point; `entries` say where the whole ones are.
+    The clouds of `specimens` are cut to one point. `held` has the reduced clouds by row, as far as
+    they fit in a small budget of memory, and `clouds` gives any of them.
     """
 
-    folder: Path
-    options: Options
+    title: str
+    selection: Selection
+    reading: Reading
+    preparing: Preparing
     reader: Reader
     entries: list[Entry]
     digests: list[str]
     specimens: list[Specimen]
+    held: dict[int, Cloud]
     labels: Labels
-    reference: str | Cloud
     passed_over: list[str]
     bad_files: list[str]
 
@@ -63,87 +64,151 @@ class Study:
     def channels(self) -> tuple[str, ...] | None:
         return self.specimens[0].cloud.feature_names
 
+    @property
+    def dim(self) -> int:
+        return self.specimens[0].cloud.dim
+
+    @property
+    def kind(self) -> str:
+        return self.specimens[0].kind
+
     def with_channels(self, names: tuple[str, ...] | None) -> Study:
         """In this order and spelling."""
         if names is None or names == self.channels:
             return self
-        return replace(self, specimens=[one.with_channels(names) for one in self.specimens])
+        specimens = [one.with_channels(names) for one in self.specimens]
+        return replace(self, specimens=specimens, held={})
+
+    def clouds(self, rows: Iterable[int], workers: Workers) -> list[Cloud]:
+        """The reduced clouds, as stored. Those that are not held are read again."""
+        rows = list(rows)
+        absent = [row for row in rows if row not in self.held]
+        read = partial(read_cloud_of, reader=self.reader, channels=self.channels)
+        found = workers.map(read, [self.entries[row] for row in absent], "Reading again")
+        clouds = self.held | dict(zip(absent, found, strict=True))
+        return [clouds[row] for row in rows]
+
+    def read_alike(self, path: Path) -> Cloud:
+        """Another file, such as a reference, read as the study's were."""
+        return conform(self.reader.read(path), self.dim, self.channels, "the clouds").cloud
 
 
-def _list_entries(
-    folder: Path, options: Options, scratch: Path
-) -> tuple[list[Entry], Labels, list[Path]]:
-    """Also every file that was found."""
-    if options.sample is not None:
-        named = [] if options.labels else [options.target, options.group, options.batch]
-        entries, samples = sample_entries(folder, options, scratch, list(filter(None, named)))
-        return entries, labels_of_samples(samples.names, samples.facts, options), []
-    if folder.is_file():
-        raise ValueError(f"{folder} is not a folder; for one table of all samples, give --sample")
-    table = read_table(options.labels, encoding=options.encoding) if options.labels else None
-    found = list_folder(folder, skip=filter(None, [options.labels]), exclude=options.exclude)
-    files = main_family(found, table)
-    if table is not None:
-        labels = labels_from_table(files, folder, table, options)
-    else:
-        labels = labels_from_folders(files) if options.folder_labels else no_labels(len(files))
-    return [Entry(file.relative_to(folder).as_posix(), file) for file in files], labels, found
+def read_cloud_of(entry: Entry, reader: Reader, channels: tuple[str, ...] | None) -> Cloud:
+    specimen = entry.read(reader)
+    return conform(specimen, specimen.cloud.dim, channels, "the other clouds").cloud
 
 
 def load_study(
-    folder: Path, options: Options, workers: Workers, cache: Cache, scratch: Path
+    listing: Listing,
+    reading: Reading,
+    preparing: Preparing,
+    workers: Workers,
+    cache: Cache,
 ) -> Study:
-    """The samples of a table are kept in `scratch` for as long as the study is used."""
-    folder = folder.absolute() if workers.client else folder
-    entries, labels, found = _list_entries(folder, options, scratch)
-    files = [entry.path for entry in entries]
-    own_files = files if options.sample is None else []
-    preset_is_open = options.preset is None
-    options = options.with_preset(str(file_kind(files[0])) if own_files else "table")
-    reader = make_reader(options, own_files)
-    read, digests, faults = survey(entries, reader, workers, cache)
+    entries, preset_is_open = listing.entries, reading.preset is None
+    _require_enough(len(entries), listing)
+    reading = reading.with_preset(entries[0].kind)
+    reader = make_reader(reading, [entry.path for entry in entries if entry.kind == "image"])
+    read, digests, faults, whole = _survey(entries, reader, workers, cache)
     if read:
         read, misfits = _agreeing(read)
         faults |= misfits
-    strays = set(describing_others(faults, files, options.encoding))
+    files = [entry.path for entry in entries]
+    strays = set(describing_others(faults, files, reading.encoding))
     bad_files = {file: faults[file] for file in sorted(faults.keys() - strays)}
-    if bad_files and not (options.skip_bad and read):
+    if bad_files and not (listing.selection.skip_bad and read):
         raise bad_files_error(bad_files, can_skip=bool(read))
-    if len(read) < _FEWEST_CLOUDS:
-        raise ValueError(
-            f"an analysis needs {_FEWEST_CLOUDS} clouds or more, and {folder} has {len(read)}"
-        )
+    _require_enough(len(read), listing)
 
     specimens = list(read.values())
     pass_on_remarks(specimens)
-    if preset_is_open and options.preset == "none":
+    if preset_is_open and reading.preset == "none":
         _suggest_preset(specimens[0].cloud)
-    passed_over = (set(found) - set(files)) | strays
     return Study(
-        folder,
-        settle(replace(options, invert=reader.invert), specimens[0]),
+        listing.title,
+        listing.selection,
+        replace(reading, invert=reader.invert),
+        settle(preparing, reading.preset, specimens[0]),
         reader,
         [entry for entry in entries if entry.path in read],
         [digests[file] for file in read],
-        specimens,
-        labels.take([row for row, file in enumerate(files) if file in read]),
-        _reference(str(options.reference), reader, specimens[0].cloud),
-        sorted(file.relative_to(folder).as_posix() for file in passed_over),
+        list(map(_cut, specimens)),
+        {row: one.cloud for row, (file, one) in enumerate(read.items()) if file in whole},
+        listing.labels.take([row for row, file in enumerate(files) if file in read]),
+        sorted([*listing.others, *(entry.name for entry in entries if entry.path in strays)]),
         list(bad_files.values()),
     )
+
+
+def _require_enough(count: int, listing: Listing) -> None:
+    if count < _FEWEST_CLOUDS:
+        raise ValueError(
+            f"an analysis needs {_FEWEST_CLOUDS} clouds or more, and {listing.title} has {count}"
+        )
+
+
+def _survey(
+    entries: Sequence[Entry], reader: Reader, workers: Workers, cache: Cache
+) -> tuple[dict[Path, Specimen], dict[Path, str], dict[Path, str], set[Path]]:
+    """By path: specimens, digests, the faults of the rest, and which specimens are not cut."""
+    specimens, digests, faults, unseen = {}, {}, {}, []
+    for entry, digest in zip(entries, workers.map(_digest, entries, "Looking"), strict=True):
+        if isinstance(digest, FileFormatError):
+            faults[entry.path] = str(digest)
+            continue
+        digests[entry.path], key = digest, cache.key("specimen", reader, str(entry.path), digest)
+        if (known := cache.get(key)) is not None:
+            specimens[entry.path] = replace(known, path=entry.path)
+        else:
+            unseen.append((entry, key))
+    # A cluster's workers read their files again, which costs less than sending clouds both ways.
+    budget = 0 if workers.client else _MOST_HELD_NUMBERS // len(entries)
+    inspect, whole = partial(_inspect, reader=reader, budget=budget), set()
+    found = workers.map(inspect, [entry for entry, _ in unseen], "Reading")
+    for (entry, key), result in zip(unseen, found, strict=True):
+        if isinstance(result, FileFormatError):
+            faults[entry.path] = str(result)
+            continue
+        specimens[entry.path], is_whole = result
+        whole |= {entry.path} if is_whole else set()
+        cache.put(key, _cut(specimens[entry.path]))
+    in_order = {entry.path: specimens[entry.path] for entry in entries if entry.path in specimens}
+    return in_order, digests, faults, whole
+
+
+def _digest(entry: Entry) -> str | FileFormatError:
+    try:
+        return entry.digest()
+    except FileFormatError as error:
+        return error
+
+
+def _inspect(entry: Entry, reader: Reader, budget: int) -> tuple[Specimen, bool] | FileFormatError:
+    try:
+        specimen = entry.read(reader)
+    except FileFormatError as error:
+        return error
+    fits = specimen.cloud.points.size <= budget
+    return specimen if fits else _cut(specimen), fits
+
+
+def _cut(specimen: Specimen) -> Specimen:
+    cloud = specimen.cloud
+    first = Cloud(cloud.points[:1].copy(), feature_names=cloud.feature_names)
+    return replace(specimen, cloud=first)
 
 
 def _suggest_preset(cloud: Cloud) -> None:
     """A table or array does not say what it holds, and "none" is a poor choice for some."""
     if are_cytometer_channels(cloud.feature_names or ()):
         message = (
-            "The columns look like a cytometer's, but are used as stored. --preset cytometry"
+            "The columns look like a cytometer's, but are used as stored. `preset='cytometry'`"
             " leaves out time and barcodes, and takes the arcsinh."
         )
     elif cloud.dim == 3 and not cloud.feature_names:
         message = (
-            "Position, size and pose count as stored. If these are scans, give --preset scan;"
-            " --preset none keeps them as they are."
+            "Position, size and pose count as stored. If these are scans, give `preset='scan'`;"
+            " `preset='none'` keeps them as they are."
         )
     else:
         return
@@ -162,9 +227,3 @@ def _agreeing(read: dict[Path, Specimen]) -> tuple[dict[Path, Specimen], dict[Pa
     return read_each(
         list(read), lambda file: conform(read[file], model.dim, model.feature_names, other)
     )
-
-
-def _reference(choice: str, reader: Reader, model: Cloud) -> str | Cloud:
-    if choice in REFERENCES:
-        return choice
-    return conform(reader.read(Path(choice)), model.dim, model.feature_names, "the clouds").cloud

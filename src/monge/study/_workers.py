@@ -12,9 +12,10 @@ from typing import Any, TypeVar
 from joblib import parallel_config
 
 from monge._base.extras import require
+from monge._base.machine import thread_count
 from monge._base.progress import track
 from monge.clouds._parallel import batches_for, map_batch, stream_parallel
-from monge.study._options import Options
+from monge.study._settings import check_range
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -23,6 +24,18 @@ Result = TypeVar("Result")
 _FEWEST_FOR_PROCESSES = 500
 _BATCHES_AHEAD = 8
 _SECONDS_TO_CONNECT = 15
+
+
+@dataclass(frozen=True, kw_only=True)
+class Computing:
+    """Where the work is done, and whether that of an earlier run is done again."""
+
+    jobs: int | None = None
+    scheduler: str | None = None
+    refit: bool = False
+
+    def __post_init__(self) -> None:
+        check_range(self, "jobs", 1, 1_024)
 
 
 @dataclass(frozen=True)
@@ -56,18 +69,18 @@ class Workers:
 
 
 @contextmanager
-def workers_for(options: Options) -> Iterator[Workers]:
-    if options.scheduler is None:
-        yield Workers(options.n_jobs)
+def workers_for(settings: Computing) -> Iterator[Workers]:
+    if settings.scheduler is None:
+        yield Workers(thread_count(settings.jobs))
         return
     require("dask")
     from distributed import Client
 
     try:
-        client = Client(options.scheduler, timeout=_SECONDS_TO_CONNECT)
+        client = Client(settings.scheduler, timeout=_SECONDS_TO_CONNECT)
     except (OSError, ValueError) as error:
-        raise ValueError(f"--scheduler {options.scheduler!r} cannot be reached: {error}") from None
+        raise ValueError(f"`scheduler` {settings.scheduler!r} cannot be reached: {error}") from None
     with client:
         if not client.nthreads():
-            raise ValueError(f"--scheduler {options.scheduler!r} has no workers yet")
-        yield Workers(options.n_jobs, client)
+            raise ValueError(f"`scheduler` {settings.scheduler!r} has no workers yet")
+        yield Workers(thread_count(settings.jobs), client)

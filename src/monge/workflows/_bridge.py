@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from monge._base.checks import check_choice
 from monge.clouds._geometry import mean
-from monge.io import save_model
 from monge.io._errors import fault
 from monge.io.clouds._formats import file_kind
-from monge.io.output._destination import earlier_outputs, staged
-from monge.io.output._write import write_json, write_table
-from monge.study._options import Options
 from monge.study._reader import Reader, Specimen
+from monge.study._settings import Preparing, Reading
 from monge.study._specimens import (
     make_reader,
     read_all,
@@ -26,7 +24,6 @@ from monge.study._specimens import (
 from monge.transport import Cloud, sliced_wasserstein
 from monge.workflows._bridge_model import BridgeModel, Units, column_labels
 
-_MODEL, _PREDICTIONS, _SUMMARY = _OUTPUTS = "model.safetensors", "predictions.csv", "summary.json"
 _FEWEST_POINTS = 20
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.2, 2000
 _MOST_ROUNDS = 1_000_000
@@ -34,7 +31,7 @@ _MOST_ROUNDS = 1_000_000
 
 @dataclass(frozen=True, kw_only=True)
 class Training:
-    """The flags of `monge bridge` that `Options` lacks. None leaves a choice to the method."""
+    """How a bridge is learned. None leaves a choice to the method."""
 
     method: str
     diffusion: float | None
@@ -43,82 +40,76 @@ class Training:
     device: str
 
     def __post_init__(self) -> None:
-        check_choice(self.method, "--method", ("enot", "lightsb"))
+        check_choice(self.method, "`method`", ("enot", "lightsb"))
         if self.diffusion is not None and not 0 <= self.diffusion < math.inf:
-            raise ValueError(f"--diffusion must be finite and not negative, not {self.diffusion}")
+            raise ValueError(f"`diffusion` must be finite and not negative, not {self.diffusion}")
         if self.diffusion == 0 and self.method == "lightsb":
-            raise ValueError("--diffusion 0 needs --method enot")
+            raise ValueError("`diffusion=0` needs `method='enot'`")
         if self.rounds is not None and not 1 <= self.rounds <= _MOST_ROUNDS:
-            raise ValueError(f"--rounds must be from 1 to {_MOST_ROUNDS:,}, not {self.rounds}")
+            raise ValueError(f"`rounds` must be from 1 to {_MOST_ROUNDS:,}, not {self.rounds}")
 
 
-def bridge_into(
-    out: Path, source: Path, target: Path, options: Options, training: Training
-) -> dict[str, Any]:
-    """Write the model, the moved source and the summary into `out`, and return the summary."""
-    _protect_earlier_results(out, [source, target])
-    with staged(out, _OUTPUTS) as scratch:
-        specimens, reader, options = _read(source, target, options)
-        units = _choose_units(specimens, options.cofactor or 0.0, standardize=training.standardize)
-        rng = np.random.default_rng(options.seed)
-        (starts, new_starts), (ends, new_ends) = (_split(one, units, rng) for one in specimens)
-        bridge = _estimator(training, options.seed).fit(starts, ends)
-        # The file may be opened on a machine without this device.
-        bridge.set_params(device="cpu")
-        channels = specimens[0].cloud.feature_names
-        model = BridgeModel(bridge=bridge, channels=channels, _reader=reader, _units=units)
+@dataclass(frozen=True)
+class LearnedBridge:
+    """`moved` holds an end for each point of the source."""
 
-        fellows = rng.permutation(len(ends))[: len(new_starts)]
-        guesses = {
-            "bridge": (bridge.sample(new_starts.points, random_state=rng), new_starts.weights),
-            "mean_shift": (new_starts.points + mean(ends) - mean(starts), new_starts.weights),
-            "unmoved": (new_starts.points, new_starts.weights),
-            "floor": (ends.points[fellows], ends.weights[fellows]),
-        }
-        summary = {
-            "method": training.method,
-            "diffusion": bridge.diffusion_,
-            "rounds": bridge.n_rounds,
-            "seed": options.seed,
-            "preset": options.preset,
-            "cofactor": options.cofactor,
-            "standardized": training.standardize,
-            "channels": column_labels(channels, starts.dim),
-            "points": [len(one.cloud) for one in specimens],
-            "held_out": [len(new_starts), len(new_ends)],
-            "distance": {
-                name: sliced_wasserstein(Cloud(*guess), new_ends, random_state=options.seed)
-                for name, guess in guesses.items()
-            },
-        }
-        save_model(model, scratch / _MODEL)
-        write_table(model._move(specimens[:1], options.seed), scratch / _PREDICTIONS)
-        write_json(scratch / _SUMMARY, summary)
-    return summary
+    model: BridgeModel
+    moved: pd.DataFrame
+    summary: dict[str, Any]
 
 
-def _protect_earlier_results(out: Path, inputs: list[Path]) -> None:
-    """A run replaces all that monge wrote in `out` before, which must be an earlier bridge."""
-    earlier = [path for path in earlier_outputs(out) if path.parent == out and path.exists()]
-    if any(path.name not in _OUTPUTS for path in earlier):
-        raise ValueError(f"{out} holds the results of another command; choose another --out")
-    for path in inputs:
-        if path.resolve() in [one.resolve() for one in earlier]:
-            raise ValueError(f"{path} would be replaced; choose another --out")
+def learn_bridge(
+    source: Path, target: Path, reading: Reading, preparing: Preparing, training: Training
+) -> LearnedBridge:
+    reading = reading.for_draws(file_kind(source))
+    specimens, reader = _read(source, target, reading)
+    cofactor = settle(preparing, reading.preset, specimens[0]).cofactor or 0.0
+    units = _choose_units(specimens, cofactor, standardize=training.standardize)
+    rng = np.random.default_rng(reading.seed)
+    (starts, new_starts), (ends, new_ends) = (_split(one, units, rng) for one in specimens)
+    bridge = _estimator(training, reading.seed).fit(starts, ends)
+    # The file may be opened on a machine without this device.
+    bridge.set_params(device="cpu")
+    channels = specimens[0].cloud.feature_names
+    model = BridgeModel(bridge=bridge, channels=channels, _reader=reader, _units=units)
+
+    fellows = rng.permutation(len(ends))[: len(new_starts)]
+    guesses = {
+        "bridge": (bridge.sample(new_starts.points, random_state=rng), new_starts.weights),
+        "mean_shift": (new_starts.points + mean(ends) - mean(starts), new_starts.weights),
+        "unmoved": (new_starts.points, new_starts.weights),
+        "floor": (ends.points[fellows], ends.weights[fellows]),
+    }
+    summary = {
+        "method": training.method,
+        "diffusion": bridge.diffusion_,
+        "rounds": bridge.n_rounds,
+        "seed": reading.seed,
+        "preset": reading.preset,
+        "cofactor": cofactor,
+        "standardized": training.standardize,
+        "channels": column_labels(channels, starts.dim),
+        "points": [len(one.cloud) for one in specimens],
+        "held_out": [len(new_starts), len(new_ends)],
+        "distance": {
+            name: sliced_wasserstein(Cloud(*guess), new_ends, random_state=reading.seed)
+            for name, guess in guesses.items()
+        },
+    }
+    return LearnedBridge(model, model._move(specimens[:1], reading.seed), summary)
 
 
-def _read(source: Path, target: Path, options: Options) -> tuple[list[Specimen], Reader, Options]:
-    options = replace(options.for_samples(file_kind(source)), points=None)
+def _read(source: Path, target: Path, reading: Reading) -> tuple[list[Specimen], Reader]:
     for path in (source, target):
         if path.is_dir():
             raise fault(path, "this is a folder, and a bridge joins two files")
-    reader = make_reader(options, [source, target])
+    reader = make_reader(reading, [source, target]).whole()
     read = read_all([source, target], reader.read)
     specimens, channels = [read[source], read[target]], read[source].cloud.feature_names
     for one in specimens:
         if (count := np.count_nonzero(one.cloud.weights)) < _FEWEST_POINTS:
             raise fault(one.path, f"a bridge needs {_FEWEST_POINTS} points or more, not {count}")
-    return specimens, reader.keeping(channels), settle(options, specimens[0])
+    return specimens, reader.keeping(channels)
 
 
 def _choose_units(specimens: list[Specimen], cofactor: float, *, standardize: bool) -> Units:

@@ -10,20 +10,21 @@ import numpy as np
 
 from monge._base.checks import Floats, check_choice
 from monge._base.progress import track
-from monge.study._options import Options
-from monge.workflows._samples import Sample, load_samples
+from monge.study._settings import Preparing, Reading
+from monge.workflows._sides import Side, load_sides
 
 if TYPE_CHECKING:
     from monge.neural import TwoSampleResult
 
 _ROWS_INSPECTED = 1500
+_MOST_PERMUTATIONS = 9_999
 
 
 @dataclass(frozen=True)
 class Comparison:
     """`shown` holds some held-out rows of each sample, and `scores` the witness at them."""
 
-    samples: tuple[Sample, Sample]
+    samples: tuple[Side, Side]
     channels: list[str]
     result: TwoSampleResult
     shown: list[Floats]
@@ -32,12 +33,19 @@ class Comparison:
 
 
 def compare(
-    paths: tuple[Path, Path], options: Options, *, group: str | None, method: str
+    paths: tuple[Path, Path],
+    reading: Reading,
+    preparing: Preparing,
+    *,
+    group: str | None,
+    method: str,
+    permutations: int,
+    device: str,
 ) -> Comparison:
-    check_choice(method, "--method", ("network", "ntk"))
-    if not options.permutations:
-        raise ValueError("--permutations must be at least 1")
-    (first, second), channels, options = load_samples(paths, options, group)
+    check_choice(method, "`method`", ("network", "ntk"))
+    if not 1 <= permutations <= _MOST_PERMUTATIONS:
+        raise ValueError(f"`permutations` must be at least 1 and at most {_MOST_PERMUTATIONS:,}")
+    (first, second), channels, preset, cofactor = load_sides(paths, reading, preparing, group)
 
     from monge.neural import two_sample_test  # slow to import, so bad files are reported first
 
@@ -49,11 +57,11 @@ def compare(
         second.rows,
         groups=groups,
         method=method,
-        device=options.device,
-        n_permutations=options.permutations or 1,
-        random_state=options.seed,
+        device=device,
+        n_permutations=permutations,
+        random_state=reading.seed,
     )
-    rng = np.random.default_rng(options.seed)
+    rng = np.random.default_rng(reading.seed)
     shown = [
         sample.rows[rng.permutation(np.flatnonzero(held_out))[:_ROWS_INSPECTED]]
         for sample, held_out in zip((first, second), result.held_out, strict=True)
@@ -69,10 +77,10 @@ def compare(
         "network_pvalue": result.network_pvalue,
         "kernel_pvalue": result.kernel_pvalue,
         "method": method,
-        "permutations": options.permutations,
-        "seed": options.seed,
-        "preset": options.preset,
-        "cofactor": options.cofactor,
+        "permutations": permutations,
+        "seed": reading.seed,
+        "preset": preset,
+        "cofactor": cofactor,
         "points": [len(first.rows), len(second.rows)],
         "stored_points": [first.stored_rows, second.stored_rows],
         "groups": groups and [len(set(labels)) for labels in groups],

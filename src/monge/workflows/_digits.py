@@ -8,8 +8,9 @@ from __future__ import annotations
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 from sklearn.datasets import load_digits
+
+from monge.io.output._images import write_image
 
 _PER_DIGIT = 40
 _BRIGHTNESS_PER_LEVEL = 15
@@ -20,10 +21,8 @@ def write_digits(training: Path, unseen: Path, seed: int) -> None:
     digits = load_digits()
     pixels = (digits.images * _BRIGHTNESS_PER_LEVEL).astype(np.uint8)
     rng = np.random.default_rng(seed)
-    unseen.mkdir(parents=True)
     for digit in digits.target_names:
         spare, *rows = rng.permutation(np.flatnonzero(digits.target == digit))[: _PER_DIGIT + 1]
-        Image.fromarray(pixels[spare]).save(unseen / f"digit_{digit}.png")
-        (training / str(digit)).mkdir(parents=True)
+        write_image(pixels[spare], unseen / f"digit_{digit}.png")
         for row in rows:
-            Image.fromarray(pixels[row]).save(training / str(digit) / f"{row:04}.png")
+            write_image(pixels[row], training / str(digit) / f"{row:04}.png")

@@ -35,10 +35,10 @@ def staged(out: Path, names: Sequence[str] = _FIXED_NAMES) -> Iterator[Path]:
     `names` are always written, and the first tells this command's results from another's.
     """
     if out.exists() and not out.is_dir():
-        raise ValueError(f"--out must be a folder, but {out} is a file")
+        raise ValueError(f"`out` must be a folder, but {out} is a file")
     written = _read_manifest(out)
     if names[0] not in written and any((out / name).exists() for name in written):
-        raise ValueError(f"{out} holds the results of another command; choose another --out")
+        raise ValueError(f"{out} holds the results of another command; choose another `out`")
     _refuse_foreign(out, [*names, *written], written)
     created = not out.exists()
     out.mkdir(parents=True, exist_ok=True)
@@ -99,7 +99,7 @@ def _refuse_foreign(out: Path, names: Iterable[str], written: dict[str, list[str
     if foreign:
         raise ValueError(
             f"{out} holds {', '.join(foreign)}, which monge did not write or which changed since;"
-            " move that away or choose another --out"
+            " move that away or choose another `out`"
         )
 
 
@@ -110,7 +110,7 @@ def _read_manifest(out: Path) -> dict[str, list[str]]:
     try:
         listed = {name: list(sums) for name, sums in json.loads(path.read_bytes()).items()}
     except (ValueError, AttributeError, TypeError) as error:
-        raise ValueError(f"{path} is damaged; remove it or choose another --out") from error
+        raise ValueError(f"{path} is damaged; remove it or choose another `out`") from error
     inside = out.resolve()
     return {name: v for name, v in listed.items() if (out / name).resolve().is_relative_to(inside)}
 

@@ -37,7 +37,7 @@ def read_blocks(
     if suffix == ".h5ad":
         return _anndata_blocks(path, representation)
     if representation is not None:
-        raise ValueError("--representation is for an AnnData file")
+        raise ValueError("`representation` is for an AnnData file")
     if suffix in (".parquet", ".pq"):
         return _parquet_blocks(path)
     return _text_blocks(path, encoding, decimal, sheet)
@@ -93,7 +93,7 @@ def _anndata_blocks(path: Path, representation: str | None) -> Iterator[pd.DataF
             remedy = "open it with anndata.read_h5ad and write it again"
             raise fault(path, f"it has the layout of AnnData before 0.7; {remedy}")
         stored = {key: file[kind][key] for kind in ("layers", "obsm") for key in file.get(kind, ())}
-        others = f"; --representation can name {listed(stored)}" if stored else ""
+        others = f"; `representation` can name {listed(stored)}" if stored else ""
         matrix = file.get("X") if representation is None else stored.get(representation)
         if matrix is None:
             raise fault(path, f"there is no matrix {quoted(representation or 'X')}{others}")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from unicodedata import normalize
@@ -57,10 +57,14 @@ def split_samples(
     decimal: str | None = None,
     sheet: str | None = None,
     representation: str | None = None,
+    blocks: Iterator[pd.DataFrame] | None = None,
 ) -> Samples:
-    """`labels` must be constant within each sample, and `wanted` are channels even if they are."""
+    """`labels` must be constant within each sample, and `wanted` are channels even if they are.
+
+    Given `blocks` take the place of the file's, and `path` then only names them.
+    """
     splitter = None
-    blocks = read_blocks(
+    blocks = blocks or read_blocks(
         path, encoding=encoding, decimal=decimal, sheet=sheet, representation=representation
     )
     for block in track(blocks, description="Splitting the table"):
@@ -137,7 +141,7 @@ class _Splitter:
             raise fault(self.path, f"no column of numbers varies within a sample{flaws}")
         for name in channels:
             if name in self.flaws and folded(name) in (asked or {folded(name)}) - dropped:
-                raise fault(self.path, f"{self.flaws[name]}; mend it, or give --channels")
+                raise fault(self.path, f"{self.flaws[name]}; mend it, or give `channels`")
         names = sorted(self.codes)
         order = [self.codes[name] for name in names]
         facts = pd.DataFrame({self.sample: list(self.codes), **self.firsts}, dtype=object)
@@ -179,7 +183,7 @@ class _Splitter:
         try:
             mark = self.mark = self.mark or decimal_mark(cells, self.delimiter)
         except AmbiguousNumberError as error:
-            self.flaws.setdefault(name, f"in column {quoted(name)}, {error} (see --decimal)")
+            self.flaws.setdefault(name, f"in column {quoted(name)}, {error} (see `decimal`)")
             return np.full(len(cells), np.nan)
         try:
             if mark == ",":

@@ -40,7 +40,7 @@ def sheet_lines(path: Path, sheet: str | None) -> io.StringIO:
                 raise fault(path, f"the sheet is over the limit of {_MOST_CELLS:,} cells")
     if others:
         names = listed(other.title for other in others)
-        remark = f"the sheet {quoted(chosen.title)} is read; --sheet can name {names}"
+        remark = f"the sheet {quoted(chosen.title)} is read; `sheet` can name {names}"
         warnings.warn(f"{path}: {remark}", stacklevel=2)
     text = io.StringIO()
     writer = csv.writer(text, delimiter="\t", lineterminator="\n")

@@ -12,14 +12,14 @@ function drawScores() {
   const methods = Object.keys(data.methods);
   const scores = summary.accuracy ?? summary.r2;
   const traces = methods.flatMap((method, y) => {
-    const color = method === "lot" ? ACCENT : "#6b7785";
+    const color = method === summary.view ? ACCENT : "#6b7785";
     const bar = { ...strokes([summary.interval[method]], [[y, y]]), line: { color, width: 3 } };
     return [bar, { ...dots([scores[method]], [y], [], { color, size: 12, opacity: 1 }), hoverinfo: "x" }];
   });
   return plot("score-chart", traces, {
     xaxis: classified ? axis("Held-out accuracy", { range: [0, 1.04], tickformat: ".0%" }) : axis("Held-out R²", { rangemode: "tozero" }),
-    yaxis: namedAxis("", Object.values(data.methods), { range: [2.6, -0.6] }),
-    shapes: [guide(scores.chance, -0.6, scores.chance, 2.6)],
+    yaxis: namedAxis("", Object.values(data.methods), { range: [methods.length - 0.4, -0.6] }),
+    shapes: [guide(scores.chance, -0.6, scores.chance, methods.length - 0.4)],
   });
 }
 
@@ -89,7 +89,7 @@ function drawLegend(sets, chosen, choose) {
 const labelSets = { classify: data.sets, regress: null }[summary.task];
 
 function drawMaps() {
-  const components = summary.mode_shares.map((share, i) => `PC ${i + 1} (${percent(share)})`);
+  const components = data.componentShares.map((share, i) => `PC ${i + 1} (${percent(share)})`);
   const colorings = [...(summary.task ? [[summary.target, labelSets]] : []), ...data.groupings.map((sets) => [sets.title, sets]), ["cluster", data.clusters]];
   const color = fillSelect("map-color", column(colorings, 0));
   const [across, up] = [fillSelect("map-x", components), fillSelect("map-y", components, 1)];

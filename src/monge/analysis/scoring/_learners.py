@@ -16,6 +16,7 @@ import numpy as np
 
 from monge._base.checks import Floats, Integers
 from monge._base.saving import saved
+from monge.analysis._geometry import distance_unit
 
 # Choosing takes cubic time for every learner, and gains little from more clouds than this.
 _MOST_CLOUDS_FOR_CHOICE = 800
@@ -47,12 +48,6 @@ class Learner:
 
 
 LEARNERS = tuple(Learner(width, ridge) for width in _WIDTHS for ridge in _RIDGES)
-
-
-def distance_unit(squared_distances: Floats) -> float:
-    """The median squared distance between clouds that differ."""
-    positive = squared_distances[squared_distances > 0]
-    return float(np.median(positive)) if positive.size else 1.0
 
 
 def bordered(kernel: Floats, ridge: float) -> Floats:

@@ -10,13 +10,32 @@ from scipy.spatial.distance import squareform
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.metrics import silhouette_score
-from sklearn.metrics.pairwise import euclidean_distances
 
 from monge._base.checks import Floats, Integers
+from monge.analysis._geometry import (
+    MOST_PAIRED_CLOUDS,
+    cross_distances,
+    sample_rows,
+    squared_distances,
+)
+from monge.study._design import Design
+from monge.study._settings import check_range
 
 _N_COMPONENTS = 30
 _MOST_CLUSTERS_TRIED = 12
 _MOST_LEAVES_DRAWN = 200
+
+
+@dataclass(frozen=True, kw_only=True)
+class Clustering:
+    clusters: int | None = None
+
+    def __post_init__(self) -> None:
+        check_range(self, "clusters", 2, 500)
+
+    def check(self, n_clouds: int) -> None:
+        if self.clusters and self.clusters >= n_clouds:
+            raise ValueError(f"`clusters` must be less than the number of clouds, {n_clouds}")
 
 
 @dataclass(frozen=True)
@@ -50,17 +69,27 @@ class Clusters:
         return [f"cluster {code + 1}" for code in range(self.codes.max() + 1)]
 
 
-def squared_distances(vectors: Floats) -> Floats:
-    squared = euclidean_distances(vectors - vectors.mean(axis=0), squared=True)
-    # Rounding leaves identical clouds a trace apart.
-    squared[squared < 1e-13 * squared.max()] = 0
-    return squared
+@dataclass(frozen=True)
+class Structure:
+    """Of the headline view. `discriminants` is None unless there are classes."""
+
+    components: Components
+    discriminants: Floats | None
+    clusters: Clusters
+    clusters_were_asked: bool
 
 
-def cross_distances(vectors: Floats, others: Floats) -> Floats:
-    """Squared, from each of `vectors` to each of `others`."""
-    center = others.mean(axis=0)
-    return euclidean_distances(vectors - center, others - center, squared=True)
+def find_structure(
+    vectors: Floats, design: Design | None, settings: Clustering, seed: int
+) -> Structure:
+    components, discriminants = principal_components(vectors, seed), None
+    if design is not None and design.classes is not None:
+        codes = np.full(len(vectors), -1)
+        codes[design.rows] = design.values
+        discriminants = discriminant_map(components, codes)
+    count = settings.clusters or (design.n_classes if design else None)
+    clusters = find_clusters(vectors, sample_rows(len(vectors), MOST_PAIRED_CLOUDS, seed), count)
+    return Structure(components, discriminants, clusters, settings.clusters is not None)
 
 
 def principal_components(vectors: Floats, seed: int) -> Components:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import trimesh
 
-from monge.analysis._surface import coarsen, fit_surface
+from monge.analysis.findings._surface import coarsen, fit_surface
 from tests.analysis.synthetic import hill
 
 

@@ -6,14 +6,14 @@ from scipy import stats
 from scipy.spatial.distance import cdist
 from sklearn.metrics import r2_score
 
-from monge.analysis._validation import (
-    Task,
+from monge.analysis.scoring._cross_validation import (
     cross_validate,
     make_folds,
     p_value,
     shuffled_scores,
     shuffles,
 )
+from tests.analysis.synthetic import design_of
 
 
 def distances(x):
@@ -37,13 +37,13 @@ def test_groups_stop_a_subject_from_being_recognised():
     rng = np.random.default_rng(0)
     subjects = np.arange(90) // 3
     x = rng.normal(size=(30, 20))[subjects] + rng.normal(0, 0.01, (90, 20))
-    assert validate(x, Task(subjects % 3, 3, np.arange(90))).value == 1
-    assert validate(x, Task(subjects % 3, 3, subjects)).value < 0.55
+    assert validate(x, design_of(subjects % 3, 3, np.arange(90))).value == 1
+    assert validate(x, design_of(subjects % 3, 3, subjects)).value < 0.55
 
 
 def test_a_held_out_label_does_not_reach_its_own_prediction():
     rng = np.random.default_rng(0)
-    x, task = rng.normal(size=(12, 4)), Task(np.arange(12) % 3, 3, np.arange(12))
+    x, task = rng.normal(size=(12, 4)), design_of(np.arange(12) % 3, 3, np.arange(12))
     changed = replace(task, values=np.where(np.arange(12) == 0, 2, task.values))
     before, after = validate(x, task).outputs, validate(x, changed).outputs
     np.testing.assert_array_equal(before[0], after[0])
@@ -52,7 +52,7 @@ def test_a_held_out_label_does_not_reach_its_own_prediction():
 
 def test_shuffled_labellings_together_score_as_they_do_alone():
     rng = np.random.default_rng(0)
-    x, task = rng.normal(size=(15, 4)), Task(rng.normal(size=15), None, np.arange(15))
+    x, task = rng.normal(size=(15, 4)), design_of(rng.normal(size=15), None, np.arange(15))
     labellings = list(shuffles(task, 5, 0))
     folds = make_folds(task.groups, None, 0)
     together = shuffled_scores(distances(x), task, folds, np.transpose(labellings))
@@ -63,7 +63,7 @@ def test_shuffled_labellings_together_score_as_they_do_alone():
 def test_p_values_are_not_too_small_when_only_subjects_differ():
     rng = np.random.default_rng(0)
     subjects = np.arange(24) // 2
-    task, folds = Task(subjects % 2, 2, subjects), make_folds(subjects, 4, 0)
+    task, folds = design_of(subjects % 2, 2, subjects), make_folds(subjects, 4, 0)
     found = []
     for seed in range(60):
         x = rng.normal(size=(12, 5))[subjects] + rng.normal(0, 0.1, (24, 5))
@@ -76,14 +76,14 @@ def test_p_values_are_not_too_small_when_only_subjects_differ():
 
 def test_shuffles_keep_one_label_for_each_subject():
     groups = np.repeat(range(6), [1, 2, 3, 1, 2, 3])
-    drawn = list(shuffles(Task(groups % 2, 2, groups), 200, 0))
+    drawn = list(shuffles(design_of(groups % 2, 2, groups), 200, 0))
     assert all(len(set(zip(groups, values, strict=True))) == 6 for values in drawn)
     assert len({tuple(values) for values in drawn}) == 20  # six choose three
 
 
 def test_shuffles_keep_a_paired_design():
     groups = np.arange(8) % 4
-    drawn = list(shuffles(Task(np.arange(8) // 4, 2, groups), 200, 0))
+    drawn = list(shuffles(design_of(np.arange(8) // 4, 2, groups), 200, 0))
     assert all(np.all(values[:4] != values[4:]) for values in drawn)
     assert len({tuple(values) for values in drawn}) == 2**4
 
@@ -91,11 +91,11 @@ def test_shuffles_keep_a_paired_design():
 def test_the_interval_is_wilsons_and_counts_a_group_once():
     x = np.array([0, 0.1, 0.2, 0.3, 0.4, 5.5, 5, 5.1, 5.2, 5.3, 5.4, 5.6])[:, None]
     values = np.repeat([0, 1], 6)
-    score = validate(x, Task(values, 2, np.arange(12)))
+    score = validate(x, design_of(values, 2, np.arange(12)))
     assert score.value == 11 / 12
     assert score.interval == pytest.approx(stats.binomtest(11, 12).proportion_ci(method="wilson"))
 
-    grouped = validate(values[:, None] + x / 100, Task(values, 2, np.arange(12) % 4))
+    grouped = validate(values[:, None] + x / 100, design_of(values, 2, np.arange(12) % 4))
     assert grouped.interval == pytest.approx(stats.binomtest(4, 4).proportion_ci(method="wilson"))
 
 
@@ -103,7 +103,7 @@ def test_r2_and_its_interval_agree_with_a_plain_bootstrap():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(60, 2))
     values = 1e6 + x[:, 0] + rng.normal(0, 0.5, 60)
-    score = validate(x, Task(values, None, np.arange(60)))
+    score = validate(x, design_of(values, None, np.arange(60)))
     predicted = score.outputs[:, 0]
     assert score.value == pytest.approx(r2_score(values, predicted))
     draws = [r2_score(values[rows], predicted[rows]) for rows in rng.integers(60, size=(1000, 60))]

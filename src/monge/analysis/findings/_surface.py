@@ -9,9 +9,7 @@ from scipy.interpolate import RBFInterpolator
 from scipy.spatial import KDTree
 
 from monge._base.checks import Floats, Integers
-from monge.io import read_cloud
-from monge.study._preparation import Placements, Preparation
-from monge.study._study import Study
+from monge.analysis._evidence import Evidence
 
 _MOST_VERTICES = 6000
 _N_NEAR = 6
@@ -49,23 +47,16 @@ class Surface:
         return self.vertices + self.displacement(points - self.anchors)
 
 
-def typical_surface(
-    study: Study,
-    preparation: Preparation,
-    placements: Placements,
-    corresponding: Floats,
-    vectors: Floats,
-) -> Surface | None:
+def typical_surface(evidence: Evidence, corresponding: Floats) -> Surface | None:
     """The mesh of the cloud that lies nearest to all the others."""
+    study, vectors = evidence.study, evidence.views["lot"].vectors
     meshes = [row for row, specimen in enumerate(study.specimens) if specimen.has_faces]
-    if not meshes or preparation.cofactor:
+    if not meshes or study.preparing.cofactor or study.dim != 3:
         return None
     row = meshes[np.square(vectors - vectors.mean(axis=0)).sum(axis=1)[meshes].argmin()]
-    mesh = read_cloud(study.specimens[row].path, encoding=study.options.encoding)
-    rotation, translation, divisor = preparation.motion(placements, row)
-    faces = np.asarray(mesh.faces)[:, :: 1 if np.linalg.det(rotation) > 0 else -1]
-    vertices = (mesh.points @ rotation.T + translation) / divisor
-    return fit_surface(study.names[row], vertices, faces, corresponding[row])
+    (specimen,) = evidence.specimens([row])
+    mesh = specimen.prepare(specimen.read_whole().cloud)
+    return fit_surface(study.names[row], mesh.points, np.asarray(mesh.faces), corresponding[row])
 
 
 def fit_surface(name: str, vertices: Floats, faces: Integers, anchors: Floats) -> Surface | None:

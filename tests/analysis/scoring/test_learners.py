@@ -10,8 +10,9 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import LeaveOneGroupOut
 from sklearn.preprocessing import KernelCenterer, StandardScaler
 
-from monge.analysis._learners import LEARNERS, FittedLearner, residual_operators
-from monge.analysis._validation import Task, cross_validate, make_folds
+from monge.analysis.scoring._cross_validation import cross_validate, make_folds
+from monge.analysis.scoring._learners import LEARNERS, FittedLearner, residual_operators
+from tests.analysis.synthetic import design_of
 
 
 def refit(learner, unit, train, targets, test):
@@ -55,7 +56,9 @@ def test_held_out_errors_equal_refitting(problem, learner):
 @pytest.mark.parametrize("continuous", [False, True])
 def test_nested_validation_equals_two_plain_loops(problem, continuous):
     x, classes, groups = problem
-    task = Task(x[:, 0] ** 2 / 100, None, groups) if continuous else Task(classes, 3, groups)
+    task = (
+        design_of(x[:, 0] ** 2 / 100, None, groups) if continuous else design_of(classes, 3, groups)
+    )
     targets, squared = task.targets(task.values), cdist(x, x, "sqeuclidean")
     score = cross_validate(lambda train: squared, task, make_folds(groups, None, 0), 0)
 

@@ -12,13 +12,21 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from monge._base.checks import Floats, Integers
-from monge.analysis._embedding import Basis, Embedded, read_clouds
-from monge.analysis._evaluation import Evaluation
+from monge.analysis._evidence import Evidence
+from monge.analysis._geometry import (
+    MOST_PAIRED_CLOUDS,
+    distance_unit,
+    sample_rows,
+    squared_distances,
+)
+from monge.analysis.findings._structure import principal_components
+from monge.analysis.scoring._evaluation import Evaluation
+from monge.clouds import Embedding
+from monge.clouds._lot import warn_of_collapse
 from monge.clouds._parallel import map_parallel
 from monge.io._errors import listed
 from monge.study._study import Study
-from monge.study._workers import Workers
-from monge.transport import Cloud, wasserstein
+from monge.transport import wasserstein
 
 _N_PAIRS = 30
 ODD_SIZE_FACTOR = 5
@@ -56,24 +64,22 @@ class Diagnostics:
         return np.flatnonzero(margins < DOUBTFUL_POSE_MARGIN)
 
 
-def diagnose(study: Study, basis: Basis, found: Embedded, workers: Workers) -> Diagnostics:
-    embedded, placements = found.lot, found.placements
-    pairs = _sample_pairs(len(study.entries), study.options.seed)
+def diagnose(evidence: Evidence) -> Diagnostics:
+    study, lot, placements = evidence.study, evidence.views["lot"], evidence.descriptions.placements
+    embedded = Embedding(lot.vectors, lot.records["lost"], lot.records["variance"])
+    warn_of_collapse(embedded, lot.settings.epsilon, lambda row: study.entries[row].name)
+    pairs = _sample_pairs(len(study.entries), study.reading.seed)
     rows = np.unique(pairs)
-    clouds = dict(zip(rows, read_clouds(study, rows, workers), strict=True))
-
-    def prepared(row: int) -> Cloud:
-        return basis.preparation.repeat(clouds[row], placements, row)
-
+    specimens = dict(zip(rows, evidence.specimens(rows), strict=True))
     true = map_parallel(
-        lambda pair: wasserstein(prepared(pair[0]), prepared(pair[1])),
+        lambda pair: wasserstein(specimens[pair[0]].cloud, specimens[pair[1]].cloud),
         list(pairs),
-        n_jobs=study.options.n_jobs,
+        n_jobs=evidence.workers.n_jobs,
         description="Checking distances",
     )
-    margins = None
-    if placements.poses is not None:
-        costs = np.array([(pose.cost, pose.runner_up_cost) for pose in placements.poses])
+    sizes, margins = np.array([one.size for one in placements]), None
+    if poses := [one.pose for one in placements if one.pose is not None]:
+        costs = np.array([(pose.cost, pose.runner_up_cost) for pose in poses])
         margins = costs[:, 1] / costs[:, 0].clip(min=1e-12) - 1
     diagnostics = Diagnostics(
         embedded.lost_spread / np.where(embedded.variance > 0, embedded.variance, 1),
@@ -81,7 +87,7 @@ def diagnose(study: Study, basis: Basis, found: Embedded, workers: Workers) -> D
         pairs,
         np.linalg.norm(embedded.vectors[pairs[:, 0]] - embedded.vectors[pairs[:, 1]], axis=1),
         np.array(true),
-        placements.sizes / np.median(placements.sizes),
+        sizes / np.median(sizes),
         margins,
     )
     _warn(study, diagnostics)
@@ -99,7 +105,7 @@ def _warn(study: Study, diagnostics: Diagnostics) -> None:
     found = []
     if len(odd := diagnostics.odd_sizes):
         sizes = ", ".join(f"{names[r]} ({diagnostics.relative_sizes[r]:.2g}×)" for r in odd[:10])
-        effect = "Scaling removes that" if study.options.scale else "That distorts every result"
+        effect = "Scaling removes that" if study.preparing.scale else "That distorts every result"
         found.append(
             f"Far from the median size, perhaps in other units: {sizes}"
             f"{' and more' * (len(odd) > 10)}. {effect}."
@@ -108,24 +114,28 @@ def _warn(study: Study, diagnostics: Diagnostics) -> None:
         found.append(
             "A second pose fits nearly as well as the chosen one for"
             f" {listed((names[row] for row in doubtful), 5)}. That is harmless for symmetric"
-            " shapes; otherwise check those poses, or give --no-align if all files share one."
+            " shapes; otherwise check those poses, or give `align=False` if all files share one."
         )
     if (lost := np.median(diagnostics.lost_share)) > _MOST_LOST_SPREAD:
         found.append(
             f"The embedding loses {lost:.0%} of a typical cloud's variance, so generated clouds"
-            " are too tight. More --reference-points or fewer channels keep more."
+            " are too tight. More `reference_points` or fewer channels keep more."
         )
     for message in found:
         warnings.warn(message, stacklevel=2)
 
 
 def warn_of_copies(
-    names: list[str], vectors: Floats, scores: Floats, unit: float, evaluation: Evaluation | None
+    names: list[str], vectors: Floats, seed: int, evaluation: Evaluation | None
 ) -> None:
     """Name identical clouds, and say whether one was ever learned while its copy was held out.
 
-    Copies are sought among the few nearest in `scores`, the leading principal components.
+    Copies are sought among the few nearest in the leading principal components.
     """
+    scores = principal_components(vectors, seed).scores
+    unit = distance_unit(
+        squared_distances(vectors[sample_rows(len(vectors), MOST_PAIRED_CLOUDS, seed)])
+    )
     reach, leading = _TWIN_DISTANCE * np.sqrt(unit), scores[:, :_TWIN_COMPONENTS]
     _, near = KDTree(leading).query(leading, _TWIN_CANDIDATES, distance_upper_bound=reach)
     own = np.arange(len(near))[:, None]
@@ -141,9 +151,9 @@ def warn_of_copies(
     shown = "; ".join(listed((names[row] for row in rows), 5) for rows in copies[:5])
     message = f"Some clouds are identical: {shown}{'; and more' * (len(copies) > 5)}."
     if evaluation is not None:
-        placed = np.unique([originals[evaluation.target.rows], evaluation.folds], axis=1)
+        placed = np.unique([originals[evaluation.design.rows], evaluation.folds], axis=1)
         if len(set(placed[0])) < placed.shape[1]:
-            message += " That inflates the score: --exclude the copies, or --group them."
+            message += " That inflates the score: `exclude` the copies, or `group` them."
         else:
             message += " None was held out while a copy of it was learned."
     warnings.warn(message, stacklevel=2)

@@ -14,8 +14,8 @@ from monge.io._errors import fault, quoted
 from monge.io.clouds._formats import file_kind
 from monge.io.tables._table import find_column, folded, read_table
 from monge.study._files import clouds_in
-from monge.study._options import Options
 from monge.study._reader import Reader, Specimen
+from monge.study._settings import Preparing, Reading
 from monge.study._specimens import (
     make_reader,
     marker_names,
@@ -27,7 +27,7 @@ _ROWS_OF_A_FILE, _ROWS_OF_A_FILE_IN_A_FOLDER = 50_000, 2_000
 
 
 @dataclass(frozen=True)
-class Sample:
+class Side:
     """Prepared rows. `groups` labels each, unless they are independent."""
 
     name: str
@@ -36,29 +36,30 @@ class Sample:
     stored_rows: int
 
 
-def load_samples(
-    paths: tuple[Path, Path], options: Options, group: str | None
-) -> tuple[list[Sample], list[str], Options]:
+def load_sides(
+    paths: tuple[Path, Path], reading: Reading, preparing: Preparing, group: str | None
+) -> tuple[list[Side], list[str], str, float]:
+    """Also the names of the channels, and the preset and cofactor that were used."""
     in_folders = paths[0].is_dir()
     for path in paths:
         path.stat()  # a missing path is the likelier fault
     if paths[1].is_dir() != in_folders:
         raise ValueError("give two files or two folders, not one of each")
     if in_folders and group is not None:
-        raise ValueError("--group is for two tables; in folders, each file is a group")
-    sides = [clouds_in(path, options.encoding) if in_folders else [path] for path in paths]
+        raise ValueError("`group` is for two tables; in folders, each file is a group")
+    sides = [clouds_in(path, reading.encoding) if in_folders else [path] for path in paths]
     files = [*sides[0], *sides[1]]
-    most = options.points or (_ROWS_OF_A_FILE_IN_A_FOLDER if in_folders else _ROWS_OF_A_FILE)
-    options = replace(options.for_samples(file_kind(files[0])), invert=False)
-    reader = replace(make_reader(options, files), points=None)
-    rng = np.random.default_rng(options.seed)
+    most = reading.points or (_ROWS_OF_A_FILE_IN_A_FOLDER if in_folders else _ROWS_OF_A_FILE)
+    reading = replace(reading.for_draws(file_kind(files[0])), invert=False)
+    reader = make_reader(reading, files).whole()
+    rng = np.random.default_rng(reading.seed)
     labels: dict[Path, list[str]] = {}
 
     def read(path: Path) -> Specimen:
         specimen = _read_sample(path, reader, group)
         kept = np.sort(rng.permutation(len(specimen.cloud))[:most])
         if group is not None:
-            every = _read_groups(path, group, len(specimen.cloud), options)
+            every = _read_groups(path, group, len(specimen.cloud), reading.encoding)
             labels[path] = [every[row] for row in kept]
         return replace(specimen, cloud=subset(specimen.cloud, kept, None))
 
@@ -68,7 +69,7 @@ def load_samples(
             "The vertices of a mesh are not independent draws, so the p-value is only a guide.",
             stacklevel=2,
         )
-    options = settle(options, found[files[0]])
+    cofactor = settle(preparing, reading.preset, found[files[0]]).cofactor or 0.0
 
     samples = []
     for path, side in zip(paths, sides, strict=True):
@@ -80,10 +81,10 @@ def load_samples(
         if (len(rows) if groups is None else len(set(groups))) < 2:
             needed = "files" if in_folders else "rows" if groups is None else "groups"
             raise fault(path, f"a comparison needs 2 {needed} or more on each side")
-        if options.cofactor:
-            rows = np.arcsinh(rows / options.cofactor)
-        samples.append(Sample(str(path), rows, groups, sum(found[f].stored_points for f in side)))
-    return samples, marker_names(list(found.values()), "column "), options
+        if cofactor:
+            rows = np.arcsinh(rows / cofactor)
+        samples.append(Side(str(path), rows, groups, sum(found[f].stored_points for f in side)))
+    return samples, marker_names(list(found.values()), "column "), str(reading.preset), cofactor
 
 
 def _read_sample(path: Path, reader: Reader, group: str | None) -> Specimen:
@@ -103,7 +104,7 @@ def _read_sample(path: Path, reader: Reader, group: str | None) -> Specimen:
     if group is None:
         return specimen
     if specimen.kind != "table":
-        raise fault(path, "--group needs a table; or put each group's file in a folder")
+        raise fault(path, "`group` needs a table; or put each group's file in a folder")
     if folded(group) in map(folded, specimen.cloud.feature_names or ()):
         specimen = replace(reader, drop_channels=(*reader.drop_channels, group)).read(path)
     expected = f"columns of text are left out of the cloud: {quoted(group)}"
@@ -111,8 +112,8 @@ def _read_sample(path: Path, reader: Reader, group: str | None) -> Specimen:
     return replace(specimen, remarks=remarks)
 
 
-def _read_groups(path: Path, group: str, n_rows: int, options: Options) -> list[str]:
-    table = read_table(path, encoding=options.encoding)
+def _read_groups(path: Path, group: str, n_rows: int, encoding: str | None) -> list[str]:
+    table = read_table(path, encoding=encoding)
     labels = [folded(label) for label in table[find_column(table, group)]]
     if len(labels) != n_rows:
         raise fault(path, f"{len(labels)} rows have a group, but {n_rows} have numbers")

@@ -10,8 +10,8 @@ from scipy import stats
 
 from monge._base.checks import Floats, Integers
 from monge._base.progress import track
-from monge.analysis._learners import fit_predict
-from monge.study._task import Task
+from monge.analysis.scoring._learners import fit_predict
+from monge.study._design import Design
 
 LEAVE_ONE_OUT_LIMIT = 150
 _N_FOLDS = 10
@@ -43,30 +43,30 @@ def make_folds(groups: Integers, n_folds: int | None, seed: int) -> Integers:
     return np.random.default_rng(seed).permutation(len(names))[codes] % n_folds
 
 
-def cross_validate(distances: Distances, task: Task, folds: Integers, seed: int) -> Score:
+def cross_validate(distances: Distances, design: Design, folds: Integers, seed: int) -> Score:
     """Predict each fold with a learner chosen and fitted on the others."""
-    outputs = _held_out_outputs(distances, task, task.values[:, None], folds)[:, 0]
-    return score_outputs(outputs, task, seed)
+    outputs = _held_out_outputs(distances, design, design.values[:, None], folds)[:, 0]
+    return score_outputs(outputs, design, seed)
 
 
-def score_outputs(outputs: Floats, task: Task, seed: int) -> Score:
-    predicted = task.decide(outputs)
-    value = float(task.score(task.values, predicted))
-    if task.n_classes is None:
-        return Score(value, _bootstrap_interval(task, predicted, seed), outputs)
-    return Score(value, _wilson_interval(value, task.groups), outputs)
+def score_outputs(outputs: Floats, design: Design, seed: int) -> Score:
+    predicted = design.decide(outputs)
+    value = float(design.score(design.values, predicted))
+    if design.n_classes is None:
+        return Score(value, _bootstrap_interval(design, predicted, seed), outputs)
+    return Score(value, _wilson_interval(value, design.groups), outputs)
 
 
 def shuffled_scores(
-    distances: Distances, task: Task, folds: Integers, labellings: np.ndarray
+    distances: Distances, design: Design, folds: Integers, labellings: np.ndarray
 ) -> Floats:
     """The score of the whole nested procedure for each column of `labellings`."""
-    step = max(1, _TARGET_NUMBERS_AT_ONCE // (len(folds) * (task.n_classes or 1)))
+    step = max(1, _TARGET_NUMBERS_AT_ONCE // (len(folds) * (design.n_classes or 1)))
     scores = []
     for start in range(0, labellings.shape[1], step):
         values = labellings[:, start : start + step]
-        predicted = task.decide(_held_out_outputs(distances, task, values, folds))
-        scores.append(task.score(values, predicted))
+        predicted = design.decide(_held_out_outputs(distances, design, values, folds))
+        scores.append(design.score(values, predicted))
     return np.concatenate(scores)
 
 
@@ -75,7 +75,7 @@ def p_value(score: float, shuffled: Floats) -> float:
     return float((1 + np.sum(shuffled >= score - 1e-12)) / (1 + len(shuffled)))
 
 
-def shuffles(task: Task, count: int, seed: int) -> Iterator[np.ndarray]:
+def shuffles(design: Design, count: int, seed: int) -> Iterator[np.ndarray]:
     """Labellings that keep the study's design.
 
     Where every group has one label, groups swap labels whole. Otherwise groups of equal size
@@ -83,24 +83,24 @@ def shuffles(task: Task, count: int, seed: int) -> Iterator[np.ndarray]:
     """
     rng = np.random.default_rng(seed)
     _, first, codes, sizes = np.unique(
-        task.groups, return_index=True, return_inverse=True, return_counts=True
+        design.groups, return_index=True, return_inverse=True, return_counts=True
     )
-    one_label_each = np.array_equal(task.values, task.values[first][codes])
+    one_label_each = np.array_equal(design.values, design.values[first][codes])
     by_size = np.lexsort((codes, sizes[codes]))
     for _ in range(count):
         if one_label_each:
-            yield rng.permutation(task.values[first])[codes]
+            yield rng.permutation(design.values[first])[codes]
             continue
         rank = rng.permutation(len(sizes))[codes]
-        labelling = np.empty_like(task.values)
-        labelling[by_size] = task.values[np.lexsort((rng.random(len(codes)), rank, sizes[codes]))]
+        labelling = np.empty_like(design.values)
+        labelling[by_size] = design.values[np.lexsort((rng.random(len(codes)), rank, sizes[codes]))]
         yield labelling
 
 
 def _held_out_outputs(
-    distances: Distances, task: Task, values: np.ndarray, folds: Integers
+    distances: Distances, design: Design, values: np.ndarray, folds: Integers
 ) -> Floats:
-    targets = task.targets(values)
+    targets = design.targets(values)
     outputs = np.empty(targets.shape)
     for fold in track(np.unique(folds), description="Cross-validating"):
         train, test = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
@@ -109,7 +109,7 @@ def _held_out_outputs(
             squared[np.ix_(train, train)],
             squared[np.ix_(test, train)],
             targets[train],
-            task.groups[train],
+            design.groups[train],
         )
     return outputs
 
@@ -124,10 +124,10 @@ def _wilson_interval(accuracy: float, groups: Integers) -> tuple[float, float]:
     return max(0.0, float(center - half)), min(1.0, float(center + half))
 
 
-def _bootstrap_interval(task: Task, predicted: Floats, seed: int) -> tuple[float, float]:
-    codes = np.unique(task.groups, return_inverse=True)[1]
-    centered = task.values - task.values.mean()
-    terms = (np.ones(len(codes)), centered, centered**2, (task.values - predicted) ** 2)
+def _bootstrap_interval(design: Design, predicted: Floats, seed: int) -> tuple[float, float]:
+    codes = np.unique(design.groups, return_inverse=True)[1]
+    centered = design.values - design.values.mean()
+    terms = (np.ones(len(codes)), centered, centered**2, (design.values - predicted) ** 2)
     per_group = np.column_stack([np.bincount(codes, weights=term) for term in terms])
     n = len(per_group)
     rng, chances = np.random.default_rng(seed), np.full(n, 1 / n)

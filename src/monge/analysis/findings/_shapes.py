@@ -1,4 +1,4 @@
-"""Vectors drawn as clouds again: barycentres, main modes, and what separates the classes."""
+"""LOT vectors drawn as clouds again: barycentres, main modes, and what separates the classes."""
 
 from __future__ import annotations
 
@@ -8,24 +8,12 @@ import numpy as np
 from scipy.cluster import hierarchy
 
 from monge._base.checks import Floats, Integers
-from monge.analysis._structure import Clusters, Components
-from monge.study._labels import Target
+from monge.analysis._evidence import Evidence
+from monge.analysis.findings._structure import Components, principal_components
+from monge.analysis.findings._surface import Surface, typical_surface
 
 _N_MODES = 5
-_THIRDS = ("lowest third", "middle third", "highest third")
-
-
-@dataclass(frozen=True)
-class Partition:
-    """The sets of clouds that get a barycentre; code -1 is in none of them."""
-
-    kind: str
-    names: list[str]
-    codes: Integers
-
-    @property
-    def sizes(self) -> Integers:
-        return np.bincount(self.codes[self.codes >= 0], minlength=len(self.names))
+_MOST_SURFACES = 60
 
 
 @dataclass(frozen=True)
@@ -37,34 +25,25 @@ class Shapes:
     `channel_shares` is the share of each coordinate's variation that the partition explains.
     """
 
+    corresponding: Floats  # where each cloud puts each reference point
     weights: Floats
     mean: Floats
     barycenters: Floats
     modes: Floats
+    mode_shares: Floats
     separation: Floats
     channel_shares: Floats
     farthest_pair: tuple[int, int]
     point_order: Integers
+    surface: Surface | None
 
 
-def make_partition(target: Target | None, clusters: Clusters) -> Partition:
-    """The scored classes, or thirds of a continuous target, or else the clusters."""
-    if target is None:
-        return Partition("clusters", clusters.names, clusters.codes)
-    codes = np.full(len(clusters.codes), -1)
-    values = target.task.values
-    if target.classes is not None:
-        codes[target.rows] = values
-        return Partition("classes", target.classes, codes)
-    ranks = np.argsort(np.argsort(values, kind="stable"))
-    codes[target.rows] = ranks * len(_THIRDS) // len(values)
-    return Partition("thirds", list(_THIRDS), codes)
-
-
-def make_shapes(
-    corresponding: Floats, weights: Floats, components: Components, partition: Partition
-) -> Shapes:
-    """`corresponding` holds where each cloud puts each reference point."""
+def find_shapes(evidence: Evidence, components: Components | None) -> Shapes:
+    """`components` are those of the LOT vectors, if they are known already."""
+    lot, partition = evidence.views["lot"], evidence.partition
+    components = components or principal_components(lot.vectors, evidence.study.reading.seed)
+    corresponding = lot.view.embedding._moved_points(lot.vectors)
+    weights = lot.view.embedding.references_[0].weights
     codes, sizes = partition.codes, partition.sizes
     barycenters = np.array([corresponding[codes == k].mean(axis=0) for k in range(len(sizes))])
     members = corresponding[codes >= 0]
@@ -82,4 +61,17 @@ def make_shapes(
     first, second = sorted(map(int, np.unravel_index(gaps.argmax(), gaps.shape)))
     order = hierarchy.leaves_list(hierarchy.ward(mean)) if len(mean) > 1 else np.arange(1)
     separation = np.sqrt(between.sum(axis=1))
-    return Shapes(weights, mean, barycenters, modes, separation, shares, (first, second), order)
+    surface = typical_surface(evidence, corresponding) if k <= _MOST_SURFACES else None
+    return Shapes(
+        corresponding,
+        weights,
+        mean,
+        barycenters,
+        modes,
+        components.shares[:_N_MODES],
+        separation,
+        shares,
+        (first, second),
+        order,
+        surface,
+    )

@@ -12,9 +12,9 @@ import numpy as np
 
 from monge._base.checks import Floats, Integers
 from monge._base.progress import track
-from monge.analysis._learners import LEARNERS, FittedLearner, choose, distance_unit
-from monge.analysis._structure import cross_distances, squared_distances
-from monge.analysis._validation import Task
+from monge.analysis._geometry import cross_distances, distance_unit, squared_distances
+from monge.analysis.scoring._learners import LEARNERS, FittedLearner, choose
+from monge.study._design import Design
 
 _N_LANDMARKS = 600
 _ROWS_AT_ONCE = 2000
@@ -56,12 +56,16 @@ def outputs_of(fitted: FittedLearner, landmarks: Floats, vectors: Floats, rows: 
     return outputs
 
 
-def held_out_by_landmarks(vectors: Floats, rows: Integers, task: Task, folds: Integers) -> Floats:
-    targets = task.targets(task.values)
+def held_out_by_landmarks(
+    vectors: Floats, rows: Integers, design: Design, folds: Integers
+) -> Floats:
+    targets = design.targets(design.values)
     outputs = np.empty(targets.shape)
     for fold in track(np.unique(folds), description="Cross-validating"):
         train, test = folds != fold, folds == fold
-        fitted, chosen = fit_by_landmarks(vectors, rows[train], targets[train], task.groups[train])
+        fitted, chosen = fit_by_landmarks(
+            vectors, rows[train], targets[train], design.groups[train]
+        )
         outputs[test] = outputs_of(fitted, vectors[rows[train][chosen]], vectors, rows[test])
     return outputs
 

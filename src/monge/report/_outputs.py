@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from PIL import Image, ImageOps
 
 from monge._base.checks import Floats
-from monge.analysis._workflow import Analysis
+from monge.analysis._run import Results
 from monge.io import save_model, write_cloud
-from monge.io.output._write import safe_filename, write_table, write_tps
+from monge.io.output._images import invert_image
+from monge.io.output._write import safe_filename, write_json, write_table, write_text, write_tps
+from monge.report._page import render_report
+from monge.report._sections import sections_of
 from monge.transport import Cloud
 
 _MODE_DEVIATIONS = 2
@@ -21,17 +24,28 @@ _SUFFIXES = {"mesh": ".ply", "points": ".xyz", "fcs": ".fcs", "image": ".png", "
 _MOST_EVENTS = 10_000
 
 
-def write_outputs(analysis: Analysis, folder: Path) -> None:
-    names = analysis.study.names
-    write_table(_by_file(names, analysis.vectors, analysis.feature_names), folder / "embedding.csv")
-    write_table(analysis.predictions, folder / "predictions.csv")
-    write_table(_map(analysis), folder / "map.csv")
-    save_model(analysis.model, folder / "model.safetensors")
-    for stem, points in _generated(analysis):
-        _write_generated(analysis, points, folder / "generated", stem)
-    options = analysis.study.options
-    if (options.preset == "scan" or options.align) and analysis.corresponding.shape[2] in (2, 3):
-        _write_morphometrics(analysis, folder)
+def write_outputs(
+    results: Results, summary: dict[str, Any], folder: Path, spell: Callable[[str], str]
+) -> None:
+    study = results.study
+    write_table(embedding_table(results), folder / "embedding.csv")
+    write_table(results.predictions, folder / "predictions.csv")
+    write_table(_map(results), folder / "map.csv")
+    save_model(results.model, folder / "model.safetensors")
+    for stem, points in _generated(results):
+        _write_generated(results, points, folder / "generated", stem)
+    if (study.reading.preset == "scan" or study.preparing.align) and study.dim in (2, 3):
+        _write_morphometrics(results, folder)
+    for section in sections_of(results).values():
+        section.write(results, folder)
+    write_json(folder / "summary.json", summary)
+    write_text(folder / "report.html", render_report(results, summary, spell))
+
+
+def embedding_table(results: Results) -> pd.DataFrame:
+    lot = results.views["lot"]
+    columns = list(lot.view.embedding.get_feature_names_out())
+    return _by_file(results.study.names, lot.vectors, columns)
 
 
 def _by_file(names: list[str] | np.ndarray, values: Floats, columns: list[str]) -> pd.DataFrame:
@@ -40,15 +54,18 @@ def _by_file(names: list[str] | np.ndarray, values: Floats, columns: list[str]) 
     return table
 
 
-def _map(analysis: Analysis) -> pd.DataFrame:
-    blocks = {"pc": analysis.components.scores[:, :10], "ld": analysis.discriminants}
+def _map(results: Results) -> pd.DataFrame:
+    blocks = {
+        "pc": results.structure.components.scores[:, :10],
+        "ld": results.structure.discriminants,
+    }
     present = {prefix: block for prefix, block in blocks.items() if block is not None}
     columns = [f"{prefix}{i + 1}" for prefix, b in present.items() for i in range(b.shape[1])]
-    return _by_file(analysis.study.names, np.hstack(list(present.values())), columns)
+    return _by_file(results.study.names, np.hstack(list(present.values())), columns)
 
 
-def _generated(analysis: Analysis) -> Iterator[tuple[str, Floats]]:
-    shapes, names = analysis.shapes, analysis.partition.names
+def _generated(results: Results) -> Iterator[tuple[str, Floats]]:
+    shapes, names = results.shapes, results.partition.names
     yield "mean", shapes.mean
     # The number keeps apart names that differ only in what a file name cannot hold.
     for number, (name, points) in enumerate(zip(names, shapes.barycenters, strict=True), 1):
@@ -60,50 +77,49 @@ def _generated(analysis: Analysis) -> Iterator[tuple[str, Floats]]:
         yield f"mode_{number}_plus", shapes.mean + _MODE_DEVIATIONS * mode
 
 
-def _write_generated(analysis: Analysis, points: Floats, folder: Path, stem: str) -> None:
-    study, weights = analysis.study, analysis.shapes.weights
+def _write_generated(results: Results, points: Floats, folder: Path, stem: str) -> None:
+    study, weights = results.study, results.shapes.weights
     first = study.specimens[0]
     suffix = _SUFFIXES.get(first.kind, ".csv")
     if suffix == ".xyz" and first.cloud.dim == 1:
         suffix = ".csv"
-    points = analysis.preparation.restore(points, analysis.placements)
+    points = results.preparation.restore(points, results.placements)
     if suffix not in (".csv", ".png") and np.ptp(weights) > 1e-9 * weights.max():
         # These formats hold no weights, so a point is repeated in proportion to its own.
-        total = max(len(points), min(study.options.points or 0, _MOST_EVENTS))
+        total = max(len(points), min(study.reading.points or 0, _MOST_EVENTS))
         repeats = np.diff(np.rint(np.cumsum(weights) * total), prepend=0).astype(int)
         cloud = Cloud(np.repeat(points, repeats, axis=0), feature_names=study.channels)
     else:
         cloud = Cloud(points, weights, feature_names=study.channels)
     shape = None
-    if suffix == ".png" and not study.options.align:
+    if suffix == ".png" and not study.preparing.align:
         height, width = np.median([one.image_shape or (1, 1) for one in study.specimens], axis=0)
         shape = (int(height), int(width))
     path = folder / (stem + suffix)
     write_cloud(cloud, path, shape=shape)
-    if suffix == ".png" and study.options.invert:
-        with Image.open(path) as image:
-            ImageOps.invert(image).save(path)
+    if suffix == ".png" and study.reading.invert:
+        invert_image(path)
 
 
-def _write_morphometrics(analysis: Analysis, folder: Path) -> None:
+def _write_morphometrics(results: Results, folder: Path) -> None:
     names, placements, corresponding = (
-        analysis.study.names,
-        analysis.placements,
-        analysis.corresponding,
+        results.study.names,
+        results.placements,
+        results.shapes.corresponding,
     )
     n, m, dim = corresponding.shape
     axes = "xyz"[:dim]
-    motions = [analysis.preparation.motion(placements, row) for row in range(n)]
+    motions = [results.preparation.motion(placement) for placement in placements]
     poses = _by_file(
         names,
         np.array([[*rotation.ravel(), *shift, divisor] for rotation, shift, divisor in motions]),
         [*(f"r_{i}{j}" for i in axes for j in axes), *(f"t_{i}" for i in axes), "divisor"],
     )
-    poses.insert(1, "size", placements.sizes)
-    if placements.poses is not None:
-        poses.insert(2, "mirrored", [pose.mirrored for pose in placements.poses])
-        poses.insert(3, "cost", [pose.cost for pose in placements.poses])
-        poses.insert(4, "runner_up_cost", [pose.runner_up_cost for pose in placements.poses])
+    poses.insert(1, "size", [placement.size for placement in placements])
+    if found := [one.pose for one in placements if one.pose is not None]:
+        poses.insert(2, "mirrored", [pose.mirrored for pose in found])
+        poses.insert(3, "cost", [pose.cost for pose in found])
+        poses.insert(4, "runner_up_cost", [pose.runner_up_cost for pose in found])
     write_table(poses, folder / "poses.csv")
 
     # Morphometrics programs take size from the coordinates, so each cloud gets its own back.

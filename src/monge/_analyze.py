@@ -1,0 +1,173 @@
+"""`monge.analyze`: the main job as a call."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from html import escape
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from monge.analysis._model import AnalysisModel
+from monge.analysis._request import Request
+from monge.analysis._run import Results, run_analysis
+from monge.io.output._destination import staged
+from monge.report._outputs import embedding_table, write_outputs
+from monge.report._page import render_report
+from monge.report._summary import summarize
+
+AnyPath = str | os.PathLike[str]
+
+
+class Analysis:
+    """What `monge.analyze` found. A notebook shows its report.
+
+    Attributes
+    ----------
+    summary : dict
+        What `summary.json` holds: the scores, every choice that was made, and the warnings.
+    predictions : DataFrame
+        A row for each cloud, as in `predictions.csv`. Those of scored clouds are held out.
+    embedding : DataFrame
+        Each cloud's name and its LOT vector, as in `embedding.csv`.
+    model : AnalysisModel
+        Predicts for new clouds with the headline view.
+    """
+
+    def __init__(self, _results: Results, _spell: Callable[[str], str] = str) -> None:
+        self._results, self._spell = _results, _spell
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        return summarize(self._results, self._spell)
+
+    @property
+    def predictions(self) -> pd.DataFrame:
+        return self._results.predictions.copy()
+
+    @property
+    def embedding(self) -> pd.DataFrame:
+        return embedding_table(self._results).copy()
+
+    @property
+    def model(self) -> AnalysisModel:
+        return self._results.model
+
+    def save(self, folder: AnyPath) -> None:
+        """Write the report, the tables and the model into a folder, as the command does.
+
+        An earlier analysis there is replaced, and any other file is left alone.
+        """
+        with staged(Path(folder)) as scratch:
+            self._write(scratch)
+
+    def _write(self, folder: Path) -> None:
+        write_outputs(self._results, summarize(self._results, self._spell), folder, self._spell)
+
+    def _repr_html_(self) -> str:
+        page = escape(render_report(self._results, self.summary, self._spell))
+        frame = 'sandbox="allow-scripts allow-downloads" style="width:100%;height:800px;border:0"'
+        return f'<iframe title="Report" {frame} srcdoc="{page}"></iframe>'
+
+    def __repr__(self) -> str:
+        return "Analysis({n_clouds} clouds, target={target!r}, view={view!r})".format(
+            **self.summary
+        )
+
+
+def analyze(
+    source: Any,
+    *,
+    labels: Any = None,
+    target: str | None = None,
+    out: AnyPath | None = None,
+    sample: str | None = None,
+    representation: str | None = None,
+    group: str | None = None,
+    batch: str | None = None,
+    file_column: str | None = None,
+    task: str | None = None,
+    folder_labels: bool = True,
+    exclude: Sequence[str] = (),
+    skip_bad: bool = False,
+    encoding: str | None = None,
+    decimal: str | None = None,
+    sheet: str | int | None = None,
+    compensate: bool = True,
+    invert: bool | None = None,
+    preset: str | None = None,
+    points: int | None = None,
+    sampling: str | None = None,
+    center: bool | None = None,
+    scale: bool | None = None,
+    align: bool | None = None,
+    mirrors: bool | None = None,
+    channels: Sequence[str] | None = None,
+    drop_channels: Sequence[str] = (),
+    cofactor: float | None = None,
+    view: str | None = None,
+    reference: AnyPath | None = None,
+    reference_points: int | None = None,
+    epsilon: float = 0.0,
+    folds: int | None = None,
+    permutations: int | None = None,
+    clusters: int | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    refit: bool = False,
+    seed: int = 0,
+) -> Analysis:
+    """Score, cluster and map a study of clouds, as the command `monge analyze` does.
+
+    Each flag of the command is a keyword here: `--skip-bad` is `skip_bad=True`, `--no-align` is
+    `align=False`, and `--channels A,B` is `channels=["A", "B"]`.
+
+    Parameters
+    ----------
+    source : path, DataFrame, AnnData or list of clouds
+        A folder with a file for each cloud; a table with a row for each point, as a file or in
+        memory; or a list of arrays or of `Cloud` objects.
+    labels : path, DataFrame or sequence, optional
+        A table with a row for each cloud, or a value for each cloud. Values follow the order of
+        the list, or of the sorted names of the files or samples. A dict or a Series may give
+        them by name.
+    target : str, optional
+        The column to predict.
+    out : path, optional
+        A folder for the results. It also keeps finished work, which a later call takes up.
+    sample : str, optional
+        In a table of points, the column that says which cloud each row belongs to.
+
+    Returns
+    -------
+    Analysis
+
+    Examples
+    --------
+    >>> import numpy as np, monge
+    >>> rng = np.random.default_rng(0)
+    >>> clouds = [rng.normal(0, width, (100, 2)) for width in [1, 2] * 5]
+    >>> analysis = monge.analyze(clouds, labels=["narrow", "wide"] * 5)
+    >>> analysis.summary["accuracy"]["lot"]
+    1.0
+    """
+    analysis = analyze_with(locals())
+    for message in analysis.summary["warnings"]:
+        warnings.warn(message, stacklevel=2)
+    return analysis
+
+
+def analyze_with(keywords: Mapping[str, Any], spell: Callable[[str], str] = str) -> Analysis:
+    """`spell` rewrites the keywords that messages name, for another face than Python."""
+    request = Request.from_keywords(keywords)
+    if keywords.get("out") is None:
+        return Analysis(run_analysis(keywords["source"], request), spell)
+    out = Path(keywords["out"])
+    with staged(out) as scratch:
+        analysis = Analysis(run_analysis(keywords["source"], request, out), spell)
+        analysis._write(scratch)
+    return analysis

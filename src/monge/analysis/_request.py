@@ -1,0 +1,63 @@
+"""The keywords of an analysis, dealt out to the steps that use them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import Any, Self
+
+from monge._base.checks import as_flag
+from monge.analysis.findings._structure import Clustering
+from monge.analysis.scoring._evaluation import Scoring
+from monge.analysis.views import VIEWS
+from monge.io.tables._workbook import is_workbook
+from monge.study._entries import is_path
+from monge.study._settings import Labelling, Preparing, Reading, Selection
+from monge.study._workers import Computing
+
+
+@dataclass(frozen=True)
+class Request:
+    """Only `run_analysis` sees the whole of it. `views` holds each view's own settings."""
+
+    selection: Selection
+    labelling: Labelling
+    reading: Reading
+    preparing: Preparing
+    views: dict[str, Any]
+    scoring: Scoring
+    clustering: Clustering
+    computing: Computing
+
+    @classmethod
+    def from_keywords(cls, keywords: Mapping[str, Any]) -> Self:
+        def settings(kind: Any) -> Any:
+            given = (field for field in fields(kind) if field.name in keywords)
+            return kind(**{field.name: _value(field, keywords[field.name]) for field in given})
+
+        labels, reading = keywords.get("labels"), settings(Reading)
+        if is_path(labels) and is_workbook(Path(str(labels))):
+            reading = replace(reading, sheet=None)  # it is the label table's
+        return cls(
+            settings(Selection),
+            settings(Labelling),
+            reading,
+            settings(Preparing),
+            {name: settings(view.settings_type) for name, view in VIEWS.items()},
+            settings(Scoring),
+            settings(Clustering),
+            settings(Computing),
+        )
+
+
+def _value(field: Any, value: Any) -> Any:
+    """A setting that is a tuple may be given as any sequence, or as its one item."""
+    if value is not None and field.type.startswith("bool"):
+        return as_flag(value, f"`{field.name}`")
+    if field.name == "sheet" and value is not None:
+        return str(value)
+    if not field.type.startswith("tuple"):
+        return value
+    is_one = isinstance(value, str) or not isinstance(value, Iterable | None)
+    return ((value,) if is_one else tuple(() if value is None else value)) or field.default

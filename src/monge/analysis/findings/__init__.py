@@ -1,0 +1,11 @@
+"""What the vectors show beside the score: maps, clusters, shapes, and reasons for doubt."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from monge.analysis._evidence import Evidence
+
+# A view's own findings, made whenever the study has that view. They are data, and may warn.
+FINDERS: dict[str, Callable[[Evidence], Any]] = {}

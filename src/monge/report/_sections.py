@@ -1,0 +1,36 @@
+"""How a view's own findings reach the summary, the terminal, the folder and the page."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from monge.analysis._run import Results
+
+
+@dataclass(frozen=True, kw_only=True)
+class Section:
+    """The functions find their data in `results.findings`, under the view's name.
+
+    On the page, the template holds a `<section>` whose id is the view's name. What `data` returns
+    is `data.sections[name]` in the template and in the script, whose function `draw` is called.
+    """
+
+    title: str
+    template: str
+    script: str
+    draw: str
+    data: Callable[[Results], Any]
+    summary: Callable[[Results], dict[str, Any]]  # new keys of summary.json
+    sentences: Callable[[dict[str, Any]], list[str]]  # from the summary, to open the report
+    write: Callable[[Results, Path], None]
+    replaces_shapes: bool = False  # LOT's barycentres, modes and differences, on the page
+
+
+SECTIONS: dict[str, Section] = {}
+
+
+def sections_of(results: Results) -> dict[str, Section]:
+    return {name: one for name, one in SECTIONS.items() if results.findings.get(name) is not None}
