@@ -1,15 +1,25 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --no-compile -c constraints.txt
+ACTIVE := PATH="$(CURDIR)/$(BIN):$$PATH"
+TEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=auto --dist=worksteal --quiet
 CORE := CMakeLists.txt $(shell find native -name '*.[ch]pp')
 
-.PHONY: demo test lint format docs examples soak sanitize wheel packages
+.PHONY: demo test quick bounds lint format docs examples soak sanitize wheel packages
 
 demo: .venv/built
 	$(BIN)/monge demo --out out/demo
 
 test: .venv/developing .venv/built
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=auto --dist=worksteal --quiet --durations=10
+	$(TEST) --durations=10
+
+quick: .venv/developing .venv/built
+	$(TEST) -m "not slow"
+
+bounds: .venv/running
+	$(INSTALL) uv
+	$(ACTIVE) scripts/bounds lowest --numprocesses=auto
+	$(ACTIVE) scripts/bounds newest --numprocesses=auto
 
 lint: .venv/developing .venv/built
 	$(BIN)/ruff check src tests benchmarks examples
@@ -46,7 +56,7 @@ sanitize: .venv/developing
 # This wheel reuses the objects of the development build; `packages` compiles from the sdist.
 wheel: .venv/developing
 	rm -rf dist
-	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python -m build --no-isolation --wheel >/dev/null
+	$(ACTIVE) $(BIN)/python -m build --no-isolation --wheel >/dev/null
 	scripts/try-install dist/*.whl
 
 packages: .venv/developing
@@ -56,16 +66,19 @@ packages: .venv/developing
 	CXX=clang++ scripts/try-install dist/*.tar.gz
 	scripts/try-install "git+file://$(CURDIR)"
 
-# The build tools stay in the environment, so that a rebuild compiles only what has changed.
-.venv/created:
-	$(PYTHON) -m venv .venv
-	$(INSTALL) scikit-build-core nanobind cmake ninja
+# Dependencies install apart from monge, so that pip builds any that come as source in isolation.
+.venv/running: pyproject.toml constraints.txt
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/python scripts/requirements >.venv/requirements.txt
+	$(INSTALL) -r .venv/requirements.txt
 	touch $@
 
-.venv/built: .venv/created pyproject.toml $(CORE)
-	PATH="$(CURDIR)/$(BIN):$$PATH" $(INSTALL) --no-build-isolation --editable .
+.venv/developing: .venv/running
+	$(BIN)/python scripts/requirements dev >.venv/requirements.txt
+	$(INSTALL) -r .venv/requirements.txt
 	touch $@
 
-.venv/developing: .venv/created pyproject.toml constraints.txt
-	PATH="$(CURDIR)/$(BIN):$$PATH" $(INSTALL) --no-build-isolation --editable '.[dev]'
-	touch $@ .venv/built
+# monge itself builds with the environment's tools, so that a rebuild compiles only what has changed.
+.venv/built: .venv/running $(CORE)
+	$(ACTIVE) $(INSTALL) --no-build-isolation --no-deps --editable .
+	touch $@
