@@ -55,6 +55,7 @@ auto interruptibly(int threads, Compute compute) {
 }
 
 void bind_attention(nb::module_& module);
+void bind_cells(nb::module_& module);
 void bind_clouds(nb::module_& module);
 void bind_cluster(nb::module_& module);
 void bind_geometry(nb::module_& module);

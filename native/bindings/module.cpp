@@ -9,6 +9,7 @@ NB_MODULE(_core, module) {
   module.def("instruction_sets", monge::instruction_sets);
   module.def("use_instruction_set", monge::use_instruction_set);
   monge::bindings::bind_attention(module);
+  monge::bindings::bind_cells(module);
   monge::bindings::bind_clouds(module);
   monge::bindings::bind_cluster(module);
   monge::bindings::bind_geometry(module);
