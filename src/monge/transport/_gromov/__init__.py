@@ -1,0 +1,1 @@
+"""Gromov–Wasserstein transport, as a sequence of ordinary problems for the engine."""

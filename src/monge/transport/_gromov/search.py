@@ -1,0 +1,97 @@
+"""Choose among local optima: try many starts where that is cheap, and follow the best."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice, pairwise
+from typing import Any
+
+from monge._base.checks import as_generator
+from monge._base.progress import track
+from monge.transport._gromov import starts
+from monge.transport._gromov.cells import Level, coarse_levels
+from monge.transport._gromov.descent import ROUNDING, Descent
+from monge.transport._gromov.energies import Energy
+from monge.transport._gromov.plans import Plan, SpreadPlan
+from monge.transport._options import SolveOptions
+
+_COARSE_TOL, _COARSE_STEPS = 1e-3, 30
+_FINALISTS = 3
+_TRIAL_STEPS, _MOST_FOR_FULL_TRIALS = 3, 200
+
+
+class Search:
+    def __init__(self, energy: Energy, options: SolveOptions, tol: float, max_iter: int) -> None:
+        self.energy, self.options, self.tol, self.max_iter = energy, options, tol, max_iter
+
+    def best(self, first: Plan | None, n_init: int, random_state: Any) -> Descent:
+        """The lowest of `n_init` descents. One that converged beats any that did not."""
+        best = self._race(self._first_starts() if first is None else [first])
+        others = islice(self._further_starts(random_state), n_init - 1)
+        for start in track(others, description="Trying starts", total=n_init - 1):
+            if self._unbeatable(best):
+                break
+            best = min(best, self._race([start]), key=_rank)
+        return best
+
+    def _first_starts(self) -> Iterator[Plan]:
+        energy = self.energy
+        yield from starts.for_congruence(energy)
+        yield from starts.for_symmetry(energy)
+        levels = coarse_levels(energy)
+        if levels:
+            yield self._through(levels)
+        # A cost across the sides may tell apart the members of a cell.
+        if not levels or energy.cross is not None:
+            yield starts.independent(energy)
+
+    def _further_starts(self, random_state: Any) -> Iterator[Plan]:
+        yield from starts.along_axes(self.energy)
+        yield from starts.at_random(self.energy, as_generator(random_state))
+
+    def _race(self, plans: Iterable[Plan]) -> Descent:
+        """Follow each start for a few steps, and the best of them to its end."""
+        small = max(self.energy.shape) <= _MOST_FOR_FULL_TRIALS
+        trial = self.max_iter if small else min(_TRIAL_STEPS, self.max_iter)
+        best = None
+        for plan in plans:
+            descent = Descent(self.energy, plan, self.options, self.tol).run(trial)
+            best = min(best or descent, descent, key=_rank if small else _value)
+            if self._unbeatable(best):
+                break
+        assert best is not None
+        return best.run(self.max_iter)
+
+    def _through(self, levels: list[Level]) -> Plan:
+        """The best plan that the coarse copies lead to, with fewer rivals at each level."""
+        coarsest = levels[0].energy
+        plans = chain([starts.independent(coarsest)], starts.along_axes(coarsest))
+        leaders = self._leaders(coarsest, plans, _FINALISTS)
+        for coarse, fine in pairwise(levels):
+            members = [(part > 0).T.astype(float) for part in fine.shares]
+            within = coarse.shares[0] @ members[0], coarse.shares[1] @ members[1]
+            leaders = self._leaders(fine.energy, [SpreadPlan(one, within) for one in leaders], 1)
+        return SpreadPlan(leaders[0], levels[-1].shares)
+
+    def _leaders(self, energy: Energy, plans: Iterable[Plan], count: int) -> list[Plan]:
+        options = self.options | {"device": None}
+        descents = [Descent(energy, one, options, _COARSE_TOL).run(_COARSE_STEPS) for one in plans]
+        distinct: list[Descent] = []
+        for descent in sorted(descents, key=_value):
+            if not distinct or descent.value - distinct[-1].value > descent.allowed_gap():
+                distinct.append(descent)
+        return [descent.here.plan for descent in distinct[:count]]
+
+    def _unbeatable(self, descent: Descent) -> bool:
+        energy = self.energy
+        return (
+            descent.converged and energy.cross is None and descent.value <= ROUNDING * energy.size
+        )
+
+
+def _value(descent: Descent) -> float:
+    return descent.value
+
+
+def _rank(descent: Descent) -> tuple[bool, float]:
+    return not descent.converged, descent.value
