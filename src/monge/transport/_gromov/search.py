@@ -83,10 +83,8 @@ class Search:
         return [descent.here.plan for descent in distinct[:count]]
 
     def _unbeatable(self, descent: Descent) -> bool:
-        energy = self.energy
-        return (
-            descent.converged and energy.cross is None and descent.value <= ROUNDING * energy.size
-        )
+        nothing_left = descent.value <= ROUNDING * self.energy.size
+        return descent.converged and self.energy.cross is None and nothing_left
 
 
 def _value(descent: Descent) -> float:

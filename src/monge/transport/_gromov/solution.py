@@ -12,7 +12,6 @@ from monge._base.checks import Floats, as_rows
 from monge.transport._gromov.descent import ROUNDING, Descent
 from monge.transport._gromov.plans import Plan, SparsePlan, UnformedPlan
 from monge.transport._gromov.sides import Side
-from monge.transport._gromov.spaces import PointSpace
 from monge.transport._solution import Solution
 
 _BLOCK = 2**20  # costs of new points that are held at once
@@ -56,15 +55,11 @@ class GromovSolution(Solution):
         sources = as_rows(points, "points", x.values.shape[1]).astype(np.float64)
         if self._fused:
             raise ValueError("new points have no row of cross_cost, so they cannot be mapped")
-        space, plan = y.space, plan_of(self)
-        factors = space.factors() if isinstance(space, PointSpace) else None
-        carried = self.apply(space.matrix if factors is None else factors[0])  # type: ignore[union-attr]
-        bias = self.potentials[1] - 2 * space.mean_squares(plan.marginals()[1])
+        bias = self.potentials[1] - 2 * y.space.mean_squares(plan_of(self).marginals()[1])
         bias[y.weights == 0] = -np.inf
         images = []
         for block in np.array_split(sources, 1 + len(sources) * max(self._problem.shape) // _BLOCK):
-            shared = x.costs_from(block) @ carried
-            gains = bias + 4 * (shared if factors is None else shared @ factors[1].T)
+            gains = bias + 4 * y.space.times(self.apply(x.costs_from(block).T, transpose=True)).T
             if self._epsilon:
                 shares = y.weights * np.exp((gains - gains.max(1, keepdims=True)) / self._epsilon)
                 images.append(shares @ targets / shares.sum(axis=1, keepdims=True))

@@ -53,6 +53,10 @@ class PointSpace:
             np.column_stack([-2 * self.points, ones, self.eccentricity]),
         )
 
+    def times(self, vectors: Floats) -> Floats:
+        left, right = self.factors()
+        return left @ (right.T @ vectors)
+
     def mean_squares(self, masses: Floats) -> Floats:
         """Σ_k A_ik² masses_k."""
         left, right = self.factors()
@@ -100,6 +104,9 @@ class MatrixSpace:
 
     def row(self, index: int) -> Floats:
         return self.matrix[index]
+
+    def times(self, vectors: Floats) -> Floats:
+        return self.matrix @ vectors
 
     def mean_squares(self, masses: Floats) -> Floats:
         return self.squares @ masses
