@@ -7,6 +7,7 @@ from monge.clouds._align import Align
 from monge.clouds._baselines import MomentEmbedding, SlicedEmbedding
 from monge.clouds._lot import Embedding, LOTEmbedding
 from monge.clouds._pairwise import pairwise_wasserstein
+from monge.clouds._pairwise_gromov import pairwise_gromov_wasserstein
 from monge.clouds._pose import Pose
 from monge.clouds._rescale import Arcsinh, Normalize
 from monge.clouds._subsample import Subsample
@@ -21,5 +22,6 @@ __all__ = [
     "Pose",
     "SlicedEmbedding",
     "Subsample",
+    "pairwise_gromov_wasserstein",
     "pairwise_wasserstein",
 ]

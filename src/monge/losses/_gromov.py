@@ -62,8 +62,16 @@ def gromov_loss(
     tensor([ 6., -6.])
     """
     source, target = _described(x, "x", cost), _described(y, "y", cost)
-    dtype, (n, m) = torch.promote_types(source.dtype, target.dtype), (source.shape[-2], target.shape[-2])
-    inputs = [source, target, as_weights(a, n, "a", source.device), as_weights(b, m, "b", source.device)]
+    dtype, (n, m) = (
+        torch.promote_types(source.dtype, target.dtype),
+        (source.shape[-2], target.shape[-2]),
+    )
+    inputs = [
+        source,
+        target,
+        as_weights(a, n, "a", source.device),
+        as_weights(b, m, "b", source.device),
+    ]
     if cross_cost is not None:
         inputs.append(as_tensor(cross_cost, "cross_cost"))
         if inputs[-1].shape[-2:] != (n, m):
@@ -115,11 +123,22 @@ def _operator(
 
     def results(x: Floats, y: Floats, a: Floats, b: Floats, cross: Floats | None = None) -> Any:
         solution = solve_gromov(
-            x, y, a, b, cost=cost, cross_cost=cross, alpha=alpha, n_init=n_init, random_state=seed, **options
+            x,
+            y,
+            a,
+            b,
+            cost=cost,
+            cross_cost=cross,
+            alpha=alpha,
+            n_init=n_init,
+            random_state=seed,
+            **options,
         )
         share = 1 if cross is None else alpha
         in_sides = [share * side_gradient(solution, k) if wanted[k] else None for k in (0, 1)]
-        in_weights = weight_gradients(solution, Options(options)) if any(wanted[2:4]) else [None] * 2
+        in_weights = (
+            weight_gradients(solution, Options(options)) if any(wanted[2:4]) else [None] * 2
+        )
         in_cross = [(1 - alpha) * solution.dense_plan() if one else None for one in wanted[4:]]
         return solution.value, *in_sides, *in_weights, *in_cross
 

@@ -32,12 +32,13 @@ def along_axes(energy: Energy) -> Iterator[Plan]:
 
 
 def at_random(energy: Energy, rng: np.random.Generator) -> Iterator[Plan]:
-    """By turns, a random rotation of the principal axes and a random pairing of points."""
+    """By turns, a random rotation of the principal axes and a random pairing of some points."""
     x, y = _unit_axes(energy, 2 * _FLIPPED_AXES)
-    (n, m), size = energy.shape, max(energy.shape)
+    n, m = energy.shape
     for turn in count():
-        if turn % 2:
-            rows, columns = rng.permutation(size) % n, rng.permutation(size) % m
+        if turn % 3:
+            size = round(min(n, m) ** rng.random())  # a few pairs as often as many
+            rows, columns = rng.choice(n, size, replace=False), rng.choice(m, size, replace=False)
             yield SparsePlan(energy.shape, rows, columns, np.full(size, energy.mass / size))
         else:
             left, _, right = np.linalg.svd(rng.normal(size=(x.shape[1], y.shape[1])), False)
