@@ -5,7 +5,7 @@ ACTIVE := PATH="$(CURDIR)/$(BIN):$$PATH"
 TEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=auto --dist=worksteal --quiet
 CORE := CMakeLists.txt $(shell find native -name '*.[ch]pp')
 
-.PHONY: demo test quick bounds lint format docs examples soak sanitize wheel packages
+.PHONY: demo test quick bounds lint format docs examples soak fuzz sanitize wheel packages
 
 demo: .venv/built
 	$(BIN)/monge demo --out out/demo
@@ -48,6 +48,11 @@ endif
 
 soak: .venv/developing .venv/built
 	OMP_NUM_THREADS=1 $(BIN)/python -m tests.transport.soak 100000
+
+# atheris has wheels for few systems, so it is installed only here.
+fuzz: .venv/developing .venv/built
+	$(INSTALL) atheris
+	OMP_NUM_THREADS=1 $(BIN)/python -m tests.io.fuzz 60
 
 sanitize: .venv/developing
 	scripts/sanitize address,undefined

@@ -187,6 +187,8 @@ class AnalysisModel:
             f"{new} for {old}" for new, old in pairs if new and old and folded(new) != folded(old)
         ]
         remarks = [f"{specimen.path} has other stains: {listed(changed)}"] * bool(changed)
+        if specimen.transformed and self._preparation.cofactor:
+            remarks += [f"{specimen.path} comes transformed, yet the model takes its arcsinh"]
         return replace(specimen, remarks=(*specimen.remarks, *remarks))
 
 

@@ -38,6 +38,7 @@ def compare(
     drop_channels: flags.DropChannels = None,
     cofactor: flags.Cofactor = None,
     encoding: flags.Encoding = None,
+    sheet: flags.Sheet = None,
     decimal: flags.Decimal = None,
     compensate: flags.Compensate = True,
     device: flags.Device = "cpu",
@@ -57,6 +58,7 @@ def compare(
         drop_channels=flags.split_names(drop_channels),
         encoding=encoding,
         decimal=decimal,
+        sheet=sheet,
         compensate=compensate,
         seed=seed,
     )

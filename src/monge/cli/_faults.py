@@ -39,6 +39,7 @@ def faults(
     ] = None,
     refine: Annotated[bool, flags.option("Join and follow the pieces; on by default.")] = True,
     encoding: flags.Encoding = None,
+    sheet: flags.Sheet = None,
     seed: flags.Seed = 0,
     as_json: flags.Json = False,
 ) -> None:
@@ -73,7 +74,7 @@ def faults(
         "length_scale": length_scale,
         "refine": refine,
     }
-    events = read_catalogue(catalogue, columns=names, encoding=encoding)
+    events = read_catalogue(catalogue, columns=names, encoding=encoding, sheet=sheet)
     with staged(out, _OUTPUTS) as folder:
         found = find_faults(events, dimensions, settings, seed)
         write_table(found.events(), folder / "events.csv")

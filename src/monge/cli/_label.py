@@ -42,6 +42,9 @@ def label(
     ] = None,
     target: Annotated[str | None, _column("The column of LABELS that holds them.")] = None,
     encoding: flags.Encoding = None,
+    sheet: Annotated[
+        str | None, _column("The sheet of a workbook, or those of EDGES and LABELS.", "NAME[,NAME]")
+    ] = None,
     seed: Annotated[
         int, flags.option("Changes nothing: the result is not random.", metavar="N")
     ] = 0,
@@ -54,6 +57,9 @@ def label(
     refuse_overwriting(out, edges, labels, Path((sizes or "")[:255]))
     if ends is not None and len(set(flags.split_names(ends))) != 2:
         raise ValueError("--ends must name two columns, such as source,target")
+    sheets = flags.split_names(sheet) or (None,)
+    if len(sheets) > 2:
+        raise ValueError("--sheet must name one sheet, or two such as edges,labels")
     if suggest < 0:
         raise ValueError(f"--suggest must not be negative, but is {suggest}")
     if slack is not None and slack.is_integer():
@@ -72,6 +78,8 @@ def label(
             header=header,
             target=target,
             encoding=encoding,
+            edges_sheet=sheets[0],
+            labels_sheet=sheets[-1],
         )
     )
     write_table(table, out)

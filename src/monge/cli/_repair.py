@@ -16,7 +16,7 @@ def repair(
     table: Annotated[Path, typer.Argument(help="A table with a header.")],
     left: Annotated[str, flags.option("The columns to hide, such as sex.", metavar="A,B")],
     right: Annotated[str, flags.option("The columns that give them away.", metavar="A,B")],
-    out: Annotated[Path, flags.option("The repaired copy to write.", metavar="CSV")],
+    out: Annotated[Path, flags.option("The repaired copy to write.", metavar="TABLE")],
     given: Annotated[
         str | None, flags.option("Columns that may explain a dependence.", metavar="A,B")
     ] = None,
@@ -45,6 +45,7 @@ def repair(
         Path | None, flags.option("The list of edits; beside --out by default.", metavar="CSV")
     ] = None,
     encoding: flags.Encoding = None,
+    sheet: flags.Sheet = None,
     seed: flags.Seed = 0,
     as_json: flags.Json = False,
 ) -> None:
@@ -53,13 +54,15 @@ def repair(
     from monge.io.output._write import refuse_overwriting, write_table
     from monge.io.tables._patch import write_patched
     from monge.io.tables._table import read_table
+    from monge.io.tables._workbook import is_workbook
     from monge.workflows._repair import Request, repair_table
 
     plain_name = out.with_suffix("") if is_packed(out) else out
     unnamed, edits = edits is None, edits or plain_name.with_suffix(".edits.csv")
     for path in (out, edits):
         refuse_overwriting(path, table)
-        if path.is_dir() or path.suffix.lower() in (".xlsx", ".xls"):
+        workbook_copy = path is out and is_workbook(table) and path.suffix.lower() == ".xlsx"
+        if path.is_dir() or (path.suffix.lower().startswith(".xls") and not workbook_copy):
             raise ValueError(f"{path} must name a file of text, such as a CSV file")
     if unnamed and edits.exists() and b"line,column,before,after" not in edits.read_bytes()[:30]:
         raise ValueError(f"{edits} is not a list of edits; move it, or give --edits")
@@ -78,10 +81,10 @@ def repair(
         solver=solver,
         seed=seed,
     )
-    cells = read_table(table, encoding=encoding, by_line=True)
+    cells = read_table(table, encoding=encoding, sheet=sheet, by_line=True)
     changes, summary = repair_table(cells, request)
     written = zip(changes["line"], changes["column"], changes["after"], strict=True)
-    write_patched(cells, written, out, encoding=encoding)
+    write_patched(cells, written, out, encoding=encoding, sheet=sheet)
     write_table(changes, edits)
     if as_json:
         say_json(summary | {"table": str(out), "edits": str(edits)})

@@ -11,7 +11,8 @@ from monge.io.tables._table import folded
 _TECHNICAL = re.compile(
     r"time\b|(cell|event)?[ _-]?length\b|bc[ _-]?\d+(\b|_)|.*barcode|hdr-"
     r"|(event|cell|file|sample)[ _-]?(#|(id|num|number|index|count)\b)"
-    r"|(center|offset|width|residual|amplitude)$|bead[ _-]?dist|(mahalanobis|bc_separation)_dist",
+    r"|(events?|center|offset|width|residual|amplitude)$"
+    r"|bead[ _-]?dist|(mahalanobis|bc_separation)_dist",
     re.IGNORECASE,
 )
 # Only on a mass cytometer are these housekeeping: palladium barcodes, the iridium intercalator,

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from monge.io._bytes import file_digest, read_float_rows
-from monge.io._errors import fault, listed, reading
+from monge.io._errors import fault, listed, quoted, reading
 from monge.io.clouds._formats import Source, file_kind
 from monge.io.tables._in_memory import frame_blocks, write_anndata
 from monge.io.tables._samples import Samples, split_samples
@@ -66,29 +66,24 @@ class SampleEntry(Entry):
         return "table"
 
     def read(self, reader: Reader) -> Specimen:
-        source, gapped = self._load()
-        specimen = reader.read(self.path, source)
-        if names := [name for name in gapped if name not in specimen.dropped_channels]:
-            raise fault(self.path, f"it has gaps or infinity in {listed(names)}")
-        return specimen
+        return reader.read(self.path, self.source(reader))
 
     def source(self, reader: Reader) -> Source:
-        return self._load()[0]
-
-    def _load(self) -> tuple[Source, list[str]]:
-        """Also the columns with gaps, which are zero here and may yet be left out."""
         rows = read_float_rows(self.spilled, len(self.columns))
         masses = [name for name in self.channels if folded(name) == "weight"]
         channels = [name for name in self.channels if name not in masses]
         weights = rows[:, self.columns.index(masses[0])] if masses else None
         rows = rows[:, [self.columns.index(name) for name in channels]]
         usable = np.atleast_1d(np.isfinite(rows).all(axis=0))
-        names = [name for name, ok in zip(channels, usable, strict=True) if not ok]
+        flaws = {
+            column: fault(self.path, f"it has gaps or infinity in {quoted(channels[column])}")
+            for column in np.flatnonzero(~usable).tolist()
+        }
         with reading(self.path, "sample"):
             cloud = Cloud(
                 np.where(usable, rows, 0), weights, name=self.name, feature_names=channels
             )
-        return Source(cloud, "table"), names
+        return Source(cloud, "table", flaws=flaws)
 
     def _content(self) -> object:
         return file_digest(self.spilled), self.columns, self.channels

@@ -40,6 +40,7 @@ class Specimen:
     compensated: bool
     image_shape: tuple[int, int] | None
     remarks: tuple[str, ...]
+    transformed: bool = False
 
     def with_channels(self, names: tuple[str, ...]) -> Specimen:
         """The same specimen with its channels in this order and spelling."""
@@ -95,6 +96,7 @@ class Reader:
                 encoding=self.encoding,
                 decimal=self.decimal,
                 sheet=self.sheet,
+                allow_flaws=True,
             )
         return source, tuple(str(w.message) for w in caught if w.category is UserWarning)
 
@@ -114,6 +116,8 @@ class Reader:
         cloud = source.cloud
         names, stains = cloud.feature_names or (), source.stains or ("",) * cloud.dim
         columns = self._columns(cloud, stains, source.instrument)
+        if flaws := [flaw for column, flaw in source.flaws.items() if column in columns]:
+            raise flaws[0]
         if len(columns) > MOST_DIMENSIONS:
             raise ValueError(f"it has {len(columns):,} columns; the limit is {MOST_DIMENSIONS:,}")
         kept = tuple(names[column] for column in columns) if names else None
@@ -147,6 +151,7 @@ class Reader:
             source.compensated,
             source.image_shape,
             remarks,
+            source.transformed,
         )
 
     def _sample(self, cloud: Cloud) -> Cloud:

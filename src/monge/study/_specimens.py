@@ -52,7 +52,7 @@ def settle(settings: Preparing, preset: str | None, specimen: Specimen) -> Prepa
             " give `align=False`, or choose two or three with `channels`"
         )
     cofactor = settings.cofactor
-    if cofactor is None and preset == "cytometry":
+    if cofactor is None and preset == "cytometry" and not specimen.transformed:
         cofactor = usual_cofactor(specimen.cloud.feature_names or (), specimen.instrument)
     return replace(
         settings,
@@ -116,9 +116,23 @@ def bad_files_error(faults: Mapping[Path, str], *, can_skip: bool) -> FileFormat
 
 
 def pass_on_remarks(specimens: Iterable[Specimen]) -> None:
-    """Give the readers' warnings, held back until it was known which files are used."""
-    for remark in dict.fromkeys(remark for one in specimens for remark in one.remarks):
+    """Give the readers' warnings, held back until it was known which files are used.
+
+    What many files share, as those of one instrument do, is said once.
+    """
+    files: dict[str, list[Path]] = defaultdict(list)
+    examples = {}
+    for one in specimens:
+        examples[one.transformed] = one.path
+        for remark in one.remarks:
+            files[remark.removeprefix(str(one.path))].append(one.path)
+    for remark, (first, *others) in files.items():
+        if remark.startswith((":", " ")):
+            remark = f"{first}{f' (and {len(others):,} more)' * bool(others)}{remark}"
         warnings.warn(remark, stacklevel=2)
+    if len(examples) == 2:
+        cause = f"{examples[True]} comes transformed and {examples[False]} does not"
+        warnings.warn(f"{cause}, so their values are on different scales.", stacklevel=2)
 
 
 def conform(specimen: Specimen, dim: int, channels: tuple[str, ...] | None, other: str) -> Specimen:

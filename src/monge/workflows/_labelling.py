@@ -25,6 +25,8 @@ _METHODS = {
     "poisson": graphs.PoissonClassifier,
     "laplace": graphs.LaplaceClassifier,
 }
+# The classifiers take "-1" for no label. No cell of a table ends in a space.
+_MINUS_ONE = "-1 "
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,8 @@ class Request:
     header: bool | None
     target: str | None
     encoding: str | None
+    edges_sheet: str | None
+    labels_sheet: str | None
 
 
 def label_graph(request: Request) -> tuple[pd.DataFrame, dict[str, Any]]:
@@ -51,6 +55,7 @@ def label_graph(request: Request) -> tuple[pd.DataFrame, dict[str, Any]]:
         weight=request.weight,
         header=request.header,
         encoding=request.encoding,
+        sheet=request.edges_sheet,
     )
     ends, names = pd.factorize(np.column_stack([tails, heads]).ravel())
     positions = {name: position for position, name in enumerate(names)}
@@ -81,6 +86,7 @@ def label_graph(request: Request) -> tuple[pd.DataFrame, dict[str, Any]]:
             "status": status,
         }
     ).round(4)
+    table["label"] = table["label"].replace(_MINUS_ONE, "-1")
     suggested = []
     if request.n_suggested:
         suggested = graphs.suggest_labels(classifier.graph_, given, request.n_suggested).tolist()
@@ -110,14 +116,18 @@ def _classifier(request: Request) -> Any:
 def _given_labels(request: Request, positions: dict[str, int]) -> dict[int, set[str]]:
     """The candidates of each labelled node. Nodes that no edge names are added to `positions`."""
     rows = read_node_labels(
-        request.labels, positions, target=request.target, encoding=request.encoding
+        request.labels,
+        positions,
+        target=request.target,
+        encoding=request.encoding,
+        sheet=request.labels_sheet,
     )
     n_linked, spellings = len(positions), Spellings(positions)
     given: dict[int, set[str]] = {}
     for name, label in rows:
         position = positions.setdefault(spellings.of(name), len(positions))
         if label:
-            given.setdefault(position, set()).add(label)
+            given.setdefault(position, set()).add(_MINUS_ONE if label == "-1" else label)
     if not given:
         raise fault(request.labels, "no row has a label")
     if min(given) >= n_linked:

@@ -59,7 +59,7 @@ def load_sides(
         specimen = _read_sample(path, reader, group)
         kept = np.sort(rng.permutation(len(specimen.cloud))[:most])
         if group is not None:
-            every = _read_groups(path, group, len(specimen.cloud), reading.encoding)
+            every = _read_groups(path, group, len(specimen.cloud), reading)
             labels[path] = [every[row] for row in kept]
         return replace(specimen, cloud=subset(specimen.cloud, kept, None))
 
@@ -112,8 +112,9 @@ def _read_sample(path: Path, reader: Reader, group: str | None) -> Specimen:
     return replace(specimen, remarks=remarks)
 
 
-def _read_groups(path: Path, group: str, n_rows: int, encoding: str | None) -> list[str]:
-    table = read_table(path, encoding=encoding)
+def _read_groups(path: Path, group: str, n_rows: int, reading: Reading) -> list[str]:
+    with warnings.catch_warnings(action="ignore"):  # they came with the numbers
+        table = read_table(path, encoding=reading.encoding, sheet=reading.sheet)
     labels = [folded(label) for label in table[find_column(table, group)]]
     if len(labels) != n_rows:
         raise fault(path, f"{len(labels)} rows have a group, but {n_rows} have numbers")

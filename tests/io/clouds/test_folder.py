@@ -4,7 +4,14 @@ from monge.io.clouds._folder import find_clouds
 def test_clouds_are_found_and_the_rest_passed_over(tmp_path, save):
     clouds = ["a/deep/x.PLY", "b.txt", "keynote.txt", "note/1.txt", "notes.png"]
     others = [".a.ply", ".git/b.ply", "__MACOSX/c.ply", "~$labels.csv", "README.md", "LICENSE.txt"]
-    others += ["a/Read me.TXT", "scan_notes.txt", "a/x.mtl", "labels.csv", "out/mean.ply"]
+    others += [
+        "a/Read me.TXT",
+        "scan_notes.txt",
+        "a/x.mtl",
+        "labels.csv",
+        "labels.xlsx",
+        "out/mean.ply",
+    ]
     for name in others + clouds[::-1]:
         save(name, "")
     found = find_clouds(tmp_path, exclude=[tmp_path / "a/../labels.csv", tmp_path / "out"])

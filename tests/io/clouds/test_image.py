@@ -1,4 +1,5 @@
 import numpy as np
+import png
 import pytest
 from PIL import Image
 
@@ -28,6 +29,17 @@ def test_pixels_with_x_right_and_y_up(tmp_path, name):
     source = read_source(tmp_path / "a.png", invert=invert)
     assert (source.cloud.points.tolist(), source.image_shape) == ([[0, 1], [2, 0]], (2, 3))
     np.testing.assert_allclose(source.cloud.weights, [5 / 6, 1 / 6])
+
+
+@pytest.mark.parametrize("interlace", [False, True])
+@pytest.mark.parametrize("mode", ["LA", "RGB", "RGBA"])
+def test_sixteen_bits_are_kept(tmp_path, mode, interlace):
+    pixels = np.random.default_rng(0).integers(1, 65536, (5, 7, len(mode)))
+    info = {"bitdepth": 16, "interlace": interlace}
+    png.from_array(pixels.reshape(5, -1).tolist(), mode, info).save(tmp_path / "a.png")
+    light = pixels[..., 0] if mode == "LA" else pixels[..., :3] @ [0.299, 0.587, 0.114]
+    mass = light * (pixels[..., -1] if "A" in mode else 1)
+    np.testing.assert_allclose(read_cloud(tmp_path / "a.png").weights, mass.ravel() / mass.sum())
 
 
 def test_a_photograph_is_turned_upright(tmp_path):

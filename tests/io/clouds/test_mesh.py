@@ -63,6 +63,7 @@ MESHES = {
     "little-polygons.ply": ply(POLYGONS, "<"),
     "big-polygons.ply": ply(POLYGONS, ">"),
     "last-line-end.ply": ply(TRIANGLES, "<") + b"\n",
+    "carriage-returns.ply": ply(TRIANGLES, "<").replace(b"\n", b"\r"),
     "plain.off": off(POLYGONS),
     "run-on.off": off(TRIANGLES, "OFF"),
     "colours.off": "COFF\n5 2 0\n" + lines(VERTICES + counted(POLYGONS), end=" 0.5 0.5 0.5 1"),
@@ -75,7 +76,10 @@ MESHES = {
     + "o b\nv 0 0 0\nv 2 0 0\nv 0 0 3\nf -3 -2 -1\n",
     "text.stl": STL,
     "solids.stl": f"solid\n{facets(TRIANGLES[:1])}endsolid\nsolid\n{facets(TRIANGLES[1:])}endsolid",
+    "two-words.stl": STL.replace("endsolid", "END SOLID scan"),
     "binary.stl": BINARY_STL,
+    "line-end.stl": BINARY_STL + b"\r\n",
+    "padded.stl": BINARY_STL.ljust(512, b"\0"),
 }
 
 
@@ -109,6 +113,27 @@ def test_a_vertex_on_no_face_keeps_its_place_and_weighs_nothing(save):
     np.testing.assert_allclose(cloud.weights, np.array([2, 1, 2, 1, 0]) / 6)
 
 
+@pytest.mark.parametrize(
+    ("name", "content", "weights"),
+    [
+        ("a.obj", "v 1 nan 3\n" + lines(VERTICES, "v ") + "f 1 2 3\nf 2 3 4 5\nf 2 3 6\n", WEIGHTS),
+        ("a.ply", ply([], count=6) + "-inf -inf inf 0 0 0\n", [0.2] * 5),
+        ("a.xyz", "nan nan nan\n" + lines(VERTICES), [0.2] * 5),
+    ],
+    ids=["faces", "no faces", "table"],
+)
+def test_points_that_were_not_measured_are_left_out(save, name, content, weights):
+    with pytest.warns(UserWarning, match="NaN or infinity in 1 of its 6 points"):
+        cloud = read_cloud(save(name, content))
+    assert cloud.points.tolist() == VERTICES
+    np.testing.assert_allclose(cloud.weights, weights)
+
+
+def test_text_keeps_more_digits_than_its_declared_type(save):
+    text = ply(TRIANGLES).replace("0 0 3 9", "512345.678 5412345.678 3 9")
+    assert read_cloud(save("a.ply", text)).points[4].tolist() == [512345.678, 5412345.678, 3]
+
+
 @pytest.mark.parametrize("scale", [1e-120, 1e120])
 def test_weights_do_not_depend_on_units(save, scale):
     text = lines(np.array(VERTICES) * scale, "v ") + "f 1 2 3 4\nf 1 2 5\n"
@@ -136,7 +161,10 @@ def test_no_truncation_passes(save, name):
         ("a.off", "OFF\n999999999999 0 0\n1 2 3\n", "promises 999,999,999,999 vertices"),
         ("a.off", "OFF\n1 0 0\n1 2 3\n4 5 6\n", "line 4: there are more rows"),
         ("a.obj", "v 1 2 3\nv 1 2\n", "line 2: 'v 1 2' is not a vertex"),
-        ("a.obj", "v 1 2 3\nv 1 nan 3\n", "vertex 2 holds NaN"),
+        ("a.obj", "v 1 nan 3\n", "every point holds NaN"),
+        ("a.off", "OFF\n2 0 0\n1 2 3\n4 5\n", "not a readable OFF file"),
+        ("a.off", "4OFF\n1 0 0\n1 2 3 4\n", "in three dimensions"),
+        ("a.stl", BINARY_STL + BINARY_STL[-50:], "miscounts"),
         ("a.obj", OBJ + "f 0 1 2\n", "a face refers to a vertex outside"),
         ("a.obj", OBJ.split("f")[0] + "f 1 1 2\n", "no area"),
         ("a.obj", "# nothing\n", "no vertices"),

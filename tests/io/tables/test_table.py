@@ -41,6 +41,17 @@ def test_another_code_page_is_given_by_name(save):
     [
         ('a,b\n"x, ""y""\nz",1\n', {"a": ['x, "y"\nz'], "b": ["1"]}),
         ("a,b,c\n1\n2,3\n4\n5\n", {"a": [*"1245"], "b": ["", "3", "", ""], "c": [""] * 4}),
+        (
+            "My study\na,b\nx 1.ply,p q\ny 2.ply,r s\n",
+            {"a": ["x 1.ply", "y 2.ply"], "b": ["p q", "r s"]},
+        ),
+        ("a;b\nx;p|q|r\ny;s|t|u\n", {"a": ["x", "y"], "b": ["p|q|r", "s|t|u"]}),
+        ("a b\nx p\n# pause\ny q\n", {"a": ["x", "y"], "b": ["p", "q"]}),
+        ("a,b\n//host/x,p\n# pause\ny,q\n", {"a": ["//host/x", "y"], "b": ["p", "q"]}),
+        (
+            "a;b\nx;Aix, France\ny;Ulm, Germany\n",
+            {"a": [*"xy"], "b": ["Aix, France", "Ulm, Germany"]},
+        ),
         ("a,b\nx,p;q\ny,r;s\n", {"a": ["x", "y"], "b": ["p;q", "r;s"]}),
         (",b\nx,p\ny,q\n", {"column 1": ["x", "y"], "b": ["p", "q"]}),
         ("file\nmy a\nmy b\n", {"file": ["my a", "my b"]}),

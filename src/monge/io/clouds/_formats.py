@@ -82,7 +82,7 @@ def read_cloud(
     decimal : "." or ",", optional
         The decimal mark of a table, if its numbers leave that in doubt.
     sheet : str, optional
-        The name or number of a workbook's sheet. By default the first that is not empty is read.
+        The name or number of a workbook's sheet. By default the first that holds a table is read.
     weight_column : str or None
         The column of a table that holds the points' masses, if there is one of that name.
 

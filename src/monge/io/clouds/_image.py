@@ -4,22 +4,33 @@ from __future__ import annotations
 
 import warnings
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from numpy.typing import NDArray
+from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
 
-from monge._base.checks import Floats
 from monge.io._errors import fault, reading
 from monge.transport import Cloud
 
 MAX_PIXELS = 80_000_000
 _FITTED_SIDE = 256
+# Of these 16-bit layouts Pillow keeps the high bytes. Decoded as another layout of the same
+# size, a file gives its low bytes, in these channels.
+_LOW_BYTES = {
+    "LA;16B": ("RGBA", [1, 1, 1, 3]),
+    "RGB;16B": ("RGB;16L", [0, 1, 2, 3]),
+    "RGBA;16B": ("RGBA;16L", [0, 1, 2, 3]),
+}
 
 
 def read_image(path: Path, *, invert: bool) -> tuple[Cloud, tuple[int, int]]:
     """The pixels that have mass, and the image's height and width."""
-    with reading(path, "image"), _open(path) as image:
-        mass = _mass(ImageOps.exif_transpose(image), invert)
+    with reading(path, "image"):
+        light, white, opacity = _read_pixels(path)
+    mass = np.multiply(white - light if invert else light, opacity, dtype=np.float64)
+    if not mass.any() and not opacity.all():
+        mass = opacity.astype(np.float64)  # ink on a clear ground
     rows, columns = np.nonzero(mass)
     if not len(rows):
         raise fault(path, f"the image is blank: all {'white' if invert else 'black'} or clear")
@@ -28,7 +39,7 @@ def read_image(path: Path, *, invert: bool) -> tuple[Cloud, tuple[int, int]]:
     return Cloud(points, mass[rows, columns], name=path.name), (height, width)
 
 
-def _open(path: Path) -> Image.Image:
+def _open(path: Path) -> ImageFile.ImageFile:
     too_large = fault(path, f"the image has more than the limit of {MAX_PIXELS:,} pixels")
     try:
         with warnings.catch_warnings():
@@ -44,19 +55,25 @@ def _open(path: Path) -> Image.Image:
     return image
 
 
-def _mass(image: Image.Image, invert: bool) -> Floats:
-    if image.mode.startswith("I"):
-        light, white = np.asarray(image, np.float64), 65535
-        opacity = light != image.info.get("transparency", -1)
-    else:
-        colors = np.asarray(image.convert("RGBA"))
-        # BT.601 luma in integers, so that white inverts to exactly nothing.
-        light, white = colors[..., :3] @ np.array([299, 587, 114], np.int32), 255_000
-        opacity = colors[..., 3]
-    mass = np.multiply(white - light if invert else light, opacity, dtype=np.float64)
-    if not mass.any() and not opacity.all():
-        return opacity.astype(np.float64)  # ink on a clear ground
-    return mass
+def _read_pixels(path: Path) -> tuple[NDArray[Any], int, NDArray[Any]]:
+    """Each pixel's brightness, that of white, and each pixel's opacity."""
+    with _open(path) as image:
+        if image.mode.startswith("I"):
+            light = np.asarray(ImageOps.exif_transpose(image), np.float64)
+            return light, 65535, light != image.info.get("transparency", -1)
+        (tile,) = image.tile
+        colors, top = _colors(image), 255
+    if tile.args in _LOW_BYTES:
+        layout, channels = _LOW_BYTES[str(tile.args)]
+        with _open(path) as image:
+            image.tile = [tile._replace(args=layout)]
+            colors, top = colors * np.uint16(256) + _colors(image)[..., channels], 65535
+    # BT.601 luma in integers, so that white inverts to exactly nothing.
+    return colors[..., :3] @ np.array([299, 587, 114], np.int32), 1000 * top, colors[..., 3]
+
+
+def _colors(image: Image.Image) -> NDArray[Any]:
+    return np.asarray(ImageOps.exif_transpose(image).convert("RGBA"))
 
 
 def render(cloud: Cloud, shape: tuple[int, int] | None) -> Image.Image:

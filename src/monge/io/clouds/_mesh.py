@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 import io
+import re
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from trimesh.exchange.off import load_off
-from trimesh.exchange.stl import HeaderError, load_stl_ascii, load_stl_binary
+from trimesh.exchange.stl import load_stl_ascii, load_stl_binary
 from trimesh.geometry import triangulate_quads
 
 from monge.io._errors import check_size, fault, quoted, reading
 from monge.io._text import read_text
 from monge.io.clouds._ply import read_ply
+from monge.io.clouds._points import measured_points
 from monge.transport import Cloud
+
+_STL_HEADER_BYTES, _STL_TRIANGLE_BYTES = 84, 50
 
 Mesh = dict[str, Any]  # as trimesh's loaders return it: "vertices" and perhaps "faces"
 
@@ -31,12 +35,14 @@ def read_mesh(path: Path, *, encoding: str | None) -> Cloud:
         raise fault(path, "the file has no vertices")
     if vertices.shape[1:] != (3,):
         raise fault(path, "a vertex must have three coordinates")
-    if not (finite := np.isfinite(vertices).all(axis=1)).all():
-        raise fault(path, f"vertex {finite.argmin() + 1} holds NaN or infinity")
+    if len(faces) and (faces.min() < 0 or faces.max() >= len(vertices)):
+        raise fault(path, f"a face refers to a vertex outside the {len(vertices):,} of the file")
+    if not (kept := measured_points(path, vertices)).all():
+        vertices = vertices[kept]
+        faces = faces.reshape(-1, 3)
+        faces = (kept.cumsum() - 1)[faces[kept[faces].all(axis=1)]]
     if not len(faces):
         return Cloud(vertices, name=path.name)
-    if faces.min() < 0 or faces.max() >= len(vertices):
-        raise fault(path, f"a face refers to a vertex outside the {len(vertices):,} of the file")
     if suffix in (".obj", ".stl"):
         vertices, faces = _merge_repeats(vertices, faces)
     weights = _vertex_areas(vertices, faces)
@@ -47,7 +53,8 @@ def read_mesh(path: Path, *, encoding: str | None) -> Cloud:
 
 def _vertex_areas(vertices: NDArray[Any], faces: NDArray[Any]) -> NDArray[Any]:
     """A third of the area of the faces around each vertex, up to a common factor."""
-    edges = vertices[faces[:, 1:]] - vertices[faces[:, :1]]
+    corners = vertices[faces] / 2  # so that no difference overflows
+    edges = corners[:, 1:] - corners[:, :1]
     edges /= np.abs(edges).max() or 1  # areas neither overflow nor vanish in odd units
     areas = np.linalg.norm(np.cross(edges[:, 0], edges[:, 1]), axis=1)
     return np.bincount(faces.ravel(), np.repeat(areas, 3), len(vertices))
@@ -67,25 +74,22 @@ def _statements(path: Path, encoding: str | None) -> list[tuple[int, str]]:
 
 
 def _read_off(path: Path, encoding: str | None) -> Mesh:
+    """trimesh would return the faces that are there, however many were promised."""
     lines = _statements(path, encoding)
-    if not lines or "OFF" not in lines[0][1].upper():
-        raise fault(path, "the file does not begin with OFF")
-    variant, _, counts = lines.pop(0)[1].upper().partition("OFF")
-    if variant.removeprefix("ST").removeprefix("C").removeprefix("N") or "BINARY" in counts:
-        raise fault(path, "only OFF files in text and in three dimensions can be read")
-    counts = counts or lines.pop(0)[1]
+    header = re.fullmatch(r"(?:ST)?C?N?OFF([\d\s]*)", lines.pop(0)[1].upper() if lines else "")
+    if header is None:
+        raise fault(path, "the file does not begin as an OFF file of text in three dimensions does")
+    counts = header[1] or lines.pop(0)[1]
     n_vertices, n_faces = map(int, counts.split()[:2])
-    # trimesh would return the faces that are there, however many were promised.
     if min(n_vertices, n_faces) < 0 or len(lines) < n_vertices + n_faces:
         promise = f"{n_vertices:,} vertices and {n_faces:,} faces"
         raise fault(path, f"the file is cut short: its header promises {promise}")
     if extra := lines[n_vertices + n_faces :]:
         raise fault(path, "there are more rows than the header promises", extra[0][0])
-    for index, (number, line) in enumerate(lines):
-        words = line.split()
-        is_face = index >= n_vertices
-        if (is_face and not words[0].isdigit()) or len(words) <= (int(words[0]) if is_face else 2):
-            raise fault(path, f"{quoted(line)} is not a {'face' if is_face else 'vertex'}", number)
+    for number, line in lines[n_vertices:]:
+        size, *corners = line.split()
+        if not size.isdigit() or len(corners) < int(size):
+            raise fault(path, f"{quoted(line)} is not a face", number)
     text = "\n".join(["OFF", counts, *(line for _, line in lines)])
     return load_off(io.StringIO(text.replace(",", ".")))
 
@@ -119,21 +123,21 @@ def _read_obj(path: Path, encoding: str | None) -> Mesh:
 
 
 def _read_stl(path: Path, encoding: str | None) -> Mesh:
-    with path.open("rb") as file:
-        try:
-            return load_stl_binary(file)
-        except HeaderError:
-            file.seek(0)
-            start = file.read(1024).replace(b"\0", b"").lower()
+    """trimesh takes no padding after binary triangles, and mistakes names in text for keywords."""
+    content = path.read_bytes()
+    count = int.from_bytes(content[_STL_HEADER_BYTES - 4 : _STL_HEADER_BYTES], "little")
+    end = _STL_HEADER_BYTES + count * _STL_TRIANGLE_BYTES
+    rest = content[end:]
+    if end <= len(content) and (len(rest) < _STL_TRIANGLE_BYTES or not rest.strip(b"\0 \r\n")):
+        return load_stl_binary(io.BytesIO(content[:end]))
     # A binary header may begin with "solid" too.
-    if b"solid" not in start or (b"facet" not in start and b"endsolid" not in start):
+    if not re.search(rb"(?is)solid.*(facet|end ?solid)", content[:1024].replace(b"\0", b"")):
         raise fault(path, "the file is cut short, or its header miscounts the triangles")
-    lines = [line.lower() for _, line in _statements(path, encoding)]
-    if not lines[-1].startswith("endsolid"):
+    text = read_text(path, encoding).lower().replace(",", ".")
+    if not re.match(r"\s*end\s*solid", text.rstrip().rpartition("\n")[2]):
         raise fault(path, "the file is cut short: it does not end with endsolid")
-    # One solid, and no names for trimesh to mistake for keywords.
-    corners = [line.replace(",", ".") for line in lines if line.startswith("vertex")]
-    if len(corners) != 3 * sum(line.startswith("facet") for line in lines):
+    corners = re.findall(r"(?m)^[ \t]*(vertex.*)", text)
+    if len(corners) != 3 * len(re.findall(r"(?m)^[ \t]*facet", text)):
         raise fault(path, "a facet does not have three vertices")
     return load_stl_ascii(io.StringIO("\n".join(["solid", *corners, "endsolid"])))
 

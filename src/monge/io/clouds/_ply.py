@@ -1,4 +1,4 @@
-"""PLY files, checked against their header before trimesh reads them."""
+"""PLY files. trimesh reads them, but wants a tidy header and does not notice missing rows."""
 
 from __future__ import annotations
 
@@ -7,53 +7,41 @@ import re
 import struct
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from trimesh.exchange.ply import load_ply
 
 from monge.io._errors import fault, quoted
 from monge.io._text import read_text
 
-_BINARY = re.compile(rb"^format\s+binary_(little|big)_endian", re.MULTILINE)
-_HEADER_END = re.compile(rb"^end_header[ \t]*\r?\n", re.MULTILINE)
-_TYPE_NAMES = {
-    "b": "char int8",
-    "B": "uchar uint8",
-    "h": "short int16",
-    "H": "ushort uint16",
-    "i": "int int32",
-    "I": "uint uint32",
-    "q": "int64",
-    "Q": "uint64",
-    "e": "float16",
-    "f": "float float32",
-    "d": "double float64",
-}
-_CODES = {name: code for code, names in _TYPE_NAMES.items() for name in names.split()}
+_BINARY = re.compile(rb"format\s+binary_(little|big)_endian")
+_HEADER_END = re.compile(rb"\nend_header[ \t]*\r?\n|\rend_header[ \t]*\r")
+_TYPES = "char uchar short ushort int uint float double"
+_SIZED_TYPES = "int8 uint8 int16 uint16 int32 uint32 float32 float64 int64 uint64 float16"
+_CODES = dict(zip(f"{_TYPES} {_SIZED_TYPES}".split(), "bBhHiIfd" * 2 + "qQe", strict=True))
 
 
-@dataclass
-class _Element:
+class _Element(NamedTuple):
+    """`layout` has a struct code for each property; two for a list, of its length and items."""
+
     name: str
-    count: int
+    rows: int
     declarations: list[str]
-    # A struct code for each property; two for a list, of its length and of its items.
-    layout: list[str] = field(default_factory=list)
+    layout: list[str]
 
 
 def read_ply(path: Path, encoding: str | None) -> dict[str, Any]:
     content = path.read_bytes()
     end = _HEADER_END.search(content)
-    binary = end and _BINARY.search(content, 0, end.start())
-    if end and binary:
+    if end and (binary := _BINARY.search(content, 0, end.start())):
         elements = _elements(path, content[: end.start()].decode("latin-1"))
         return _read_binary(path, elements, content[end.end() :], binary[1].decode())
     header, found, body = read_text(path, encoding).partition("end_header")
     if not found:
         raise fault(path, "the file has no PLY header, or is cut short within it")
-    elements = _elements(path, header)
+    # Text often has more digits than its declared type holds, as map coordinates do.
+    elements = _elements(path, re.sub(r"(property\s+)float(32)?\b", r"\1double", header))
     lines = enumerate(body.replace(",", ".").split("\n"), header.count("\n") + 1)
     rows = [(number, line) for number, line in lines if line.strip()]
     _check_rows(path, elements, rows)
@@ -62,11 +50,11 @@ def read_ply(path: Path, encoding: str | None) -> dict[str, Any]:
 
 def _elements(path: Path, header: str) -> list[_Element]:
     elements: list[_Element] = []
-    for number, line in enumerate(header.split("\n"), 1):
+    for number, line in enumerate(re.split(r"\r\n?|\n", header), 1):
         try:
             match line.split():
                 case ["element", name, count] if int(count) >= 0:
-                    elements.append(_Element(name, int(count), [line.strip()]))
+                    elements.append(_Element(name, int(count), [line.strip()], []))
                 case ["property", "list", *types, _] | ["property", *types, _] if types:
                     elements[-1].layout.append("".join(_CODES[name] for name in types))
                     elements[-1].declarations.append(line.strip())
@@ -74,31 +62,27 @@ def _elements(path: Path, header: str) -> list[_Element]:
                     raise ValueError
         except (ValueError, LookupError):
             raise fault(path, f"{quoted(line)} is not a valid declaration", number) from None
-    if any(element.name == "tristrips" and element.count for element in elements):
-        raise fault(path, "triangle strips cannot be read; save the mesh with plain faces")
-    for element in elements:
-        if (
-            element.name == "face"
-            and element.count
-            and "vertex_ind" not in str(element.declarations)
-        ):
+    elements = [element for element in elements if element.rows and element.layout]
+    for name, _, declarations, _ in elements:
+        if name == "tristrips":
+            raise fault(path, "triangle strips cannot be read; save the mesh with plain faces")
+        if name == "face" and "vertex_ind" not in str(declarations):
             raise fault(path, "the faces have no vertex_indices")
-    return [element for element in elements if element.count and element.layout]
+    return elements
 
 
 def _cut_short(path: Path, elements: list[_Element]) -> Exception:
-    promise = " and ".join(f"{element.count:,} of {quoted(element.name)}" for element in elements)
+    promise = " and ".join(f"{element.rows:,} of {quoted(element.name)}" for element in elements)
     return fault(path, f"the file is cut short: its header promises {promise}")
 
 
 def _check_rows(path: Path, elements: list[_Element], rows: list[tuple[int, str]]) -> None:
-    """trimesh would return the rows that are there, however many were promised."""
-    promised = sum(element.count for element in elements)
+    promised = sum(element.rows for element in elements)
     if len(rows) < promised:
         raise _cut_short(path, elements)
     if len(rows) > promised:
         raise fault(path, "there are more rows than the header promises", rows[promised][0])
-    layouts = (element for element in elements for _ in range(element.count))
+    layouts = (element for element in elements for _ in range(element.rows))
     for element, (number, line) in zip(layouts, rows, strict=True):
         words, used = line.split(), 0
         for codes in element.layout:
@@ -110,11 +94,9 @@ def _check_rows(path: Path, elements: list[_Element], rows: list[tuple[int, str]
 
 def _read_binary(path: Path, elements: list[_Element], body: bytes, order: str) -> dict[str, Any]:
     least = 0
-    for element in elements:
-        items = 3 if element.name == "face" else 0
-        first_list = next((codes[1] for codes in element.layout if len(codes) > 1), "")
-        row = "".join(codes[0] for codes in element.layout) + first_list * items
-        least += element.count * struct.calcsize("<" + row)
+    for name, rows, _, layout in elements:
+        corners = next((codes[1] * 3 for codes in layout if name == "face" and codes[1:]), "")
+        least += rows * struct.calcsize("<" + "".join(codes[0] for codes in layout) + corners)
     if len(body) < least:
         raise _cut_short(path, elements)
     with suppress(ValueError):
@@ -135,7 +117,7 @@ def _as_text(elements: list[_Element], body: bytes, order: str) -> Iterator[str]
         return layout.unpack(stream.read(min(layout.size, len(body))))
 
     for element in elements:
-        for _ in range(element.count):
+        for _ in range(element.rows):
             row: list[Any] = []
             for codes in element.layout:
                 row += take(codes[0], 1)

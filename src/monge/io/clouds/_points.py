@@ -6,6 +6,7 @@ import math
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
 
@@ -66,15 +67,31 @@ def read_points(
             cause = f"no column holds coordinates: the cells are {listed(body[0].cells, 4)}"
             raise fault(path, cause, body[0].line)
         optional = columns if allow_flaws and header and not spatial else []
-        parser = _Parser(path, names, columns + weights, optional, rows.delimiter, decimal)
+        unmeasured = columns if spatial else []
+        parser = _Parser(
+            path, names, columns + weights, rows.delimiter, decimal, optional, unmeasured
+        )
         values = parser.parse(body, rows.rest)
 
+    if spatial:
+        values = values[measured_points(path, values)]
     if weights and (values[:, -1].min() < 0 or not values[:, -1].any()):
         raise fault(path, f"the column {quoted(names[weights[0]])} is negative or all zero")
     labels = [names[i] or f"column {i + 1}" for i in columns] if header and not spatial else None
     masses = values[:, -1] if weights else None
     cloud = Cloud(values[:, : len(columns)], masses, name=path.name, feature_names=labels)
     return cloud, {columns.index(column): flaw for column, flaw in parser.flaws.items()}
+
+
+def measured_points(path: Path, points: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """Which points of a scan to keep: scanners write NaN or infinity where they saw nothing."""
+    finite = np.isfinite(points).all(axis=1)
+    if not finite.any():
+        raise fault(path, "every point holds NaN or infinity")
+    if lost := np.count_nonzero(~finite):
+        remark = f"NaN or infinity in {lost:,} of its {len(points):,} points, which are left out"
+        warnings.warn(f"{path}: {remark}", stacklevel=2)
+    return finite
 
 
 def _take_header(path: Path, rows: Rows) -> tuple[Row | None, list[Row]]:
@@ -119,24 +136,22 @@ def _numeric_columns(path: Path, names: list[str], body: list[Row], *, warn: boo
     return columns
 
 
+@dataclass
 class _Parser:
     """Turns rows into numbers a batch at a time, so that the text is never all in memory.
 
     A bad cell in one of the `optional` columns counts as 0, and its error is kept in `flaws`.
+    The `unmeasured` columns may hold NaN and infinity.
     """
 
-    def __init__(
-        self,
-        path: Path,
-        names: list[str],
-        columns: list[int],
-        optional: list[int],
-        delimiter: str,
-        mark: str | None,
-    ) -> None:
-        self.path, self.names, self.columns, self.optional = path, names, columns, optional
-        self.delimiter, self.mark = delimiter, mark
-        self.flaws: dict[int, FileFormatError] = {}
+    path: Path
+    names: list[str]
+    columns: list[int]
+    delimiter: str
+    mark: str | None
+    optional: list[int]
+    unmeasured: list[int]
+    flaws: dict[int, FileFormatError] = field(default_factory=dict)
 
     def parse(self, head: list[Row], lines: Iterator[tuple[int, str]]) -> NDArray[np.float64]:
         size = max(1, _BATCH_CELLS // len(self.names))
@@ -202,6 +217,8 @@ class _Parser:
         value = to_number(cell, self.mark or ".")
         if value is not None and math.isfinite(value):
             return value
+        if cell and is_missing(cell) and column in self.unmeasured:
+            return math.nan
         if not cell:
             cause = "is empty"
         elif is_missing(cell) or value is not None:

@@ -12,13 +12,15 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from monge.io._errors import fault, listed, quoted
-from monge.io.tables._numbers import is_number, is_word
-from monge.io.tables._table import find_column, folded, numbers_with_gaps, read_table
+from monge.io.tables._event_types import are_earthquakes
+from monge.io.tables._numbers import is_missing, is_word
+from monge.io.tables._table import find_column, folded, numbers_with_gaps, table_rows, to_table
 
-_LONGITUDES, _LATITUDES = ("longitude", "lon", "long", "lng"), ("latitude", "lat")
+_LONGITUDES = ("lon", "long", "lng", "longitude", "longtitude", "logitude", "evlo")
+_LATITUDES = ("lat", "latitude", "lattitude", "latitute", "evla")
 _EASTS, _NORTHS = ("x", "east", "easting"), ("y", "north", "northing")
-_DEPTHS, _HEIGHTS = ("depth", "dep"), ("z", "up", "elevation")
-_UNIT = re.compile(r"\s*[(\[/_ ]\s*(km|m|deg|degrees|°)\s*[)\]]?$")
+_DEPTHS, _HEIGHTS = ("depth", "dep", "evdp"), ("z", "up", "elevation")
+_UNIT = re.compile(r"\s*[(\[/_. ]\s*(km|m|(?:deg|degrees|dd|°)(?: ?[en])?|[en])\s*[)\]]?$")
 _DEEPEST_KM = 1000
 
 
@@ -37,21 +39,29 @@ class Catalogue:
 
 
 def read_catalogue(
-    path: Path, *, columns: Sequence[str] = (), encoding: str | None = None
+    path: Path,
+    *,
+    columns: Sequence[str] = (),
+    encoding: str | None = None,
+    sheet: str | None = None,
 ) -> Catalogue:
-    table = read_table(path, encoding=encoding, by_line=True, named=False)
-    if not all(map(is_number, table.iloc[0])):
-        table = read_table(path, encoding=encoding, by_line=True)
+    rows = table_rows(path, encoding, sheet)
+    first = rows.head[0].cells
+    named = any(map(is_word, first)) or not first[0]  # pandas leaves its index unnamed
+    table = to_table(path, rows, named=named, by_line=True)
+    if named:
         names = [find_column(table, name) for name in columns] or _position_columns(path, table)
-    elif columns:
-        raise fault(path, "it has no header, so --columns cannot name its columns")
-    elif table.shape[1] in (2, 3):
+    elif table.shape[1] in (2, 3) and not columns:
         names = list(table.columns)
     else:
-        raise fault(path, "without a header there must be two or three columns: x, y and z")
+        raise fault(
+            path,
+            "without a header, only two or three columns can be read, as x, y and z; add a first "
+            "line that names every column, for ZMAP 'lon lat year month day mag depth hour ...'",
+        )
     kinds = [_kind(name) for name in names]
     if columns:  # the order says what they are, as far as their names do not
-        kinds[:2] = [kind[:3] for kind in kinds[:2]]
+        kinds[:2] = [kind if kind in _LONGITUDES + _LATITUDES else kind[:3] for kind in kinds[:2]]
         kinds[2:] = [kind if kind in _HEIGHTS else "depth" for kind in kinds[2:]]
     if kinds[0] in _LATITUDES and kinds[1] in _LONGITUDES:
         names[:2], kinds[:2] = names[1::-1], kinds[1::-1]
@@ -68,12 +78,13 @@ def read_catalogue(
         for name, values, (limit, unit) in zip(names, positions.T, limits, strict=False):
             for line, text in table[name][np.abs(values) > limit][:1].items():
                 cause = f"{quoted(name)} must be in {unit}, up to {limit:,}, but is {quoted(text)}"
-                raise fault(path, cause, line)
-    return Catalogue(table, names, positions, geographic, _natural(table))
+                hint = "; if it is in metres, end the column's name in _m" * (unit == "km")
+                raise fault(path, cause + hint, line)
+    return Catalogue(table, names, positions, geographic, are_earthquakes(table))
 
 
 def _kind(name: str) -> str:
-    return _UNIT.sub("", folded(name))
+    return _UNIT.sub("", folded(name).lstrip("#"))
 
 
 def _unit(name: str) -> str | None:
@@ -103,15 +114,6 @@ def _numbers(path: Path, column: pd.Series) -> NDArray[np.float64]:
     name = quoted(str(column.name))
     for line, text in column[column.map(is_word)][:1].items():
         raise fault(path, f"column {name} must hold numbers, but has {quoted(text)}", line)
-    if not column.any():
+    if column.map(is_missing).all():
         return np.full(len(column), np.nan)
     raise fault(path, f"column {name} must hold finite numbers, with one decimal mark")
-
-
-def _natural(table: pd.DataFrame) -> NDArray[np.bool_]:
-    for name in table.columns:
-        if folded(name) in ("type", "eventtype"):
-            kinds = table[name].map(folded)
-            if kinds.isin(["earthquake", "eq"]).any():
-                return kinds.isin(["earthquake", "eq", ""]).to_numpy()
-    return np.ones(len(table), bool)

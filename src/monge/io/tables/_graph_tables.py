@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable
+import warnings
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 import numpy as np
@@ -10,8 +11,17 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from monge.io._errors import listed, quoted
+from monge.io.tables._edge_files import read_edge_table
+from monge.io.tables._graph_names import first_spellings, unknown_marks
 from monge.io.tables._numbers import is_number
-from monge.io.tables._table import find_column, folded, parse_numbers, read_table, table_fault
+from monge.io.tables._table import (
+    Spellings,
+    find_column,
+    folded,
+    parse_numbers,
+    read_table,
+    table_fault,
+)
 
 _END_NAMES = [
     ("source", "target"),
@@ -32,16 +42,17 @@ def read_edges(
     weight: str | None = None,
     header: bool | None = None,
     encoding: str | None = None,
+    sheet: str | None = None,
 ) -> tuple[pd.Series, pd.Series, NDArray[np.float64] | None, list[str]]:
     """The two ends of each edge, the weights if there are any, and the columns left unread."""
-    table = read_table(path, encoding=encoding, named=False)
+    table, named = read_edge_table(path, encoding=encoding, sheet=sheet)
     if table.shape[1] < 2:
         raise table_fault(table, "an edge needs two columns, one for each end")
-    if header is None:
+    if header is None and not named:
         header = bool(ends or weight) or _edges_have_header(table)
-    if header:
-        table = _with_header(table)
-    elif table.shape[1] > 3:
+    if header and not named:
+        table, named = _with_header(table), True
+    if not named and table.shape[1] > 3:
         raise table_fault(table, "with over three columns, a header must say which are the ends")
     if ends:
         columns = [find_column(table, name) for name in ends]
@@ -51,34 +62,48 @@ def read_edges(
     if weight is not None:
         weight = find_column(table, weight)
     else:
-        weight = _among(others, _WEIGHT_NAMES) if header else next(iter(others), None)
+        weight = _among(others, _WEIGHT_NAMES) if named else next(iter(others), None)
     for column in columns:
         if not table[column].all():
             cells = listed(table[table[column] == ""].iloc[0])
             raise table_fault(table, f"the edge {cells} has nothing in column {quoted(column)}")
     weights = None if weight is None else _weights(table, weight, columns)
-    return table[columns[0]], table[columns[1]], weights, [c for c in others if c != weight]
+    spellings = first_spellings(pd.unique(table[columns].to_numpy().ravel()))
+    if alike := Spellings(dict.fromkeys(spellings.values())).alike:
+        names = listed(sorted(alike, key=folded), 6)
+        warnings.warn(f"these are taken as different nodes: {names}", stacklevel=2)
+    tails, heads = (table[column].map(spellings) for column in columns)
+    return tails, heads, weights, [column for column in others if column != weight]
 
 
 def read_node_labels(
-    path: Path, nodes: Container[str], *, target: str | None = None, encoding: str | None = None
+    path: Path,
+    nodes: Collection[str],
+    *,
+    target: str | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
 ) -> list[tuple[str, str]]:
-    """Each row's node and label, which is "" where the cell is empty or -1."""
-    table = read_table(path, encoding=encoding, named=False)
+    """Each row's node, spelled as in `nodes`, and its label, which is "" where it is unknown."""
+    table = read_table(path, encoding=encoding, sheet=sheet, named=False)
     if table.shape[1] < 2:
         raise table_fault(table, "labels need two columns, the node and its label")
     first = list(table.iloc[0])
-    if target or _among(first, _LABEL_NAMES) or not (first[0] in nodes or is_number(first[0])):
+    is_node = first_spellings([*nodes, first[0]])[first[0]] in nodes or is_number(first[0])
+    if target or _among(first, _LABEL_NAMES) or not is_node:
         table = _with_header(table)
     node = _among(table.columns, _NODE_NAMES) or table.columns[0]
     others = [column for column in table.columns if column != node]
     label = find_column(table, target) if target else _among(others, _LABEL_NAMES)
     if label is None and len(others) != 1:
         raise table_fault(table, f"the labels could be in any of {listed(others)}; give --target")
-    labels = table[label or others[0]].replace("-1", "")
+    names = table[node].map(first_spellings([*nodes, *table[node]]))
+    labels = table[label or others[0]]
+    unknown = unknown_marks(labels.unique(), every_node=set(names).issuperset(nodes))
+    labels = labels.map(first_spellings(labels.unique()) | dict.fromkeys(unknown, ""))
     for text in labels[(table[node] == "") & (labels != "")][:1]:
         raise table_fault(table, f"a row has the label {quoted(text)} but no node")
-    return [(name, text) for name, text in zip(table[node], labels, strict=True) if name]
+    return [(name, text) for name, text in zip(names, labels, strict=True) if name]
 
 
 def read_class_sizes(path: Path, *, encoding: str | None = None) -> list[tuple[str, float]]:

@@ -1,4 +1,4 @@
-"""A copy of a table's file in which some cells differ, and no other byte."""
+"""A copy of a table's file in which some cells differ, and nothing else."""
 
 from __future__ import annotations
 
@@ -6,19 +6,71 @@ import io
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from copy import copy
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from monge.io._text import read_verbatim
-from monge.io.output._write import whole_file
+from monge.io.output._write import whole_file, write_table
 from monge.io.tables._delimiter import SPACES
+from monge.io.tables._workbook import find_sheets, is_workbook, open_workbook
+
+Change = tuple[int, str, str]  # a line, a column and the cell's new text
 
 
 def write_patched(
-    table: pd.DataFrame, changes: Iterable[tuple[int, str, str]], out: Path, *, encoding: str | None
+    table: pd.DataFrame,
+    changes: Iterable[Change],
+    out: Path,
+    *,
+    encoding: str | None,
+    sheet: str | None,
 ) -> None:
-    """`table` comes from `read_table` by line, and a change is a line, a column and its text."""
+    """`table` comes from `read_table` by line. A sheet may be written as a workbook or as text."""
+    if not is_workbook(Path(table.attrs["path"])):
+        _patch_text(table, changes, out, encoding)
+    elif is_workbook(out):
+        _patch_workbook(table, changes, out, sheet)
+    else:
+        table = table.copy()
+        for line, column, cell in changes:
+            table.at[line, column] = cell
+        write_table(table, out)
+
+
+def _patch_workbook(
+    table: pd.DataFrame, changes: Iterable[Change], out: Path, sheet: str | None
+) -> None:
+    """Formulas become their values, so that no other cell changes when the copy is opened."""
+    path, content = Path(table.attrs["path"]), io.BytesIO()
+    numbers = {name: i + 1 for name, i in zip(table.columns, table.attrs["positions"], strict=True)}
+    with open_workbook(path, read_only=False) as book:
+        page = find_sheets(path, book, sheet)[0]
+
+        @cache
+        def originals(column: str) -> dict[str, Any]:
+            """A value that the column already holds keeps its type: a number, a date or text."""
+            cells = (page.cell(line, numbers[column]) for line in table.index)
+            return dict(zip(table[column], map(copy, cells), strict=True))
+
+        for line, column, text in changes:
+            like, cell = originals(column).get(text), page.cell(line, numbers[column])
+            if like is None:  # only numbers are made anew
+                cell.value = float(text.replace(",", "."))
+            else:
+                cell.value, cell.data_type = like.value, like.data_type
+                cell.number_format = like.number_format
+        book.save(content)
+    with whole_file(out) as file:
+        file.write(content.getvalue())
+
+
+def _patch_text(
+    table: pd.DataFrame, changes: Iterable[Change], out: Path, encoding: str | None
+) -> None:
     text, encoding = read_verbatim(Path(table.attrs["path"]), encoding)
     lines, delimiter = list(io.StringIO(text, newline="")), table.attrs["delimiter"]
     positions = dict(zip(table.columns, table.attrs["positions"], strict=True))

@@ -52,12 +52,14 @@ def read_table(
     starts, or its number in the sheet.
     """
     path = Path(path)
+    return to_table(path, table_rows(path, encoding, sheet), named=named, by_line=by_line)
+
+
+def table_rows(path: Path, encoding: str | None, sheet: str | None) -> Rows:
     check_size(path, gigabytes=1)
     if is_workbook(path):
-        rows = sheet_rows(path, sheet)
-    else:
-        rows = split_rows(path, io.StringIO(read_text(path, encoding)))
-    return to_table(path, rows, named=named, by_line=by_line)
+        return sheet_rows(path, sheet)
+    return split_rows(path, io.StringIO(read_text(path, encoding)))
 
 
 def to_table(path: Path, rows: Rows, *, named: bool, by_line: bool = False) -> pd.DataFrame:

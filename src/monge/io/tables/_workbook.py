@@ -10,6 +10,7 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from datetime import datetime
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -66,12 +67,12 @@ def open_workbook(path: Path, *, read_only: bool) -> Iterator[Any]:
 
 
 def find_sheets(path: Path, book: Any, wanted: str | None) -> list[Any]:
-    """The sheet of this name or number; without one, all that are visible and not empty."""
+    """The sheet of this name or number; or else all that show anything, cover pages last."""
     sheets = book.worksheets
     if wanted is None:
         visible = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
         if filled := [sheet for sheet in visible if any(map(any, sheet.values))]:
-            return filled
+            return sorted(filled, key=_is_cover_page)
         raise fault(path, "every sheet is empty")
     by_name = {str(number): sheet for number, sheet in enumerate(sheets, 1)}
     by_name |= {folded(sheet.title): sheet for sheet in sheets}
@@ -79,6 +80,11 @@ def find_sheets(path: Path, book: Any, wanted: str | None) -> list[Any]:
         names = listed(sheet.title for sheet in sheets)
         raise fault(path, f"there is no sheet {quoted(str(wanted))}; the sheets are {names}")
     return [found]
+
+
+def _is_cover_page(sheet: Any) -> bool:
+    rows = (row for row in sheet.values if len(row) - row.count(None) > 1)
+    return len(list(islice(rows, 2))) < 2
 
 
 def cell_text(cell: Any) -> str:
