@@ -2,6 +2,8 @@
 
 import os
 import signal
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -9,7 +11,7 @@ import pytest
 from joblib import parallel_config
 
 from monge.clouds import Align, LOTEmbedding, pairwise_wasserstein
-from tests.analysis.synthetic import analyze, read_csv, write_scans
+from tests.analysis.synthetic import QUICK, analyze, read_csv, write_scans
 
 distributed = pytest.importorskip("distributed")
 
@@ -113,3 +115,38 @@ def test_a_scheduler_with_no_workers_is_refused(tmp_path):
             "no workers"
             in analyze(tmp_path / "study", "--scheduler", empty.scheduler_address).error
         )
+
+
+PAUSING_AT_THE_THIRD_CLOUD = """
+import sys
+from monge.cli import main
+from monge.io.output._cache import Cache
+
+put, kept = Cache.put, []
+def put_and_pause(cache, key, value):
+    put(cache, key, value)
+    kept.extend([key] * isinstance(value, dict))
+    if len(kept) == 3:
+        print(flush=True)
+        input()
+Cache.put = put_and_pause
+main(sys.argv[1:])
+"""
+
+
+@pytest.mark.slow
+def test_a_cluster_that_closes_costs_one_line_and_the_next_run_resumes(tmp_path):
+    write_scans(study := tmp_path / "study")
+    settings = {"n_workers": 1, "threads_per_worker": 1, "processes": False, "protocol": "tcp"}
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with distributed.LocalCluster(
+        host="127.0.0.1", dashboard_address="127.0.0.1:0", **settings
+    ) as cluster:
+        flags = ["--out", tmp_path / "out", "--scheduler", cluster.scheduler_address, *QUICK]
+        command = [sys.executable, "-c", PAUSING_AT_THE_THIRD_CLOUD, "analyze", study, *flags]
+        run = subprocess.Popen(list(map(str, command)), text=True, **pipes)
+        run.stdout.readline()
+    lines = run.communicate("\n", timeout=120)[1].splitlines()
+    assert len(lines) == 1 and lines[0].startswith("error: the Dask cluster closed"), lines
+    assert run.returncode == 1
+    assert "the reference and 3 of" in analyze(study).err

@@ -76,7 +76,7 @@ def run_analysis(source: Any, request: Request, out: Path | None = None) -> Resu
         warnings.simplefilter("always", UserWarning)
         workers = stack.enter_context(workers_for(request.computing))
         cache = stack.enter_context(closing(Cache(out and out / _CACHE)))
-        scratch = Path(stack.enter_context(scratch_folder(out)))
+        scratch = stack.enter_context(scratch_folder(out))
         if workers.client and isinstance(source, str | Path):
             source = Path(source).absolute()
         listing = list_source(

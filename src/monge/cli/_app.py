@@ -45,7 +45,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
             status = app(arguments, prog_name="monge", standalone_mode=False)
     except typer.TyperException as error:
         _fail(error.format_message(), 2)
-    except monge.ConvergenceError as error:
+    except (monge.ConvergenceError, ConnectionAbortedError) as error:
         _fail(str(error), 1)
     except MemoryError as error:
         _fail(f"out of memory: {error}", 1)

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import asyncio
+import logging
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -58,14 +61,16 @@ class Workers:
         self, function: Callable[[Item], Result], items: Sequence[Item]
     ) -> Iterator[Result]:
         """Not through joblib, which would do the work here whenever one worker is left."""
-        threads = max(sum(self.client.nthreads().values()), 1)
-        waiting: deque[Any] = deque()
-        for batch in batches_for(items, threads):
-            waiting.append(self.client.submit(partial(map_batch, [function], batch), pure=False))
-            if len(waiting) > _BATCHES_AHEAD * threads:
+        with _watching(self.client):
+            threads = max(sum(self.client.nthreads().values()), 1)
+            waiting: deque[Any] = deque()
+            for batch in batches_for(items, threads):
+                task = partial(map_batch, [function], batch)
+                waiting.append(self.client.submit(task, pure=False))
+                if len(waiting) > _BATCHES_AHEAD * threads:
+                    yield from waiting.popleft().result()
+            while waiting:
                 yield from waiting.popleft().result()
-        while waiting:
-            yield from waiting.popleft().result()
 
 
 @contextmanager
@@ -80,7 +85,41 @@ def workers_for(settings: Computing) -> Iterator[Workers]:
         client = Client(settings.scheduler, timeout=_SECONDS_TO_CONNECT)
     except (OSError, ValueError) as error:
         raise ValueError(f"`scheduler` {settings.scheduler!r} cannot be reached: {error}") from None
-    with client:
+    with _without_logs("distributed.client", "distributed.batched"), client:
         if not client.nthreads():
             raise ValueError(f"`scheduler` {settings.scheduler!r} has no workers yet")
         yield Workers(thread_count(settings.jobs), client)
+
+
+@contextmanager
+def _watching(client: Any) -> Iterator[None]:
+    """Turn the many ways in which a lost cluster shows itself into one error."""
+    from distributed import KilledWorker
+    from distributed.comm import CommClosedError
+
+    advice = "a new run into the same folder resumes"
+    try:
+        yield
+    except KilledWorker:
+        cause = "its workers keep dying, perhaps for lack of memory"
+        raise ConnectionAbortedError(f"the Dask cluster failed: {cause}; {advice}") from None
+    except (Exception, asyncio.CancelledError) as error:
+        is_lost = isinstance(error, CancelledError | asyncio.CancelledError | CommClosedError)
+        if is_lost or client.status != "running":
+            raise ConnectionAbortedError(
+                f"the Dask cluster closed during the run; {advice}"
+            ) from None
+        raise
+
+
+@contextmanager
+def _without_logs(*names: str) -> Iterator[None]:
+    """Dask's client logs a traceback for each attempt to reach a cluster that is gone."""
+    levels = {logger: logger.level for logger in map(logging.getLogger, names)}
+    for logger in levels:
+        logger.setLevel(logging.CRITICAL + 1)
+    try:
+        yield
+    finally:
+        for logger, level in levels.items():
+            logger.setLevel(level)

@@ -6,6 +6,7 @@ replaced or removed.
 
 from __future__ import annotations
 
+import errno
 import hashlib
 import json
 import shutil
@@ -19,6 +20,7 @@ from monge.io.output._write import write_json
 
 MANIFEST = ".monge-outputs.json"
 _SCRATCH = ".monge-scratch-"
+_DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _FIXED_NAMES = (
     "report.html",
     "summary.json",
@@ -47,15 +49,27 @@ def staged(out: Path, names: Sequence[str] = _FIXED_NAMES) -> Iterator[Path]:
             if is_certain:
                 _clear_after_killed_runs(out)
             with scratch_folder(out) as scratch:
-                yield Path(scratch)
-                _publish(Path(scratch), out, written)
+                yield scratch
+                _publish(scratch, out, written)
     finally:
         if created and not any(out.iterdir()):
             out.rmdir()
 
 
-def scratch_folder(out: Path | None) -> tempfile.TemporaryDirectory[str]:
-    return tempfile.TemporaryDirectory(prefix=_SCRATCH, dir=out)
+@contextmanager
+def scratch_folder(out: Path | None) -> Iterator[Path]:
+    """A folder that is removed afterwards, in `out` or else among the system's temporary files."""
+    parent = out or Path(tempfile.gettempdir())
+    try:
+        with tempfile.TemporaryDirectory(prefix=_SCRATCH, dir=parent) as scratch:
+            yield Path(scratch)
+    except OSError as error:
+        # Name the folder that lacks room, since the scratch files are gone when the user looks.
+        if error.errno in _DISK_FULL and (
+            error.filename is None or _SCRATCH in str(error.filename)
+        ):
+            raise OSError(error.errno, error.strerror, str(parent)) from error
+        raise
 
 
 def _clear_after_killed_runs(out: Path) -> None:

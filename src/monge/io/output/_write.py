@@ -44,6 +44,11 @@ def atomic_path(path: AnyPath) -> Iterator[Path]:
         if target.exists():
             temporary.chmod(target.stat().st_mode)
         temporary.replace(target)
+    except OSError as error:
+        # A write to an open file, as on a full disk, names no path, and the hidden one says little.
+        if error.filename is None or Path(error.filename) == temporary:
+            raise OSError(error.errno, error.strerror or str(error), os.fspath(path)) from error
+        raise
     finally:
         temporary.unlink(missing_ok=True)
 
