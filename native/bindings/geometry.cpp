@@ -8,6 +8,8 @@
 #include "exact/pricing.hpp"
 #include "geometry/grid.hpp"
 #include "geometry/matrix.hpp"
+#include "kernels/dense.hpp"
+#include "support/compensated.hpp"
 
 namespace monge::bindings {
 namespace {
@@ -45,17 +47,27 @@ GeometryHandle from_sparse(Input<std::int64_t, 1> starts, Input<int, 1> columns,
   return {sparse_geometry(std::move(rows), width), {}};
 }
 
+// The least and the greatest value; NaN if any is. There must be at least one.
+template <class T>
+std::pair<double, double> value_range(nb::ndarray<const T, nb::c_contig, nb::device::cpu> values) {
+  const Range range = dense_kernels<T>().range(values.data(), values.size());
+  return {range.low, range.high};
+}
+
+std::pair<double, double> least_and_total(Input<double, 1> weights) {
+  const View values{weights.data(), weights.size()};
+  return {dense_kernels<double>().range(values.data(), values.size()).low, accurate_sum(values)};
+}
+
 // The longest side of either cloud's bounding box, and of the box around both.
 template <class T>
 std::pair<double, double> extents(Input<T, 2> x, Input<T, 2> y) {
   const std::size_t dim = x.shape(1);
-  const auto box = [dim](const Input<T, 2>& points) {
+  const auto widen = dense_kernels<T>().widen;
+  const auto box = [&](const Input<T, 2>& points) {
     std::vector<T> low(points.data(), points.data() + dim), high = low;
     for (const T* point = points.data(); point != points.data() + points.size(); point += dim) {
-      for (std::size_t k = 0; k < dim; ++k) {
-        low[k] = std::min(low[k], point[k]);
-        high[k] = std::max(high[k], point[k]);
-      }
+      widen(point, int(dim), low.data(), high.data());
     }
     return std::pair(low, high);
   };
@@ -101,6 +113,9 @@ void bind_geometry(nb::module_& module) {
              return GeometryHandle{handle.geometry->transposed(), handle.storage};
            })
       .def("best_columns", best_columns);
+  module.def("value_range", value_range<double>);
+  module.def("value_range", value_range<float>);
+  module.def("least_and_total", least_and_total);
   module.def("extents", extents<double>);
   module.def("extents", extents<float>);
 }

@@ -1,17 +1,36 @@
 // Small problems in which each row takes exactly one column.
 #pragma once
 
-#include <optional>
-
-#include "exact/level.hpp"
+#include "geometry/cost_table.hpp"
 
 namespace monge {
 
-bool is_small_assignment(const std::vector<Mass>& a, const std::vector<Mass>& b);
+// What the solvers of assignments give. The potentials are feasible for every pair.
+struct Matching {
+  std::vector<int> column_of;
+  Vector f, g;
+  std::int64_t steps = 0;  // rows that had to look for another column
+};
 
-// Shortest augmenting paths on the dense matrix, which at this size beat setting up the simplex.
-// Returns nothing unless the result passes the same test of optimality. `g` may be empty. A pivot
-// is a row that had to look for another column.
-std::optional<LevelSolution> assign(const Level& level, View g);
+// Shortest augmenting paths on the whole table (Jonker and Volgenant, 1987), which at this size
+// beat setting up a simplex. One object serves many tables of its size without allocating.
+class Assignment {
+ public:
+  explicit Assignment(int size);
+
+  // `start` holds column potentials, or is empty. Null if barred pairs leave no matching.
+  const Matching* solve(const CostTable& costs, View start);
+
+ private:
+  bool augment(const CostTable& costs, int free_row);
+
+  const PathKernels<double>& kernels_ = path_kernels<double>();
+  const int n_, width_;
+  Matching matching_;
+  Aligned<double> g_, open_, lengths_, origins_;
+  std::vector<int> owner_;
+  std::vector<std::uint64_t> free_;  // a bit for each column
+  std::vector<std::pair<int, double>> settled_;
+};
 
 }  // namespace monge

@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
-#include "exact/assignment.hpp"
 #include "exact/column_generation.hpp"
+#include "exact/dense.hpp"
 #include "exact/line.hpp"
 #include "exact/multiscale.hpp"
 #include "exact/pricing.hpp"
+#include "exact/proof.hpp"
+#include "geometry/landmarks.hpp"
 #include "geometry/spatial_order.hpp"
 #include "support/compensated.hpp"
 
@@ -48,13 +50,16 @@ class ExactSolver {
     const Geometry& geometry = *problem_.geometry;
     const bool on_line = geometry.convex_on_line() && !problem_.mass;
     if (!on_line) {
-      if (std::optional<ExactResult> result = try_assignment()) return std::move(*result);
+      if (std::optional<ExactResult> result = try_dense()) return std::move(*result);
     }
     if (geometry.row_points()) {
       arrange(*geometry.row_points(), rows_.order);
       arrange(*geometry.column_points(), columns_.order);
+    } else if (!geometry.listed() && !is_warm()) {
+      arrange(*landmark_positions(geometry), rows_.order);
+      arrange(*landmark_positions(*geometry.transposed()), columns_.order);
     }
-    const Level level = make_level();
+    const Level level = make_level(geometry.subset(rows_.order, columns_.order));
     context_.poll();
     return report(level, on_line ? match_in_order(level) : optimize(level));
   }
@@ -75,9 +80,11 @@ class ExactSolver {
     std::ranges::stable_sort(order, {}, [&](int i) { return points.coordinates[i]; });
   }
 
-  Level make_level() const {
-    Level level{problem_.geometry->subset(rows_.order, columns_.order),
-                gather(rows_.masses, rows_.order), gather(columns_.masses, columns_.order)};
+  bool is_warm() const { return !problem_.f.empty() || !problem_.g.empty(); }
+
+  Level make_level(GeometryPtr geometry) const {
+    Level level{std::move(geometry), gather(rows_.masses, rows_.order),
+                gather(columns_.masses, columns_.order)};
     level.slack = Mass(units_ * 0x1p-50) + Mass(level.a.size() + level.b.size());
     if (problem_.mass) {
       const auto spare = [&](const std::vector<Mass>& masses) {
@@ -91,19 +98,21 @@ class ExactSolver {
     return level;
   }
 
-  std::optional<ExactResult> try_assignment() const {
-    if (!is_small_assignment(rows_.masses, columns_.masses) || problem_.mass ||
-        problem_.geometry->listed())
-      return std::nullopt;
-    const Level level{problem_.geometry, rows_.masses, columns_.masses};
-    Vector g(problem_.g.begin(), problem_.g.end());
-    if (g.empty() && !problem_.f.empty())
-      g = c_transform(*level.geometry->transposed(), problem_.f, context_);
-    const std::optional<LevelSolution> solution = assign(level, g);
-    if (!solution || solution->pivots > problem_.max_iterations ||
-        potentials_drown_cost(level, *solution)) {
-      return std::nullopt;
+  std::optional<ExactResult> try_dense() const {
+    const GeometryPtr& whole = problem_.geometry;
+    if (problem_.mass || whole->listed()) return std::nullopt;
+    const bool all_have_mass =
+        rows_.order.size() + columns_.order.size() == problem_.a.size() + problem_.b.size();
+    const Level level =
+        make_level(all_have_mass ? whole : whole->subset(rows_.order, columns_.order));
+    Vector g;
+    if (!problem_.g.empty()) {
+      g = gather(problem_.g, columns_.order);
+    } else if (!problem_.f.empty()) {
+      g = c_transform(*level.geometry->transposed(), gather(problem_.f, rows_.order), context_);
     }
+    const std::optional<LevelSolution> solution = solve_dense(level, g, context_);
+    if (!solution || solution->pivots > problem_.max_iterations) return std::nullopt;
     return report(level, *solution);
   }
 
@@ -114,26 +123,13 @@ class ExactSolver {
     if (start.f.empty() && start.g.empty()) start = estimate_duals(level, context_);
     LevelSolution solution =
         generate_columns(level, std::move(start), problem_.max_iterations, context_);
-    if (solution.finished && potentials_drown_cost(level, solution)) {
+    if (solution.finished && potentials_drown_cost(level, solution, context_)) {
       const std::int64_t spent = solution.pivots;
       solution =
           generate_columns(level, Duals::from_nothing(), problem_.max_iterations - spent, context_);
       solution.pivots += spent;
     }
     return solution;
-  }
-
-  // Optimality is proved to within rounding of the potentials. A start from afar can leave them
-  // so much larger than the costs in use that this says little.
-  static bool potentials_drown_cost(const Level& level, const LevelSolution& solution) {
-    double costs = 0, potentials = 0;
-    for (const Shipment& s : solution.shipments) {
-      const double share = double(s.mass) / kTotalUnits;
-      costs += share * std::abs(s.cost);
-      potentials +=
-          share * (std::abs(solution.duals.f[s.row]) + std::abs(solution.duals.g[s.column]));
-    }
-    return potentials > 1e4 * costs && !(costs == 0 && level.geometry->never_negative());
   }
 
   ExactResult report(const Level& level, const LevelSolution& solution) const {

@@ -3,6 +3,7 @@
 #include <type_traits>
 
 #include "geometry/matrix.hpp"
+#include "kernels/dense.hpp"
 #include "kernels/scores.hpp"
 
 namespace monge {
@@ -79,12 +80,14 @@ class DenseGeometry final : public Geometry {
       for (int r = 0; r < height; ++r) {
         double* __restrict scores = tile + r * kTileColumns;
         const T* line = matrix_.costs_ + matrix_.row_offsets_[row + r];
+        std::fill(scores + count, scores + width, -kInfinity);
         if (matrix_.contiguous_) {
-          for (int j = 0; j < count; ++j) scores[j] = bias[j] - scale * line[column + j];
-        } else if (!matrix_.by_column_) {
+          peaks[r] = dense_kernels<T>().score(line + column, bias, scale, count, scores);
+          continue;
+        }
+        if (!matrix_.by_column_) {
           for (int j = 0; j < count; ++j) scores[j] = bias[j] - scale * line[offsets[j]];
         }
-        std::fill(scores + count, scores + width, -kInfinity);
         peaks[r] = kernels_.peak(scores, width);
       }
     }

@@ -186,12 +186,11 @@ def directions(points: Floats, name: str) -> Floats:
 
 def _finite_range(values: Floats, name: str) -> tuple[float, float, bool]:
     """The least and the greatest finite entry, and whether any is infinite."""
-    low = float(values.min(initial=np.inf))
+    low, high = _core.value_range(values) if values.size else (math.inf, math.inf)
     if math.isnan(low) or low == -math.inf:
         raise ValueError(f"{name} contains NaN or minus infinity")
     if low == math.inf:
         return 0.0, 0.0, True
-    high = float(values.max())
     if high < math.inf:
         return low, high, False
     return low, float(values.max(where=values < np.inf, initial=low)), True

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -11,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from monge import _core
 from monge._base.checks import Floats, as_floats, as_points, as_weights
 from monge._base.machine import require_memory
 from monge.transport._cloud import Cloud
@@ -197,8 +199,13 @@ def _own_weights(weights: Any, size: int, name: str) -> tuple[Floats, float]:
     """Checked weights that the caller cannot change, and their total."""
     if weights is None:
         return _shared_uniform(size) if size <= _MOST_SHARED else as_weights(None, size, name), 1.0
-    checked = as_weights(weights, size, name)
-    return checked.copy(), float(checked.sum())
+    own = as_floats(weights, name).astype(np.float64)
+    if own.shape == (size,):
+        least, total = _core.least_and_total(own)
+        if least >= 0 and 0 < total < math.inf:
+            return own, total
+    # The general check is several times slower, but says what is wrong.
+    return as_weights(own, size, name), float(own.sum())
 
 
 @lru_cache(maxsize=256)

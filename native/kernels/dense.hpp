@@ -1,0 +1,49 @@
+// Kernels on the rows of a stored matrix.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "kernels/instruction_set.hpp"
+
+namespace monge {
+
+// A `width` is a multiple of this, while a `count` may be anything.
+inline constexpr int kLine = 8;
+
+struct Range {
+  double low, high;  // both NaN if any value is
+};
+
+struct Pair {
+  int row, column;
+  double reduced;
+};
+
+template <class T>
+struct DenseKernels {
+  Range (*range)(const T* values, std::size_t count);
+  // Widens lows[k] and highs[k] to hold values[k].
+  void (*widen)(const T* values, int count, T* lows, T* highs);
+  // Writes bias - scale * costs, and returns the largest.
+  double (*score)(const T* costs, const double* bias, double scale, int count, double* scores);
+};
+
+template <class T>
+struct PathKernels {
+  // Offers each column the length base + costs[j] - potentials[j] by way of `row`, where a
+  // potential of minus infinity closes a column. Returns the column that is then nearest, or -1.
+  // Of equals it takes one whose bit in `preferred` is set.
+  int (*relax)(const T* costs, const T* potentials, int width, T base, T row, T* lengths,
+               T* origins, const std::uint64_t* preferred);
+  // The pair of least costs[i * width + j] - f[i] - g[j]. Its row is -1 unless that is below
+  // `bound`.
+  Pair (*least_pair)(const T* costs, int rows, int width, const T* f, const T* g, T bound);
+  // Writes each row's least costs[i * width + j] - g[j].
+  void (*row_minima)(const T* costs, int rows, int width, const T* g, T* minima);
+};
+
+MONGE_DISPATCH(DenseKernels, dense_kernels)
+MONGE_DISPATCH(PathKernels, path_kernels)
+
+}  // namespace monge

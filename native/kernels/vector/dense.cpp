@@ -1,0 +1,145 @@
+#include "kernels/dense.hpp"
+
+#include "kernels/vector/simd.hpp"
+
+namespace monge::MONGE_ISA {
+namespace {
+
+template <class V>
+inline V lesser(V a, V b) {
+  return a < b ? a : b;
+}
+
+template <class T>
+inline T least(Vec<T> v) {
+  return fold<T, kVectorBytes>(v, [](auto a, auto b) { return a < b ? a : b; });
+}
+
+template <class T>
+Range range(const T* values, std::size_t count) {
+  constexpr std::size_t L = kLanes<T>;
+  Vec<T> low[2] = {splat(values[0]), splat(values[0])}, high[2] = {low[0], low[0]};
+  Vec<Integer<T>> unordered{};
+  const auto take = [&](int half, Vec<T> v) {
+    low[half] = lesser(low[half], v), high[half] = max(high[half], v);
+    unordered |= v != v;
+  };
+  std::size_t i = 0;
+  for (; i + 2 * L <= count; i += 2 * L) take(0, load(values + i)), take(1, load(values + i + L));
+  for (; i < count; ++i) take(0, splat(values[i]));
+  if (sum<Integer<T>>(unordered)) return {__builtin_nan(""), __builtin_nan("")};
+  return {least<T>(lesser(low[0], low[1])), largest<T>(max(high[0], high[1]))};
+}
+
+template <class T>
+void widen(const T* __restrict values, int count, T* __restrict lows, T* __restrict highs) {
+  for (int k = 0; k < count; ++k) {
+    lows[k] = lesser(lows[k], values[k]);
+    highs[k] = highs[k] > values[k] ? highs[k] : values[k];
+  }
+}
+
+template <class T>
+double score(const T* costs, const double* bias, double scale, int count, double* scores) {
+  constexpr int L = kLanes<double>;
+  typedef T Given __attribute__((vector_size(L * sizeof(T))));
+  Vec<double> best = splat(kLowest<double>);
+  int j = 0;
+  for (; j + L <= count; j += L) {
+    Given given;
+    __builtin_memcpy(&given, costs + j, sizeof given);
+    const Vec<double> v = load(bias + j) - scale * __builtin_convertvector(given, Vec<double>);
+    store(scores + j, v);
+    best = max(best, v);
+  }
+  for (; j < count; ++j) best = max(best, splat(scores[j] = bias[j] - scale * costs[j]));
+  return largest<double>(best);
+}
+
+template <class T>
+int relax(const T* costs, const T* potentials, int width, T base, T row, T* lengths, T* origins,
+          const std::uint64_t* preferred) {
+  constexpr int L = kLanes<T>;
+  Vec<T> nearest = splat(-kLowest<T>);
+#pragma GCC unroll 2
+  for (int j = 0; j < width; j += L) {
+    const Vec<T> offered = base + (load(costs + j) - load(potentials + j)),
+                 known = load(lengths + j);
+    const Vec<T> length = lesser(offered, known);
+    store(origins + j, offered < known ? splat(row) : load(origins + j));
+    store(lengths + j, length);
+    nearest = lesser(nearest, length);
+  }
+  const T shortest = least<T>(nearest);
+  if (!(shortest < -kLowest<T>)) return -1;
+  int column = -1;
+  for (int first = 0; first < width; first += 64) {
+    std::uint64_t bits = 0;
+    for (int j = width - first < 64 ? width - L : first + 64 - L; j >= first; j -= L) {
+      bits = bits << L | at_least<T>(splat(shortest), load(lengths + j));
+    }
+    if (const std::uint64_t best = bits & preferred[first / 64])
+      return first + __builtin_ctzll(best);
+    column = bits ? first + __builtin_ctzll(bits) : column;
+  }
+  return column;
+}
+
+template <class T>
+inline Vec<T> lane_minima(const T* costs, int width, const T* g) {
+  Vec<T> minima[kLine / kLanes<T>];
+  for (auto& v : minima) v = splat(-kLowest<T>);
+  for (int j = 0; j < width; j += kLine) {
+    for (int v = 0; v < kLine / kLanes<T>; ++v) {
+      minima[v] = lesser(load(costs + j + v * kLanes<T>) - load(g + j + v * kLanes<T>), minima[v]);
+    }
+  }
+  for (int v = 1; v < kLine / kLanes<T>; ++v) minima[0] = lesser(minima[0], minima[v]);
+  return minima[0];
+}
+
+template <class T>
+Pair least_pair(const T* costs, int rows, int width, const T* f, const T* g, T bound) {
+  constexpr int L = kLanes<T>;
+  Vec<T> best = splat(bound);
+  Vec<Integer<T>> best_rows{};
+  for (int i = 0; i < rows; ++i) {
+    const Vec<T> reduced = lane_minima(costs + std::size_t(i) * width, width, g) - f[i];
+    best_rows = reduced < best ? splat<Integer<T>>(i) : best_rows;
+    best = lesser(reduced, best);
+  }
+  const T reduced = least<T>(best);
+  if (!(reduced < bound)) return {-1, -1, bound};
+  // Only the columns of one lane are left to look through.
+  const int lane = __builtin_ctz(at_least<T>(splat(reduced), best)), row = int(best_rows[lane]);
+  const T* line = costs + std::size_t(row) * width;
+  int column = lane;
+  for (int j = lane; j < width; j += L) column = (line[j] - g[j]) - f[row] == reduced ? j : column;
+  return {row, column, reduced};
+}
+
+template <class T>
+void row_minima(const T* costs, int rows, int width, const T* g, T* minima) {
+  for (int i = 0; i < rows; ++i) {
+    minima[i] = least<T>(lane_minima(costs + std::size_t(i) * width, width, g));
+  }
+}
+
+}  // namespace
+
+template <class T>
+const DenseKernels<T>& dense_kernels() {
+  static constexpr DenseKernels<T> table{range<T>, widen<T>, score<T>};
+  return table;
+}
+template const DenseKernels<float>& dense_kernels();
+template const DenseKernels<double>& dense_kernels();
+
+template <class T>
+const PathKernels<T>& path_kernels() {
+  static constexpr PathKernels<T> table{relax<T>, least_pair<T>, row_minima<T>};
+  return table;
+}
+template const PathKernels<double>& path_kernels();
+
+}  // namespace monge::MONGE_ISA
