@@ -1,5 +1,7 @@
 """Optimal transport for machine learning on data that are distributions."""
 
+from typing import TYPE_CHECKING, Any
+
 from monge.transport import (
     Cloud,
     ConvergenceError,
@@ -22,8 +24,12 @@ from monge.transport import (
     wasserstein,
 )
 
+if TYPE_CHECKING:
+    from monge._analyze import Analysis, analyze
+
 __version__ = "0.1.0"
 __all__ = [
+    "Analysis",
     "Cloud",
     "ConvergenceError",
     "ConvergenceWarning",
@@ -31,6 +37,7 @@ __all__ = [
     "InfeasibleError",
     "Problem",
     "Solution",
+    "analyze",
     "barycenter",
     "gaussian_wasserstein",
     "gromov_wasserstein",
@@ -44,3 +51,12 @@ __all__ = [
     "solve_matrix",
     "wasserstein",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """The main job needs pandas and scikit-learn, which the engine does without."""
+    if name in ("Analysis", "analyze"):
+        from monge import _analyze
+
+        return getattr(_analyze, name)
+    raise AttributeError(f"module 'monge' has no attribute {name!r}")

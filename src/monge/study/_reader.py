@@ -17,6 +17,7 @@ from monge.io._errors import fault
 from monge.io.clouds._formats import Source, read_source
 from monge.io.tables._table import folded
 from monge.study._channels import find_columns, technical_columns
+from monge.study._fingerprint import fingerprint
 from monge.transport import Cloud
 
 MOST_DIMENSIONS = 1000
@@ -41,6 +42,8 @@ class Specimen:
     image_shape: tuple[int, int] | None
     remarks: tuple[str, ...]
     transformed: bool = False
+    fingerprint: str = ""
+    equal_weights: bool = True
 
     def with_channels(self, names: tuple[str, ...]) -> Specimen:
         """The same specimen with its channels in this order and spelling."""
@@ -152,6 +155,8 @@ class Reader:
             source.image_shape,
             remarks,
             source.transformed,
+            fingerprint(source.cloud, columns, kept),
+            bool(np.ptp(source.cloud.weights) <= 1e-9 * source.cloud.weights[0]),
         )
 
     def _sample(self, cloud: Cloud) -> Cloud:

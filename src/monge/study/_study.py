@@ -55,6 +55,7 @@ class Study:
     labels: Labels
     passed_over: list[str]
     bad_files: list[str]
+    common_count: int | None = None  # of rows, to which larger clouds are thinned
 
     @property
     def names(self) -> list[str]:
