@@ -208,8 +208,7 @@ def test_new_points_follow_the_isometry(cost, epsilon):
     rng = np.random.default_rng(0)
     x, turn = rng.exponential(size=(120, 2)), ortho_group.rvs(2, random_state=0)
     solution = solve_gromov(x, np.pad(x @ turn, ((0, 0), (0, 1))), cost=cost, epsilon=epsilon)
-    if epsilon:  # exact potentials leave ties at the points themselves
-        assert np.allclose(solution.barycentric_map(x), solution.barycentric_map(), atol=2e-2)
+    assert np.allclose(solution.barycentric_map(x), solution.barycentric_map(), atol=2e-2)
     new = x[:20] + rng.normal(0, 0.01, (20, 2))
     assert np.abs(solution.barycentric_map(new)[:, :2] - new @ turn).mean() < 0.05
 

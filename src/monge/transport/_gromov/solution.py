@@ -45,26 +45,26 @@ class GromovSolution(Solution):
     def barycentric_map(self, points: ArrayLike | None = None) -> Floats:
         """Where each point of x goes on average, in the space of y.
 
-        With `points`, the same map for new points in the space of x. Each goes where its costs to
-        x are best kept, given the plan and the potentials.
+        With `points`, the same map for new points in the space of x. An entropic plan extends to
+        them through its potentials. If the plan is exact, or needs a row of `cross_cost`, each
+        goes where the nearest point of x goes.
         """
         targets = self._targets()
         if points is None:
             return Solution.barycentric_map(self)
         x, y = self._sides
         sources = as_rows(points, "points", x.values.shape[1]).astype(np.float64)
-        if self._fused:
-            raise ValueError("new points have no row of cross_cost, so they cannot be mapped")
+        count = min(1 + len(sources) * max(self._problem.shape) // _BLOCK, len(sources))
+        blocks = map(x.costs_from, np.array_split(sources, count))
+        if self._fused or not self._epsilon:
+            return self.barycentric_map()[np.concatenate([one.argmin(axis=1) for one in blocks])]
         bias = self.potentials[1] - 2 * y.space.mean_squares(plan_of(self).marginals()[1])
         bias[y.weights == 0] = -np.inf
         images = []
-        for block in np.array_split(sources, 1 + len(sources) * max(self._problem.shape) // _BLOCK):
-            gains = bias + 4 * y.space.times(self.apply(x.costs_from(block).T, transpose=True)).T
-            if self._epsilon:
-                shares = y.weights * np.exp((gains - gains.max(1, keepdims=True)) / self._epsilon)
-                images.append(shares @ targets / shares.sum(axis=1, keepdims=True))
-            else:
-                images.append(targets[gains.argmax(axis=1)])
+        for costs in blocks:
+            gains = bias + 4 * y.space.times(self.apply(costs.T, transpose=True)).T
+            shares = y.weights * np.exp((gains - gains.max(1, keepdims=True)) / self._epsilon)
+            images.append(shares @ targets / shares.sum(axis=1, keepdims=True))
         return np.concatenate(images).astype(self._problem._dtype, copy=False)
 
     def _targets(self) -> Floats:
