@@ -134,6 +134,12 @@ class Schema:
             raise ValueError(f"its {self.tag} lacks the field {stored_name(lacking[0])!r}")
         return attributes
 
+    def finish(self, value: Any) -> Any:
+        """Let a restored value check its fields or make its caches."""
+        if hasattr(self.kind, "_restored"):
+            value._restored()
+        return value
+
     @property
     def _is_estimator(self) -> bool:
         return hasattr(self.kind, "get_params")

@@ -16,7 +16,6 @@ from monge.io.models._objects import (
     decode_fields,
     encode_declared,
     encode_fields,
-    finished,
 )
 
 _LAYERS = """
@@ -168,7 +167,7 @@ class TorchDecoder:
         vars(network).update(state, training=node["training"])
         for hook in getattr(type(network), "_own_pre_hooks", ()):
             network.register_forward_pre_hook(hook)
-        return finished(network)
+        return schema.finish(network) if schema else network
 
     def _foreign_class(self, path: str) -> Any:
         from torch import nn

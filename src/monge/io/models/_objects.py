@@ -66,18 +66,20 @@ def _attributes(value: Any) -> Fields:
 
 
 def decode_object(node: Mapping[str, Any], decode: Decode) -> Any:
-    """No constructor runs, since it would only set parameters or round the fields again."""
     if node["class"] in FOREIGN:
         module, _, name = node["class"].rpartition(".")
         kind = getattr(importlib.import_module(module), name)
-        attributes = parameter_defaults(kind) | decode_fields(node["state"], decode)
-    else:
-        schema = schema_for(node["class"])
-        kind, attributes = schema.kind, decode_declared(schema, node, decode)
-    value = object.__new__(kind)
+        return _build(kind, parameter_defaults(kind) | decode_fields(node["state"], decode))
+    schema = schema_for(node["class"])
+    return schema.finish(_build(schema.kind, decode_declared(schema, node, decode)))
+
+
+def _build(kind: type, attributes: Fields) -> Any:
+    """No constructor runs, since it would only set parameters or round the fields again."""
+    value: Any = object.__new__(kind)
     for name, item in attributes.items():
         object.__setattr__(value, name, item)
-    return finished(value)
+    return value
 
 
 def decode_declared(schema: Schema, node: Mapping[str, Any], decode: Decode) -> Fields:
@@ -90,12 +92,3 @@ def decode_declared(schema: Schema, node: Mapping[str, Any], decode: Decode) -> 
 
 def decode_fields(fields: Fields, decode: Decode) -> Fields:
     return {name: decode(node) for name, node in fields.items()}
-
-
-def finished(value: Any) -> Any:
-    """Let a class of monge, or a subclass of one, check its fields or make its caches."""
-    for base in type(value).__mro__:
-        if base.__module__.startswith("monge.") and "_restored" in vars(base):
-            vars(base)["_restored"](value)
-            break
-    return value
