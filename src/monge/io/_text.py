@@ -14,6 +14,8 @@ from monge.io._errors import fault, reading
 
 # Left to choose among all code pages, the detector misreads many short Western files.
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+# It also takes a short text for binary data if that holds a colour code or DOS's end mark.
+_WITHOUT_CONTROLS = bytes.maketrans(b"\a\b\x1a\x1b", b"    ")
 _HEAD_BYTES = 1 << 22
 _MOST_UNPACKED_BYTES = 10**9
 
@@ -76,6 +78,7 @@ def _encoding(path: Path, content: bytes, given: str | None) -> str:
         except LookupError:
             raise ValueError(f"encoding {given!r} is not a known text encoding") from None
         return given
+    content = content.translate(_WITHOUT_CONTROLS)
     found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)
     if found["encoding"] is None:
         cause = "not text in UTF-8, UTF-16 or Windows-1252"

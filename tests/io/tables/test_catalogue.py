@@ -44,7 +44,7 @@ def test_no_depth_need_be_known(save):
     [
         ("lat,lon,depth\n46,7,8800\n", "in metres, end the column's name in _m"),
         ("7.9\t45.9\t2012.25\t4\t4\t2.1\t8.8\t14\t21\n", "add a first line .* ZMAP"),
-        (",0,1\n0,5,6\n1,7,8\n", "give --columns"),
+        (",0,1\n0,5,6\n1,7,8\n", "give `columns`"),
     ],
 )
 def test_refusals_name_the_remedy(save, text, remedy):

@@ -19,7 +19,7 @@ def test_every_form_gives_the_clean_table(save, form):
     np.testing.assert_array_equal(parse_numbers(table["age"]), [1.5, np.nan, -22.25])
 
 
-@pytest.mark.parametrize("label", ["−2.25", "盔己咀扳", "Ливу", "µm", "\x1b[32mLémur"])
+@pytest.mark.parametrize("label", ["−2.25", "盔己咀扳", "Ливу", "µm", "\x1b[32mLémur", "\x1b[2J\a"])
 def test_short_utf8_tables_are_not_taken_for_a_code_page(save, label):
     assert list(read_table(save("t.csv", f"a,b\n1.5,{label}\n0.5,2\n"))["b"]) == [label, "2"]
 

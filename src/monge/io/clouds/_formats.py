@@ -167,17 +167,20 @@ def _read_array(path: Path) -> Cloud:
 
 def _read_events(path: Path, compensate: bool, allow_flaws: bool) -> Source:
     found = read_fcs(path, compensate=compensate)
-    events, flaws = found.events, {}
-    if not np.isfinite([events.min(), events.max()]).all():
-        bad = ~np.isfinite(events)
-        events[bad] = 0
+    flaws = {}
+    try:
+        cloud = Cloud(found.events, name=path.name, feature_names=found.channels)
+    except ValueError:  # looking first would cost every good file a pass
+        bad = ~np.isfinite(found.events)
         for column in np.flatnonzero(bad.any(axis=0)).tolist():
             row, name = bad[:, column].argmax() + 1, found.channels[column]
             flaws[column] = fault(path, f"point {row} holds NaN or infinity in {name!r}")
             if not allow_flaws:
-                raise flaws[column]
+                raise flaws[column] from None
+        found.events[bad] = 0
+        cloud = Cloud(found.events, name=path.name, feature_names=found.channels)
     return Source(
-        Cloud(events, name=path.name, feature_names=found.channels),
+        cloud,
         "fcs",
         stains=found.stains,
         instrument=found.instrument,

@@ -53,10 +53,10 @@ def read_mesh(path: Path, *, encoding: str | None) -> Cloud:
 
 def _vertex_areas(vertices: NDArray[Any], faces: NDArray[Any]) -> NDArray[Any]:
     """A third of the area of the faces around each vertex, up to a common factor."""
-    corners = vertices[faces] / 2  # so that no difference overflows
-    edges = corners[:, 1:] - corners[:, :1]
+    corners = (vertices / 2).take(faces.T, axis=0)  # halved, so that no difference overflows
+    edges = corners[1:] - corners[0]
     edges /= np.abs(edges).max() or 1  # areas neither overflow nor vanish in odd units
-    areas = np.linalg.norm(np.cross(edges[:, 0], edges[:, 1]), axis=1)
+    areas = np.linalg.norm(np.cross(*edges), axis=1)
     return np.bincount(faces.ravel(), np.repeat(areas, 3), len(vertices))
 
 

@@ -85,7 +85,7 @@ def read_points(
 
 def measured_points(path: Path, points: NDArray[np.float64]) -> NDArray[np.bool_]:
     """Which points of a scan to keep: scanners write NaN or infinity where they saw nothing."""
-    finite = np.isfinite(points).all(axis=1)
+    finite = np.asarray(np.isfinite(points).all(axis=1))
     if not finite.any():
         raise fault(path, "every point holds NaN or infinity")
     if lost := np.count_nonzero(~finite):
@@ -127,7 +127,7 @@ def _numeric_columns(path: Path, names: list[str], body: list[Row], *, warn: boo
     for i, (name, cells) in enumerate(zip(names, zip(*sample, strict=True), strict=True)):
         if names_the_rows(name) or (not name and ((i == 0 and any(names)) or not any(cells))):
             continue
-        if any(map(is_word, cells)) and not any(map(is_number, cells)):
+        if not any(map(is_number, cells)) and any(map(is_word, cells)):
             text.append(name or f"column {i + 1}")
         else:
             columns.append(i)

@@ -95,7 +95,7 @@ def _position_columns(path: Path, table: pd.DataFrame) -> list[str]:
     def among(kinds: Sequence[str]) -> list[str]:
         found = [name for name in table.columns if _kind(name) in kinds]
         if len(found) > 1:
-            raise fault(path, f"{listed(found)} could be the same coordinate; give --columns")
+            raise fault(path, f"{listed(found)} could be the same coordinate; give `columns`")
         return found
 
     for first, second in ((_LONGITUDES, _LATITUDES), (_EASTS, _NORTHS)):
@@ -104,7 +104,7 @@ def _position_columns(path: Path, table: pd.DataFrame) -> list[str]:
     raise fault(
         path,
         f"there is no longitude and latitude, nor x and y, among {listed(table.columns)}; "
-        "give --columns",
+        "give `columns`",
     )
 
 

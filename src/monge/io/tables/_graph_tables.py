@@ -96,7 +96,7 @@ def read_node_labels(
     others = [column for column in table.columns if column != node]
     label = find_column(table, target) if target else _among(others, _LABEL_NAMES)
     if label is None and len(others) != 1:
-        raise table_fault(table, f"the labels could be in any of {listed(others)}; give --target")
+        raise table_fault(table, f"the labels could be in any of {listed(others)}; give `target`")
     names = table[node].map(first_spellings([*nodes, *table[node]]))
     labels = table[label or others[0]]
     unknown = unknown_marks(labels.unique(), every_node=set(names).issuperset(nodes))
@@ -129,7 +129,7 @@ def _edges_have_header(table: pd.DataFrame) -> bool:
     raise table_fault(
         table,
         f"the first row, {listed(first)}, could be a header or an edge; "
-        "give --header or --no-header",
+        "give `header=True` or `header=False`",
     )
 
 
