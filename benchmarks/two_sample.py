@@ -1,6 +1,6 @@
 """Level, power and detection times of the two-sample test.
 
-    python benchmarks/two_sample.py [level power times heat_map] [--results FILE] [--share S]
+    python benchmarks/two_sample.py [CASE ...] [--results FILE] [--share S]
 
 Finished runs are kept in the results file; delete it to measure afresh.
 """
@@ -9,9 +9,11 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import torch
-from _harness import print_header, print_row
+from _harness import data_folder, print_header, print_row
 from _results import run_tables
+from scipy.stats import chi2_contingency, ks_2samp
 
 from monge.datasets import make_four_blobs, make_hard_mixture
 from monge.neural import detection_times, two_sample_test
@@ -106,6 +108,48 @@ def power(results):
     rejection_table(results, rows)
 
 
+def spoilt_credit(rng, spoil):
+    """Two random parts of a table with gaps and categories, the second of them changed."""
+    table = pd.read_csv(data_folder() / "tables/credit.csv").sample(600, random_state=rng)
+    table["Date"] = pd.Timestamp("2020") + pd.to_timedelta(rng.integers(365, size=600), "D")
+    return table[:300], spoil(table[300:], rng.random(300))
+
+
+def by_column(x, y):
+    """Kolmogorov-Smirnov and chi-squared tests of each column and its gaps, with Bonferroni."""
+    pooled, pvalues = pd.concat([x, y], ignore_index=True), []
+    side = pooled.index < len(x)
+    for name, column in pooled.items():
+        is_text = name in x.select_dtypes(exclude=["number", "datetime"])
+        counts = pd.crosstab(side, column.fillna("") if is_text else column.isna())
+        pvalues += [chi2_contingency(counts).pvalue] * (counts.shape[1] > 1)
+        if not is_text:
+            pvalues.append(ks_2samp(*(pd.to_numeric(t[name].dropna()) for t in (x, y))).pvalue)
+    return min(pvalues) * len(pvalues)
+
+
+SPOILS = {
+    "Nothing": lambda y, u: y,
+    "A fifth of one category overwritten": lambda y, u: y.assign(Job=y.Job.mask(u < 0.2, "others")),
+    "A tenth more gaps": lambda y, u: y.assign(Income=y.Income.mask(u < 0.1)),
+    "Dates 40 days later": lambda y, u: y.assign(Date=y.Date + pd.Timedelta(days=40)),
+    "Homes and jobs shuffled between rows": lambda y, u: y.assign(
+        Home=y.Home.to_numpy()[u.argsort()], Job=y.Job.to_numpy()[u.argsort()]
+    ),
+}
+
+
+def tables(results):
+    def measure(seed, spoil):
+        x, y = spoilt_credit(np.random.default_rng(seed), spoil)
+        return {"all": two_sample_test(x, y, random_state=seed).pvalue, "each": by_column(x, y)}
+
+    print_header("Change to Credit", "Runs", "Test", "Tests of each column")
+    for name, spoil in SPOILS.items():
+        runs = results.runs(name, partial(measure, spoil=spoil), 200 if name == "Nothing" else 30)
+        print_row(name, len(runs), *(f"{s:.2f}" for s in (runs[["all", "each"]] <= LEVEL).mean()))
+
+
 def times(results):
     def measure(seed, shift):
         rng = np.random.default_rng(seed)
@@ -183,4 +227,4 @@ def draw_heat_map(powers, path: Path):
 
 
 if __name__ == "__main__":
-    run_tables("two_sample", level, power, times, heat_map)
+    run_tables("two_sample", level, power, tables, times, heat_map)

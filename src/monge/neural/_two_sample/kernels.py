@@ -7,7 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.spatial.distance import pdist, squareform
+from scipy.stats import rankdata
 
 from monge._base.checks import Floats, Integers
 from monge._base.progress import track
@@ -44,8 +46,12 @@ def discrepancies(
     bandwidths: Floats,
     n_permutations: int,
     rng: np.random.Generator,
+    spans: Sequence[slice] = (),
 ) -> Floats:
-    """A multiple of the unbiased MMD², with a row a labelling and a column a bandwidth."""
+    """A multiple of the unbiased MMD², with a row a labelling and a column a bandwidth.
+
+    One more column follows for each span of entries, which is looked at alone.
+    """
     design = design.at_most(_MOST_UNITS_OF_A_KIND, rng)
     # Blocks must not depend on the labels, not even through the order of tied rows.
     order = rng.permutation(len(design.units))
@@ -72,7 +78,17 @@ def discrepancies(
             between_units = unit_means(unit_means(kernel, sizes).T, sizes)
             weighted = block_signs @ _u_centered(between_units)
             statistics[:, column] += np.einsum("ij,ij->i", weighted, block_signs)
-    return statistics
+    rows, sizes = units.rows(chosen)
+    alone = [_linear_discrepancy(points[rows, span], sizes, signs) for span in spans]
+    return np.column_stack([statistics, *alone])
+
+
+def _linear_discrepancy(column: Floats, sizes: Integers, signs: NDArray[np.int8]) -> Floats:
+    """The root of a chi-squared statistic in a measure's rank, its square and some indicators."""
+    ranks = rankdata(column[:, 0]) / len(column) - 0.5
+    features = unit_means(np.c_[ranks, ranks**2, column[:, 1:]], sizes)
+    axes, lengths, _ = np.linalg.svd(features - features.mean(axis=0), full_matrices=False)
+    return np.linalg.norm(signs @ axes[:, lengths > 1e-6].astype(np.float32), axis=1)
 
 
 def _neighborhoods(positions: Floats, members: Integers, count: int) -> list[Integers]:
@@ -115,12 +131,14 @@ class DensityContrast:
     """(p − q)/(p + q) of two kernel density estimates, drawn toward 0 where rows are scarce.
 
     A wide kernel tests well but flattens the ratio p/q, so the ratio is raised to a power, `gain`.
+    It may look only at the entries of a row from `start` on, as many as its anchors have.
     """
 
     anchors: Floats
     masses: Floats
     bandwidth: float
     gain: float
+    start: int = 0
 
     @classmethod
     def fit(
@@ -139,6 +157,7 @@ class DensityContrast:
         return cls(anchors, shares, float(bandwidth), float(_GAINS[losses.argmin()]))
 
     def __call__(self, points: Floats) -> Floats:
+        points = points[:, self.start : self.start + self.anchors.shape[1]]
         kernel = _gaussian(_squared_distances(points, self.anchors) / self.bandwidth**2)
         return np.tanh(self.gain * _half_log_ratio(kernel, self.masses))
 

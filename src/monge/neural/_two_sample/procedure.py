@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -24,8 +24,9 @@ from monge._base.saving import saved
 from monge.neural._columns import column_names
 from monge.neural._training import diverged
 from monge.neural._two_sample.calibration import Evidence, calibrate, calibrate_scores
-from monge.neural._two_sample.design import Design, make_design, unit_means
+from monge.neural._two_sample.design import Design, Units, make_design, unit_means
 from monge.neural._two_sample.kernels import DensityContrast, choose_bandwidths, discrepancies
+from monge.neural._two_sample.mixed import Encoding
 from monge.neural._two_sample.network import Training
 from monge.neural._two_sample.samples import Scaler, as_sample, as_samples, check_columns
 from monge.neural._two_sample.tangent import Flow, TangentExpansion
@@ -35,6 +36,7 @@ Score = Callable[[Floats], Floats]
 _ROWS_AT_ONCE = 2048
 # With fewer labellings than this, a doubled p-value cannot get down to 0.05.
 _FEWEST_LABELLINGS = 40
+_NARROW = 0.3  # the bandwidth of a witness in one column, which keeps categories apart
 
 
 @saved("neural.Witness")
@@ -48,9 +50,12 @@ class Witness:
     _scaler: Scaler | None
     _shape: tuple[int, ...]
     _names: tuple[str, ...] | None
+    _encoding: Encoding | None = None
 
     def __call__(self, points: ArrayLike) -> Floats:
         """A value for each row, given in the units of x."""
+        if self._encoding is not None:
+            points = self._encoding(points, "points")
         rows = as_sample(points, "points")
         check_columns(points, rows, "points", self._shape, self._names)
         scaled = rows if self._scaler is None else self._scaler(rows)
@@ -117,6 +122,7 @@ def two_sample_test(
     Parameters
     ----------
     x, y : arrays of shape (n, ...) and (m, ...), data frames or `Cloud`s
+        Data frames may hold gaps, categories and dates, which all take part.
     groups : pair of arrays of shape (n,) and (m,), optional
         Labels of rows that depend on each other, such as the cells of a patient. Groups are split
         and permuted whole, and weigh the same. A label that is in both samples makes a pair.
@@ -137,10 +143,21 @@ def two_sample_test(
         Where the network trains.
     random_state : int, RandomState or Generator, optional
 
+    Returns
+    -------
+    TwoSampleResult
+
     Raises
     ------
     ConvergenceError
         If training diverges.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> x = pd.DataFrame({"site": ["north", "south"] * 30, "age": [30, 41, None] * 20})
+    >>> two_sample_test(x, x.assign(site="north"), random_state=0).pvalue
+    0.002
     """
     check_choice(method, "method", ("network", "ntk"))
     if method == "ntk" and network is not None:
@@ -150,13 +167,16 @@ def two_sample_test(
     training = Training.checked(network, n_steps, learning_rate, device)
     n_permutations, rng = as_count(n_permutations, "n_permutations"), as_generator(random_state)
     kernels = as_flag(kernels, "kernels")
+    encoding = Encoding.fit(x, y)
+    if encoding is not None:
+        x, y = encoding(x, "x"), encoding(y, "y")
     first, second = as_samples(x, y)
     design, units = make_design(groups, len(first), len(second), rng)
     train, held_out = design.split(train_fraction, rng)
     _warn_if_powerless(design, held_out, kernels)
 
     rows = np.concatenate([first, second])
-    scaler = Scaler.fit(rows) if as_flag(standardize, "standardize") else None
+    scaler = Scaler.fit(rows, encoding) if as_flag(standardize, "standardize") else None
     points = (rows if scaler is None else scaler(rows)).reshape(len(rows), -1)
     if not np.abs(points).max() < 1e18:
         raise ValueError("x and y hold values too large to compute with; rescale them")
@@ -174,23 +194,22 @@ def two_sample_test(
     best, score, pvalue = learnt, stages[learnt.z.argmax()], learnt.pvalue
     local: Evidence | None = None
     if kernels:
-        bandwidths = choose_bandwidths(points, rng)
-        local = calibrate(discrepancies(points, units, design, bandwidths, n_permutations, rng))
+        spans = encoding.spans if encoding else []
+        local, contrast = _test_by_kernels(points, spans, units, design, n_permutations, rng)
         # This depends on the sizes alone, so leaving the network out costs no validity.
         both_count = held_out.count_labellings(_FEWEST_LABELLINGS) == _FEWEST_LABELLINGS
         pvalue = min(1.0, 2 * min(learnt.pvalue, local.pvalue)) if both_count else local.pvalue
         if local.pvalue < learnt.pvalue or not both_count:
-            best = local
-            score = DensityContrast.fit(
-                points[train_rows], masses, bandwidths[local.z.argmax()], rng
-            )
+            best, score = local, contrast(points[train_rows], masses)
 
     is_held = np.zeros(len(rows), bool)
     is_held[held_rows] = True
     return TwoSampleResult(
         statistic=float(best.z.max()),
         pvalue=pvalue,
-        witness=Witness(score, scaler, first.shape[1:], column_names(x) or column_names(y)),
+        witness=Witness(
+            score, scaler, first.shape[1:], column_names(x) or column_names(y), encoding
+        ),
         decided_by="network" if best is learnt else "kernels",
         network_pvalue=learnt.pvalue,
         kernel_pvalue=None if local is None else local.pvalue,
@@ -198,6 +217,28 @@ def two_sample_test(
         statistic_by_time=learnt.z,
         held_out=(is_held[: len(first)], is_held[len(first) :]),
     )
+
+
+def _test_by_kernels(
+    points: Floats,
+    spans: list[slice],
+    units: Units,
+    design: Design,
+    n_permutations: int,
+    rng: np.random.Generator,
+) -> tuple[Evidence, Callable[[Floats, Floats], Score]]:
+    """Also a function that fits the best kernel's witness to training rows and their masses."""
+    bandwidths = choose_bandwidths(points, rng)
+    evidence = calibrate(
+        discrepancies(points, units, design, bandwidths, n_permutations, rng, spans)
+    )
+    choices = [(slice(0, None), one) for one in bandwidths] + [(one, _NARROW) for one in spans]
+    span, bandwidth = choices[evidence.z.argmax()]
+
+    def contrast(rows: Floats, masses: Floats) -> Score:
+        return replace(DensityContrast.fit(rows[:, span], masses, bandwidth, rng), start=span.start)
+
+    return evidence, contrast
 
 
 def _solve_flow(

@@ -10,6 +10,7 @@ import numpy as np
 from monge._base.checks import Floats, as_finite
 from monge._base.saving import saved
 from monge.neural._columns import check_names, column_names
+from monge.neural._two_sample.mixed import Encoding
 from monge.transport import Cloud
 
 # Values within about this many standard deviations are left as they are.
@@ -54,10 +55,13 @@ class Scaler:
     scale: Floats
 
     @classmethod
-    def fit(cls, rows: Floats) -> Scaler:
+    def fit(cls, rows: Floats, encoding: Encoding | None = None) -> Scaler:
         low, center, high = np.quantile(rows, [0.01, 0.5, 0.99], axis=0, method="nearest")
         core, whole = _spread(rows.clip(low, high) - center), _spread(rows - center)
-        return cls(center, np.where(core > 0, core, np.where(whole > 0, whole, 1)))
+        scale = np.where(core > 0, core, np.where(whole > 0, whole, 1))
+        for span in encoding.spans if encoding else ():
+            scale[span][1:] = 1  # or the rarest category would set all distances
+        return cls(center, scale)
 
     def __call__(self, rows: Floats) -> Floats:
         return _LINEAR_RANGE * np.arcsinh((rows - self.center) / self.scale / _LINEAR_RANGE)
