@@ -10,6 +10,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from monge import graphs
 from monge.graphs import (
+    AutoClassifier,
     ConductanceClassifier,
     LaplaceClassifier,
     PoissonClassifier,
@@ -18,7 +19,13 @@ from monge.graphs import (
 )
 from monge.io import load_model, save_model
 
-KINDS = [ConductanceClassifier, StiefelClassifier, LaplaceClassifier, PoissonClassifier]
+KINDS = [
+    AutoClassifier,
+    ConductanceClassifier,
+    StiefelClassifier,
+    LaplaceClassifier,
+    PoissonClassifier,
+]
 every_kind = pytest.mark.parametrize("kind", KINDS)
 
 
@@ -227,3 +234,24 @@ def test_cora_from_five_labels_each(data):
     model = ConductanceClassifier(affinity="precomputed", class_sizes=np.bincount(truth))
     right = [model.fit(graph, few(truth, 5, seed)).transduction_ == truth for seed in range(5)]
     assert np.mean(right) > 0.75
+
+
+@pytest.mark.parametrize("count", [1, 5, 35])
+def test_the_automatic_choice_keeps_up_with_the_best_method(digits, count):
+    _, graph, truth = digits
+
+    def accuracy(kind):
+        fits = (kind(affinity="precomputed").fit(graph, few(truth, count, s)) for s in range(3))
+        return np.mean([model.transduction_ == truth for model in fits])
+
+    best = max(map(accuracy, (ConductanceClassifier, LaplaceClassifier)))
+    assert accuracy(AutoClassifier) > best - 0.005
+
+
+def test_a_method_that_is_clearly_better_on_held_out_labels_is_chosen():
+    # Along a path with short runs of classes, only the nearest labels tell.
+    truth = np.arange(3000) // 12 % 2 * (np.arange(3000) < 1500)
+    y = np.where(np.random.default_rng(0).random(3000) < 0.6, truth, -1)
+    model = AutoClassifier(affinity="precomputed").fit(nx.path_graph(3000), y)
+    assert model.method_ == "laplace" == max(model.validation_, key=model.validation_.get)
+    assert np.mean(model.transduction_ == truth) > 0.98

@@ -55,14 +55,22 @@ def test_partial_labels_are_refused(karate):
         fit(karate, {0: {0, 1}, 33: 1})
 
 
-def test_suggestions_follow_the_grounded_eigenvector(case, either_solver):
+def test_suggestions_follow_the_times_of_stopped_walks(case, either_solver):
     weights, known = case[0], [0]
+    degrees = weights.sum(axis=1)
     for _ in range(4):
-        free = np.setdiff1d(np.arange(20), known)
-        block = np.ix_(free, free)
-        lowest = np.linalg.eigh(laplacian(weights)[block])[1][:, 0]
-        known.append(free[np.argmax(weights[block].sum(1) * lowest**2)])
+        steps, times = weights / degrees[:, None] / (1 + 5 / 20), np.zeros(20)
+        for _ in range(200):
+            times = 1 + steps @ times
+            times[known] = 0
+        known.append(np.argmax(degrees * times**2))
     assert list(suggest_labels(weights, {0: "a"}, 4)) == known[1:]
+
+
+def test_a_long_tail_does_not_draw_suggestions_from_large_classes():
+    graph = nx.ring_of_cliques(6, 15)
+    nx.add_path(graph, [3, *range(100, 160)])
+    assert {node // 15 for node in suggest_labels(graph, {0: "a"}, 5)} == {1, 2, 3, 4, 5}
 
 
 def test_a_large_piece_with_no_label_comes_first_and_a_small_one_late():

@@ -3,6 +3,7 @@
 A graph is a SciPy sparse matrix, a dense one, or a NetworkX graph with optional "weight" values.
 """
 
+from monge.graphs._auto import AutoClassifier
 from monge.graphs._baselines import LaplaceClassifier, PoissonClassifier
 from monge.graphs._conductance import ConductanceClassifier
 from monge.graphs._distances import FlowSolution, beckmann, conductance
@@ -19,6 +20,7 @@ from monge.graphs._stiefel import StiefelClassifier
 from monge.graphs._suggest import suggest_labels
 
 __all__ = [
+    "AutoClassifier",
     "BeckmannEmbedding",
     "BenamouBrenierPath",
     "ConductanceClassifier",

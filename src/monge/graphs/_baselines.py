@@ -6,16 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from monge._base.checks import Floats
+from monge._base.checks import Floats, Integers
 from monge._base.saving import saved
-from monge.graphs._classifier import GraphClassifier
+from monge.graphs._classifier import GraphClassifier, assign
 from monge.graphs._graph import Graph
 from monge.graphs._laplacian import LaplacianSolver
+from monge.graphs._sizes import Sizes
 
 SCORE_TOLERANCE = 1e-4  # of conjugate gradients, where the solution only ranks classes
 
 
-class _Baseline(GraphClassifier):
+class PlainClassifier(GraphClassifier):
     def __init__(
         self,
         *,
@@ -31,27 +32,40 @@ class _Baseline(GraphClassifier):
 
 
 @saved("graphs.LaplaceClassifier")
-class LaplaceClassifier(_Baseline):
+class LaplaceClassifier(PlainClassifier):
     """Harmonic scores that equal the labels where they are given (Zhu, Ghahramani and Lafferty).
 
     With few labels the scores flatten and one class takes most nodes. Parameters and attributes
     are as in `ConductanceClassifier`.
     """
 
-    def _scores(self, graph: Graph, given: Floats) -> Floats:
-        return harmonic_scores(graph, given)
+    def _label(
+        self, graph: Graph, given: Floats, sizes: Sizes | None
+    ) -> tuple[Floats, Integers, Floats]:
+        scores = harmonic_scores(graph, given)
+        return scores, *assign(graph, scores, given, sizes)
 
 
 @saved("graphs.PoissonClassifier")
-class PoissonClassifier(_Baseline):
+class PoissonClassifier(PlainClassifier):
     """Scores with a source at each label (Calder, Cook, Thorpe and Slepčev, 2020).
 
     Parameters and attributes are as in `ConductanceClassifier`.
     """
 
-    def _scores(self, graph: Graph, given: Floats) -> Floats:
-        sources = graph.centered(given, given.sum(axis=1)) * given.any(axis=1, keepdims=True)
-        return graph.centered(LaplacianSolver(graph).solve(sources, SCORE_TOLERANCE), graph.degrees)
+    def _label(
+        self, graph: Graph, given: Floats, sizes: Sizes | None
+    ) -> tuple[Floats, Integers, Floats]:
+        scores = potentials(LaplacianSolver(graph), poisson_sources(graph, given))
+        return scores, *assign(graph, scores, given, sizes)
+
+
+def poisson_sources(graph: Graph, given: Floats) -> Floats:
+    return graph.centered(given, given.sum(axis=1)) * given.any(axis=1, keepdims=True)
+
+
+def potentials(solver: LaplacianSolver, sources: Floats) -> Floats:
+    return solver.graph.centered(solver.solve(sources, SCORE_TOLERANCE), solver.graph.degrees)
 
 
 def harmonic_scores(graph: Graph, given: Floats) -> Floats:

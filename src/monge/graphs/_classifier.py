@@ -18,7 +18,7 @@ from monge._base.saving import inherited_state
 from monge.graphs._graph import Graph, as_graph
 from monge.graphs._labels import as_labels, decoded
 from monge.graphs._neighbors import Neighborhoods
-from monge.graphs._sizes import Sizes, between_classes
+from monge.graphs._sizes import Sizes, assign_in_rounds, between_classes
 
 
 @inherited_state(
@@ -45,13 +45,11 @@ class GraphClassifier(ClassifierMixin, BaseEstimator, ABC):
         present = (whole.totals(given) > 0)[whole.pieces]
         reached = np.flatnonzero(present.any(axis=1))
         graph, given, present = whole.part(reached), given[reached], present[reached]
-        allowed = np.where(given.any(axis=1, keepdims=True), given > 0, present)
         sizes = None
         if self.class_sizes is not None:
-            sizes = Sizes.checked(self.class_sizes, self.size_slack, labels.classes, allowed)
+            sizes = Sizes.checked(self.class_sizes, self.size_slack, labels.classes, len(graph))
 
-        scores = self._scores(graph, given)
-        codes, shifted = self._assign(graph, scores, allowed, sizes)
+        scores, codes, shifted = self._label(graph, given, sizes)
         if sizes is not None:
             shifted = between_classes(shifted, codes)
         if sizes is not None and (missed := sizes.missed(codes)):
@@ -102,17 +100,10 @@ class GraphClassifier(ClassifierMixin, BaseEstimator, ABC):
         return tags
 
     @abstractmethod
-    def _scores(self, graph: Graph, given: Floats) -> Floats:
-        """Finite scores of each node in each class, on a graph whose every piece has a label."""
-
-    def _assign(
-        self, graph: Graph, scores: Floats, allowed: Flags, sizes: Sizes | None
-    ) -> tuple[Integers, Floats]:
-        """The labels, and the scores that they maximise, with minus infinity where not allowed."""
-        if sizes is not None:
-            return sizes.assign(scores, allowed)
-        scores = np.where(allowed, scores, -np.inf)
-        return scores.argmax(axis=1), scores
+    def _label(
+        self, graph: Graph, given: Floats, sizes: Sizes | None
+    ) -> tuple[Floats, Integers, Floats]:
+        """On a graph whose every piece has a label: finite scores, and what `assign` returns."""
 
     def _build_graph(self, X: Any) -> Graph:
         self._neighborhoods: Neighborhoods | None = None
@@ -126,6 +117,23 @@ class GraphClassifier(ClassifierMixin, BaseEstimator, ABC):
         X = validate_data(self, X, accept_sparse="csr", dtype=np.float64)
         self._neighborhoods, weights = Neighborhoods.build(X, self.n_neighbors)
         return Graph(weights)
+
+
+def allowed_classes(graph: Graph, given: Floats) -> Flags:
+    """A labelled node's own classes, and for the others those that are labelled in their piece."""
+    present = (graph.totals(given) > 0)[graph.pieces]
+    return np.where(given.any(axis=1, keepdims=True), given > 0, present)
+
+
+def assign(
+    graph: Graph, scores: Floats, given: Floats, sizes: Sizes | None, rounds: int = 0
+) -> tuple[Integers, Floats]:
+    """The labels, and the scores that they maximise, with minus infinity where not allowed."""
+    allowed = allowed_classes(graph, given)
+    if sizes is not None:
+        return assign_in_rounds(graph, scores, allowed, sizes, rounds)
+    scores = np.where(allowed, scores, -np.inf)
+    return scores.argmax(axis=1), scores
 
 
 def _distributions(scores: Floats, labels: Integers) -> Floats:

@@ -8,16 +8,16 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import expm_multiply
 
-from monge._base.checks import Flags, Floats, Integers, as_count, as_number
+from monge._base.checks import Floats, Integers, as_count, as_number
 from monge._base.progress import track
 from monge._base.saving import saved
 from monge.graphs._baselines import SCORE_TOLERANCE
-from monge.graphs._classifier import GraphClassifier
+from monge.graphs._classifier import GraphClassifier, assign
 from monge.graphs._distances import as_solver, solve_program
 from monge.graphs._graph import Graph
 from monge.graphs._laplacian import LaplacianSolver
 from monge.graphs._program import Program, as_order, root_of
-from monge.graphs._sizes import Sizes, assign_in_rounds
+from monge.graphs._sizes import Sizes
 
 _MOST_HEAT_STEPS = 1e5
 
@@ -91,7 +91,7 @@ class ConductanceClassifier(GraphClassifier):
     def _scores(self, graph: Graph, given: Floats) -> Floats:
         p, solver, tol = as_order(self.p), as_solver(self.solver), as_number(self.tol, "tol")
         as_count(self.n_rounds, "n_rounds", at_least=0)
-        supplies = _one_against_all(graph, given)
+        supplies = one_against_all(graph, given)
         if heat_time := as_number(self.heat_time, "heat_time", at_least=0):
             supplies = _diffused(graph, supplies, heat_time)
         scores = LaplacianSolver(graph).solve(supplies, min(tol, SCORE_TOLERANCE))
@@ -110,15 +110,14 @@ class ConductanceClassifier(GraphClassifier):
                     )
         return graph.centered(scores, graph.degrees)
 
-    def _assign(
-        self, graph: Graph, scores: Floats, allowed: Flags, sizes: Sizes | None
-    ) -> tuple[Integers, Floats]:
-        if sizes is None:
-            return super()._assign(graph, scores, allowed, sizes)
-        return assign_in_rounds(graph, scores, allowed, sizes, self.n_rounds)
+    def _label(
+        self, graph: Graph, given: Floats, sizes: Sizes | None
+    ) -> tuple[Floats, Integers, Floats]:
+        scores = self._scores(graph, given)
+        return scores, *assign(graph, scores, given, sizes, self.n_rounds)
 
 
-def _one_against_all(graph: Graph, given: Floats) -> Floats:
+def one_against_all(graph: Graph, given: Floats) -> Floats:
     """On each piece, a class's labels less the mean of the other classes', all of total 1."""
     masses = graph.totals(given)
     labelled = np.flatnonzero(given.any(axis=1))

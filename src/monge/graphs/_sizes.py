@@ -26,10 +26,8 @@ class Sizes:
     most: Integers
 
     @classmethod
-    def checked(
-        cls, given: Any, slack: Any, classes: NDArray[Any], allowed: NDArray[np.bool_]
-    ) -> Sizes:
-        """The given proportions, over the nodes that `allowed` has rows for."""
+    def checked(cls, given: Any, slack: Any, classes: NDArray[Any], n_nodes: int) -> Sizes:
+        """The given proportions, over this many nodes."""
         names = classes.tolist()
         if isinstance(given, Mapping):
             if set(given) != set(names):
@@ -40,11 +38,11 @@ class Sizes:
                 f"class_sizes has {len(given)} entries, but y has labels of {len(names)} classes"
             )
         shares = as_weights(given, len(names), "class_sizes")
-        sizes = _apportion(shares / shares.sum(), len(allowed))
+        sizes = _apportion(shares / shares.sum(), n_nodes)
         room = as_number(slack, "size_slack", at_least=0)
         if not isinstance(slack, Integral) and room >= 1:
             raise ValueError("size_slack must be a whole number of nodes, or a share below 1")
-        spare = np.floor(room * sizes if room < 1 else min(room, len(allowed))).astype(np.int64)
+        spare = np.floor(room * sizes if room < 1 else min(room, n_nodes)).astype(np.int64)
         return cls(np.maximum(sizes - spare, 0), sizes + spare)
 
     def assign(self, scores: Floats, allowed: NDArray[np.bool_]) -> tuple[Integers, Floats]:

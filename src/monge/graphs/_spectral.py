@@ -10,17 +10,15 @@ from monge.graphs._laplacian import LaplacianSolver
 _MOST_STEPS = 100
 
 
-def lowest_eigenpairs(
-    solver: LaplacianSolver, start: Floats, count: int, *, centered: bool
-) -> tuple[Floats, Floats]:
-    """LOBPCG with the solver as its preconditioner; among vectors of sum zero if `centered`.
+def lowest_eigenpairs(solver: LaplacianSolver, start: Floats, count: int) -> tuple[Floats, Floats]:
+    """LOBPCG among vectors of sum zero, with the solver as its preconditioner.
 
     Columns of `start` beyond `count` speed it up. The vectors only guide a choice, so three
     digits are enough, and crowded eigenvalues that prevent those do no harm.
     """
 
     def project(vectors: Floats) -> Floats:
-        return vectors - vectors.mean(axis=0) if centered else vectors
+        return vectors - vectors.mean(axis=0)
 
     width = start.shape[1]
     basis = orthonormal(project(solver.solve(project(start), 0.1)))
@@ -34,16 +32,16 @@ def lowest_eigenpairs(
         if (np.linalg.norm(residuals, axis=0) <= 1e-3 * values)[:count].all():
             break
         corrections = project(solver.solve(residuals, 0.1))
-        basis = extended(vectors, np.hstack([corrections, previous]), centered=centered)
+        basis = extended(vectors, np.hstack([corrections, previous]))
     return values[:count], vectors[:, :count]
 
 
-def extended(basis: Floats, vectors: Floats, *, centered: bool = True) -> Floats:
+def extended(basis: Floats, vectors: Floats) -> Floats:
     """An orthonormal basis, followed by what the vectors add to it."""
     for _ in range(2):  # the second pass removes the rounding that the first has magnified
         sizes = np.linalg.norm(vectors, axis=0)
         vectors = vectors - basis @ (basis.T @ vectors)
-        vectors = vectors - vectors.mean(axis=0) if centered else vectors
+        vectors = vectors - vectors.mean(axis=0)
         vectors = orthonormal(vectors[:, np.linalg.norm(vectors, axis=0) > 1e-10 * sizes])
     return np.hstack([basis, vectors])
 

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from monge import _core
-from monge._base.checks import Flags, Floats, Integers, as_count, as_number
+from monge._base.checks import Floats, Integers, as_count, as_number
 from monge._base.progress import track
 from monge._base.saving import saved
 from monge.graphs._baselines import harmonic_scores
-from monge.graphs._classifier import GraphClassifier
+from monge.graphs._classifier import GraphClassifier, allowed_classes, assign
 from monge.graphs._graph import Graph
 from monge.graphs._laplacian import LaplacianSolver
 from monge.graphs._sizes import Sizes
@@ -112,10 +112,12 @@ class StiefelClassifier(GraphClassifier):
             )
         return scores
 
-    def _assign(
-        self, graph: Graph, scores: Floats, allowed: Flags, sizes: Sizes | None
-    ) -> tuple[Integers, Floats]:
-        labels, shifted = super()._assign(graph, scores, allowed, sizes)
+    def _label(
+        self, graph: Graph, given: Floats, sizes: Sizes | None
+    ) -> tuple[Floats, Integers, Floats]:
+        scores = self._scores(graph, given)
+        labels, shifted = assign(graph, scores, given, sizes)
         if self.refine:
+            allowed = allowed_classes(graph, given)
             labels = _core.kernighan_lin(*graph.native(), labels.astype(np.int32), allowed)
-        return labels, shifted
+        return scores, labels, shifted

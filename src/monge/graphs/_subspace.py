@@ -42,7 +42,7 @@ def descend(solver: LaplacianSolver, B: Floats, C: Floats) -> Iterator[tuple[Flo
     n, k = B.shape
     problem = Quadratic(lambda X: _centered(solver.multiply(X)), B, C)
     start = np.random.default_rng(0).standard_normal((n, min(k + _SPARE_EIGENVECTORS, n - 1)))
-    eigenvalues, lowest = lowest_eigenpairs(solver, start, k, centered=True)
+    eigenvalues, lowest = lowest_eigenpairs(solver, start, k)
     X = lowest @ _nearest_frame(lowest.T @ B)
     # B vanishes where every node is as close to one label as to another.
     size = max(np.linalg.norm(B), 1e-6 * eigenvalues[-1] * np.linalg.norm(C))
