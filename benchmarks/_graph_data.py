@@ -12,7 +12,7 @@ def citations(name):
     tails, heads = pd.read_csv(folder / "edges.csv").to_numpy().T
     nodes = pd.read_csv(folder / "labels.csv")
     graph = sparse.csr_matrix((np.ones(len(tails)), (tails, heads)), shape=(len(nodes),) * 2)
-    kept = nodes["largest_component"].to_numpy() == 1
+    kept = (nodes.get("largest_component", 0 * nodes["node"] + 1) == 1).to_numpy()
     return (graph + graph.T)[kept][:, kept], nodes["label"].to_numpy()[kept]
 
 

@@ -5,12 +5,14 @@
 Accuracy is the mean over 20 draws of the labels (5 on MNIST), on the largest connected piece.
 """
 
+import warnings
 from functools import partial
 
 import graphlearning
 import numpy as np
 from _graph_data import accuracy, citations, class_sizes, draw, mnist
 from _harness import best_time, duration, factor, print_header, print_row, run_alone, run_cases
+from scipy import sparse
 from sklearn.datasets import load_digits
 
 from monge import graphs
@@ -19,7 +21,8 @@ COLUMNS = {"1": (1, None), "3": (3, None), "5": (5, None), "5, 40% wrong": (5, "
 
 
 def own(kind, sized, graph, truth, y, **settings):
-    sizes = class_sizes(truth) if sized else None
+    classes = slice(None) if y.dtype == object else np.unique(y[y >= 0])  # a draw may miss some
+    sizes = class_sizes(truth)[classes] if sized else None
     return kind(affinity="precomputed", class_sizes=sizes, **settings).fit(graph, y).transduction_
 
 
@@ -32,6 +35,9 @@ def peer(name, graph, truth, y):
 
 
 METHODS = {
+    "Auto": partial(own, graphs.AutoClassifier, False),
+    "Auto, sizes": partial(own, graphs.AutoClassifier, True),
+    "Poisson": partial(own, graphs.PoissonClassifier, False),
     "Conductance, sizes": partial(own, graphs.ConductanceClassifier, True),
     "Conductance": partial(own, graphs.ConductanceClassifier, False),
     "Stiefel, sizes": partial(own, graphs.StiefelClassifier, True),
@@ -41,7 +47,8 @@ METHODS = {
     "GraphLearning's Poisson": partial(peer, "poisson"),
     "GraphLearning's Poisson MBO, sizes": partial(peer, "poisson_mbo"),
 }
-DEFAULT, UNSIZED, STIEFEL, PLAIN_STIEFEL, LAPLACE, PEER_LAPLACE, POISSON, MBO = METHODS
+AUTO, SIZED_AUTO, OWN_POISSON, *_ = METHODS
+*_, DEFAULT, UNSIZED, STIEFEL, PLAIN_STIEFEL, LAPLACE, PEER_LAPLACE, POISSON, MBO = METHODS
 
 
 def mean_accuracy(method, graph, truth, count, spoil=None, draws=20):
@@ -78,31 +85,45 @@ def options():
         print_row(*(f"{name} = {value}" for name, value in setting.items()), *cells)
 
 
+def datasets():
+    X, digits = load_digits(return_X_y=True)
+    named = {name: citations(name) for name in ("cora", "citeseer", "lastfm")}
+    return named | {"digits": (graphs.neighbor_graph(X), digits)}
+
+
 def label_rates():
-    data, shares = citations("cora"), (0.05, 0.2, 0.4, 0.8)
-    print_header("cora, share labelled, 5 draws", *shares)
-    for title in (STIEFEL, PLAIN_STIEFEL, DEFAULT, LAPLACE):
-        print_row(title, *(mean_accuracy(METHODS[title], *data, s, draws=5) for s in shares))
+    titles = AUTO, UNSIZED, OWN_POISSON, LAPLACE, PLAIN_STIEFEL, SIZED_AUTO, DEFAULT
+    print_header("Graph", "Labels a class, or share", *titles)
+    for name, data in datasets().items():
+        draws = 2 if name == "lastfm" else 6
+        for rate in (1, 5, 0.05, 0.2):
+            print_row(
+                name, rate, *(mean_accuracy(METHODS[t], *data, rate, draws=draws) for t in titles)
+            )
 
 
 def suggestions():
-    X, truth = load_digits(return_X_y=True)
-    graph = graphs.neighbor_graph(X)
     rules = {
-        "Random": lambda y, rng: rng.choice(np.flatnonzero(y < 0), 20, replace=False),
-        "Highest degree": lambda y, _: np.argsort(-graph.sum(axis=1) * (y < 0))[:20],
-        "suggest_labels": lambda y, _: graphs.suggest_labels(graph, y, 20),
+        "Random": lambda _, y, count, rng: rng.choice(np.flatnonzero(y < 0), count, replace=False),
+        "Highest degree": lambda graph, y, count, _: np.argsort(-graph.sum(axis=1) * (y < 0))[
+            :count
+        ],
+        "suggest_labels": lambda graph, y, count, _: graphs.suggest_labels(graph, y, count),
     }
-    titles = DEFAULT, UNSIZED, LAPLACE
-    print_header("digits, 1 label a class and 20 more, 10 draws", *titles)
-    for name, rule in rules.items():
-        scores = []
-        for seed in range(10):
-            y = draw(truth, 1, seed)
-            asked = rule(y, np.random.default_rng(seed))
-            y[asked] = truth[asked]
-            scores.append([accuracy(METHODS[title](graph, truth, y), truth, y) for title in titles])
-        print_row(name, *(f"{score:.1f}" for score in np.mean(scores, axis=0)))
+    print_header("1 label a class and 2 more; Auto / Conductance", *rules)
+    for name, (graph, truth) in datasets().items():
+        cells, graph = [], sparse.csr_array(graph)
+        for rule in rules.values():
+            scores = []
+            for seed in range(100, 105):
+                y = draw(truth, 1, seed)
+                asked = rule(graph, y, 2 * (truth.max() + 1), np.random.default_rng(seed))
+                y[asked] = truth[asked]
+                scores.append(
+                    [accuracy(METHODS[t](graph, truth, y), truth, y) for t in (AUTO, UNSIZED)]
+                )
+            cells.append("{:.1f} / {:.1f}".format(*np.mean(scores, axis=0)))
+        print_row(name, *cells)
 
 
 def speed():
@@ -136,4 +157,5 @@ CASES = {
 }
 
 if __name__ == "__main__":
+    warnings.filterwarnings("ignore", "class_sizes is missed")
     run_cases(CASES)

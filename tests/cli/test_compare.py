@@ -126,3 +126,49 @@ def test_the_page_draws_offline_and_keeps_names_as_text(tmp_path):
         page.select_option("#across", "witness")
         page.wait_for_selector("#by-witness .xtitle:text('witness')")
     assert (faults, requests) == ([], [address])
+
+
+@pytest.fixture
+def records():
+    rng = np.random.default_rng(1)
+    for name, table, homes in (("a", A, ["own", "rent", ""]), ("b", A[::-1], ["own", "<b>boat"])):
+        table = table.assign(
+            name=[f"{name}{row}" for row in range(120)],
+            file=name,
+            pay=np.where(rng.random(120) < 0.1, np.nan, rng.integers(900, size=120)),
+            home=rng.choice(homes, 120),
+            since=pd.Timestamp("2020") + pd.to_timedelta(rng.integers(365, size=120), "D"),
+        )
+        table.to_csv(f"{name}.csv", index=False)
+    return table
+
+
+def test_gaps_categories_and_dates_take_part(records):
+    result = monge("compare", "a.csv", "b.csv", "--json")
+    assert "left out: 'name', 'file'" in result.err and result.json["pvalue"] == 0.002
+    channels = {channel["name"]: channel for channel in result.json["channels"]}
+    assert max(channels, key=lambda name: channels[name]["reliance"]) == "home"
+    boats = np.mean(records.home != "own")
+    assert channels["home"]["most_changed"] == {
+        "value": "<b>boat",
+        "shares": [0, pytest.approx(boats)],
+    }
+    assert channels["pay"]["missing"][1] == pytest.approx(records.pay.isna().mean())
+    assert channels["since"]["medians"][1] == str(records.since.median().date())
+    assert summary("a.csv", "b.csv", "--drop-channels", "home")["pvalue"] > 0.05
+
+
+@pytest.mark.parametrize("dates", ["%d.%m.%Y", "%m/%d/%Y", "%d %b %Y"])
+def test_records_saved_another_way_give_the_same_result(records, dates):
+    other = records.assign(home=records.home.replace("own", "Own"))[records.columns[::-1]]
+    other.to_csv("excel.csv", sep=";", decimal=",", na_rep="NA", date_format=dates, index=False)
+    quick = "--method", "ntk", "--permutations", 99
+    found, clean = (summary("a.csv", name, *quick) for name in ("excel.csv", "b.csv"))
+    assert found["statistic"] == pytest.approx(clean["statistic"])
+
+
+def test_doubtful_columns_are_named(records):
+    records.assign(since="01/02/2020").to_csv("dates.csv", index=False)
+    records.assign(pay="high").to_csv("words.csv", index=False)
+    assert "the day or the month" in monge("compare", "a.csv", "dates.csv").error
+    assert "'pay' holds 'high', but numbers" in monge("compare", "a.csv", "words.csv").error

@@ -1,5 +1,6 @@
 import pandas as pd
 import pytest
+from sklearn.datasets import load_wine
 
 from tests.analysis.synthetic import monge
 
@@ -21,7 +22,7 @@ def label(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "method", ["conductance", "poisson", "laplace", "stiefel --sizes NA=3,007=5"]
+    "method", ["auto", "conductance", "poisson", "laplace", "stiefel --sizes NA=3,007=5"]
 )
 def test_every_node_gets_a_row(label, method):
     summary = label("--method", *method.split(), "--suggest", 2, "--json").json
@@ -102,3 +103,31 @@ def test_names_stay_text(label):
 def test_bad_input_gets_one_line_and_writes_nothing(label, tmp_path, flags, change, message):
     assert message in label(*flags, **change).error
     assert not (tmp_path / "out.csv").exists()
+
+
+@pytest.fixture
+def wines():
+    table = load_wine(as_frame=True).frame.rename(columns={"target": "grape"})
+    table.insert(0, "bottle", [f"w{row}" for row in table.index])
+    table.loc[3, "ash"] = None
+    return table
+
+
+def test_features_in_unlike_units_are_labelled(label, wines):
+    features = wines.drop(columns="grape").to_csv(index=False)
+    known = wines[["bottle", "grape"]][::15].to_csv(index=False)
+    summary = label("--json", edges=features, labels=known).json
+    assert summary["features"]["standardized"] and summary["method"] == "blend"
+    assert list(label.table()["node"]) == list(wines.bottle)
+    assert (label.table()["label"] == wines.grape.astype(str)).mean() > 0.9
+    assert "'x' is not a row" in label(edges=features, labels=known + "x,1\n").error
+
+
+def test_labels_may_be_a_column_of_the_features(label, wines, tmp_path):
+    path, out = tmp_path / "wines.csv", ("--out", tmp_path / "out.csv")
+    partly = wines.assign(grape=wines.grape.astype(str).where(wines.index % 3 == 0))
+    partly.drop(columns="bottle").to_csv(path, sep=";", decimal=",", index=False)
+    assert "name their column by --target" in monge("label", path, *out).error
+    result = monge("label", path, "--target", "Grape", *out)
+    assert "in 13 columns" in result.out and "of held-out labels right" in result.out
+    assert (label.table()["label"] == wines.grape.astype(str)).mean() > 0.93

@@ -51,7 +51,7 @@ KINDS = {
             [POINTS[:50], LABELS[:50]],
             lambda model: model.predict_proba(POINTS[50:70]),
         )
-        for name in ("Conductance", "Stiefel", "Laplace", "Poisson")
+        for name in ("Auto", "Conductance", "Stiefel", "Laplace", "Poisson")
     },
     "beckmann": (
         graphs.BeckmannEmbedding(PATH),
@@ -62,6 +62,11 @@ KINDS = {
         OTClean("x", "y", "z", bins={"y": [5]}, random_state=0),
         [TABLE],
         lambda model: (model.transform(TABLE).y > 5).to_numpy(),
+    ),
+    "otclean_map": (
+        OTClean("x", "y", random_state=0),
+        [TABLE.assign(y=TABLE.y + POINTS[TABLE.index, 0])],
+        lambda model: np.array(model.transform(TABLE.assign(y=TABLE.y + 0.123)).y),
     ),
     "linscan": (
         LINSCAN(n_resamples=5),

@@ -14,12 +14,18 @@ def _column(help: str, metavar: str = "COLUMN") -> Any:
 
 
 def label(
-    edges: Annotated[Path, typer.Argument(help="A table of edges: two nodes, perhaps a weight.")],
-    labels: Annotated[Path, typer.Argument(help="A table of nodes and their known labels.")],
+    edges: Annotated[Path, typer.Argument(help="A table of edges, or a row of features a node.")],
     out: Annotated[Path, flags.option("The table of all nodes to write.", metavar="CSV")],
+    labels: Annotated[
+        Path | None,
+        typer.Argument(help="Nodes and their known labels, unless the features have them."),
+    ] = None,
     method: Annotated[
-        str, flags.option("conductance (the default), stiefel, poisson or laplace.", metavar="NAME")
-    ] = "conductance",
+        str | None,
+        flags.option(
+            "auto (the default), conductance, stiefel, poisson or laplace.", metavar="NAME"
+        ),
+    ] = None,
     p: Annotated[
         float | None, flags.option("From 1 to inf; 2 by default.", "--p", metavar="P")
     ] = None,
@@ -35,12 +41,15 @@ def label(
         flags.option("How far off a size may be: nodes, or a share below 1.", metavar="N"),
     ] = None,
     suggest: Annotated[int, flags.option("Name this many nodes to label next.", metavar="N")] = 0,
+    features: Annotated[
+        bool | None, flags.option("Whether EDGES holds features instead.", panel=flags.FILES)
+    ] = None,
     ends: Annotated[str | None, _column("The two columns of an edge's nodes.", "A,B")] = None,
     weight: Annotated[str | None, _column("The column of the edges' affinities.")] = None,
     header: Annotated[
         bool | None, flags.option("Whether EDGES starts with names.", panel=flags.FILES)
     ] = None,
-    target: Annotated[str | None, _column("The column of LABELS that holds them.")] = None,
+    target: Annotated[str | None, _column("The column that holds the labels.")] = None,
     encoding: flags.Encoding = None,
     sheet: Annotated[
         str | None, _column("The sheet of a workbook, or those of EDGES and LABELS.", "NAME[,NAME]")
@@ -50,11 +59,12 @@ def label(
     ] = 0,
     as_json: flags.Json = False,
 ) -> None:
-    """Label all nodes of a graph from a few."""
+    """Label all nodes of a graph, or rows of a table, from a few."""
     from monge.io.output._write import refuse_overwriting, write_table
     from monge.workflows._labelling import Request, label_graph
+    from monge.workflows._networks import Files
 
-    refuse_overwriting(out, edges, labels, Path((sizes or "")[:255]))
+    refuse_overwriting(out, edges, labels or edges, Path((sizes or "")[:255]))
     if ends is not None and len(set(flags.split_names(ends))) != 2:
         raise ValueError("--ends must name two columns, such as source,target")
     sheets = flags.split_names(sheet) or (None,)
@@ -65,23 +75,21 @@ def label(
     if slack is not None and slack.is_integer():
         slack = int(slack)
     settings = {"p": p, "heat_time": heat_time, "size_slack": slack}
-    table, summary = label_graph(
-        Request(
-            edges=edges,
-            labels=labels,
-            method=method,
-            settings={name: value for name, value in settings.items() if value is not None},
-            sizes=sizes,
-            n_suggested=suggest,
-            ends=flags.split_names(ends),
-            weight=weight,
-            header=header,
-            target=target,
-            encoding=encoding,
-            edges_sheet=sheets[0],
-            labels_sheet=sheets[-1],
-        )
+    files = Files(
+        edges=edges,
+        labels=labels,
+        features=features,
+        ends=flags.split_names(ends),
+        weight=weight,
+        header=header,
+        target=target,
+        encoding=encoding,
+        edges_sheet=sheets[0],
+        labels_sheet=sheets[-1],
     )
+    method = method or ("auto" if p is None and heat_time is None else "conductance")
+    given = {name: value for name, value in settings.items() if value is not None}
+    table, summary = label_graph(Request(files, method, given, sizes, suggest))
     write_table(table, out)
     if as_json:
         say_json(summary)
@@ -90,9 +98,14 @@ def label(
 
 
 def _describe(summary: dict[str, Any], out: Path) -> None:
+    if about := summary["features"]:
+        scaled = ", each standardised" * about["standardized"]
+        say(f"Joined each row to its nearest in {len(about['columns']):,} columns{scaled}.")
     say("{nodes:,} nodes and {edges:,} edges; {labelled:,} nodes came labelled.".format(**summary))
     if summary["one_way_edges"]:
         say(f"{summary['one_way_edges']:,} edges were listed one way, and count both ways.")
+    if accuracy := summary["validation"].get(summary["method"]):
+        say(f"The chosen method, {summary['method']}, got {accuracy:.0%} of held-out labels right.")
     say_table([[name, f"{size:,}"] for name, size in summary["classes"].items()], indent="  ")
     if summary["unreachable"]:
         say(f"{summary['unreachable']:,} nodes have no path to a label, and are left without one.")

@@ -11,6 +11,7 @@ from markupsafe import Markup
 from monge._base.checks import Floats
 from monge.io._bytes import first_bytes
 from monge.io.output._write import to_json, write_text
+from monge.io.tables._variables import Variable
 from monge.report._template import render
 from monge.workflows._comparison import Comparison
 
@@ -18,6 +19,7 @@ _LEVEL = 0.05
 _SCRIPTS = ("common.js", "comparison.js")
 _SIGNATURE = '<meta name="generator" content="monge compare">'
 _MOST_CHANNELS_DRAWN = 50
+_MOST_LEVELS_DRAWN = 12
 
 
 def check_destination(path: Path) -> None:
@@ -73,25 +75,56 @@ def _ranking(comparison: Comparison) -> list[int]:
 def _data(comparison: Comparison) -> dict[str, Any]:
     """What the page's script draws, with the channels that matter most first."""
     columns = _ranking(comparison)[:_MOST_CHANNELS_DRAWN]
-    first, second = (sample.rows for sample in comparison.samples)
+    channels = [comparison.channels[column] for column in columns]
+    sides = [sample.rows[:, columns].T for sample in comparison.samples]
+    places = [
+        np.transpose(list(map(_places, channels, rows[:, columns].T))) for rows in comparison.shown
+    ]
     return {
         "summary": comparison.summary,
-        "channels": [comparison.channels[column] for column in columns],
-        "rows": [rows[:, columns] for rows in comparison.shown],
+        "channels": [channel.name for channel in channels],
+        "kinds": [channel.kind for channel in channels],
+        "levels": list(map(_level_names, channels)),
+        "rows": places,
         "scores": [scores.round(6) for scores in comparison.scores],
-        "histograms": [_histogram(first[:, column], second[:, column]) for column in columns],
+        "histograms": list(map(_marginal, channels, *sides)),
         "witness": _histogram(*comparison.scores),
         "times": comparison.result.times,
         "statistics": comparison.result.statistic_by_time,
     }
 
 
+def _level_names(channel: Variable) -> list[str]:
+    if channel.kind != "category":
+        return []
+    others = ["(others)"] * (len(channel.levels) > _MOST_LEVELS_DRAWN)
+    return [*channel.levels[:_MOST_LEVELS_DRAWN], *others, "(empty)"]
+
+
+def _places(channel: Variable, values: Floats) -> Floats:
+    """Values on the page's axes, where rare categories share a place and gaps have the last."""
+    if channel.kind != "category":
+        return values
+    return np.nan_to_num(values.clip(max=_MOST_LEVELS_DRAWN), nan=len(_level_names(channel)) - 1)
+
+
+def _marginal(channel: Variable, first: Floats, second: Floats) -> dict[str, Any]:
+    if channel.kind != "category":
+        return _histogram(first, second)
+    edges = np.arange(len(_level_names(channel)) + 1) - 0.5
+    return _shares(edges, _places(channel, first), _places(channel, second))
+
+
 def _histogram(first: Floats, second: Floats) -> dict[str, Any]:
-    """Each sample's share of rows in common bins. The outer bins take in the far tails."""
     pooled = np.concatenate([first, second])
-    low, high = np.quantile(pooled, [0.002, 0.998])
+    low, high = np.nanquantile(pooled, [0.002, 0.998])
     if low == high:
         low, high = low - max(1, abs(low) / 100), high + max(1, abs(high) / 100)
     edges = np.linspace(low, high, min(max(round(len(pooled) ** 0.5 / 1.5), 5), 50) + 1)
-    shares = [np.histogram(side.clip(low, high), edges)[0] / len(side) for side in (first, second)]
+    return _shares(edges, first, second)
+
+
+def _shares(edges: Floats, *sides: Floats) -> dict[str, Any]:
+    """Each sample's share of rows in common bins. The outer bins take in the far tails."""
+    shares = [np.histogram(side.clip(edges[0], edges[-1]), edges)[0] / len(side) for side in sides]
     return {"edges": edges, "shares": shares}

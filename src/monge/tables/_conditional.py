@@ -9,6 +9,7 @@ from scipy.optimize import minimize
 from scipy.special import softmax
 
 from monge._base.checks import Floats
+from monge._base.saving import saved
 from monge.tables._frames import Codes
 
 # In standard errors: how clearly the groups must differ in some respect for it to be modelled.
@@ -16,6 +17,7 @@ _CLEAR = 3.5
 _MOST_INTERACTIONS = 100
 
 
+@saved("tables.Conditional")
 @dataclass(frozen=True, eq=False)
 class Conditional:
     """The logits of the levels are linear in the context, the group and `pairs` of the two."""

@@ -16,6 +16,7 @@ import numpy as np
 
 from monge._base.checks import Flags, Floats
 from monge._base.progress import track
+from monge._base.saving import saved
 from monge.tables import _frames
 from monge.tables._columns import MOST_LEVELS, Column
 from monge.tables._conditional import Conditional, fit_conditional
@@ -30,6 +31,7 @@ _ROWS_AT_ONCE = 20_000
 _MOST_JOINT_GROUPS = 30
 
 
+@saved("tables.MapStep")
 @dataclass(frozen=True, eq=False)
 class Step:
     """It moves the column `index`, given the columns before `stop`."""
@@ -39,6 +41,7 @@ class Step:
     conditional: Conditional
 
 
+@saved("tables.TriangularMap")
 @dataclass(frozen=True, eq=False)
 class TriangularMap:
     """`columns` are the hidden ones, the given ones and then the editable, each with its `bases`.

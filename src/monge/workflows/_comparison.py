@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 
 from monge._base.checks import Floats, check_choice
 from monge._base.progress import track
+from monge.io.tables._variables import EPOCH, Variable
 from monge.study._settings import Preparing, Reading
+from monge.workflows._records import as_frame
 from monge.workflows._sides import Side, load_sides
 
 if TYPE_CHECKING:
@@ -25,7 +29,7 @@ class Comparison:
     """`shown` holds some held-out rows of each sample, and `scores` the witness at them."""
 
     samples: tuple[Side, Side]
-    channels: list[str]
+    channels: list[Variable]
     result: TwoSampleResult
     shown: list[Floats]
     scores: list[Floats]
@@ -53,8 +57,8 @@ def compare(
         None if first.groups is None or second.groups is None else (first.groups, second.groups)
     )
     result = two_sample_test(
-        first.rows,
-        second.rows,
+        as_frame(first.rows, channels),
+        as_frame(second.rows, channels),
         groups=groups,
         method=method,
         device=device,
@@ -66,10 +70,11 @@ def compare(
         sample.rows[rng.permutation(np.flatnonzero(held_out))[:_ROWS_INSPECTED]]
         for sample, held_out in zip((first, second), result.held_out, strict=True)
     ]
-    scores = [result.witness(rows) for rows in shown]
-    reliance = _reliance(result, shown, rng)
-    gaps = map(_largest_gap, first.rows.T, second.rows.T)
-    medians = np.transpose([np.median(sample.rows, axis=0) for sample in (first, second)])
+
+    def witness(rows: Floats) -> Floats:
+        return result.witness(as_frame(rows, channels))
+
+    reliance = _reliance(witness, shown, rng)
     summary = {
         "pvalue": result.pvalue,
         "statistic": result.statistic,
@@ -86,19 +91,21 @@ def compare(
         "groups": groups and [len(set(labels)) for labels in groups],
         "paired_groups": groups and len(set(groups[0]) & set(groups[1])),
         "channels": [
-            {"name": name, "reliance": float(used), "gap": gap, "medians": middle.tolist()}
-            for name, used, gap, middle in zip(channels, reliance, gaps, medians, strict=True)
+            _describe(*parts) | {"reliance": float(used)}
+            for used, *parts in zip(reliance, channels, first.rows.T, second.rows.T, strict=True)
         ],
     }
-    return Comparison((first, second), channels, result, shown, scores, summary)
+    return Comparison((first, second), channels, result, shown, list(map(witness, shown)), summary)
 
 
-def _reliance(result: TwoSampleResult, shown: list[Floats], rng: np.random.Generator) -> Floats:
+def _reliance(
+    witness: Callable[[Floats], Floats], shown: list[Floats], rng: np.random.Generator
+) -> Floats:
     """The share of the witness's held-out separation that is lost if one channel is shuffled."""
     pooled = np.concatenate(shown)
 
     def separation(rows: Floats) -> float:
-        first, second = np.split(result.witness(rows), [len(shown[0])])
+        first, second = np.split(witness(rows), [len(shown[0])])
         return float(first.mean() - second.mean())
 
     whole, shares = separation(pooled), np.zeros(pooled.shape[1])
@@ -109,8 +116,34 @@ def _reliance(result: TwoSampleResult, shown: list[Floats], rng: np.random.Gener
     return shares.clip(0, 1)
 
 
+def _describe(channel: Variable, first: Floats, second: Floats) -> dict[str, Any]:
+    """How one column differs on its own."""
+    present = [side[~np.isnan(side)] for side in (first, second)]
+    medians = [float(np.median(side)) if len(side) else np.nan for side in present]
+    found = {
+        "name": channel.name,
+        "kind": channel.kind,
+        "gap": _largest_gap(first, second),
+        "medians": medians,
+        "missing": [float(np.isnan(side).mean()) for side in (first, second)],
+    }
+    if channel.kind == "date":
+        moments = EPOCH + pd.to_timedelta(medians, unit="D")
+        found["medians"] = [None if pd.isna(one) else one.date().isoformat() for one in moments]
+    if channel.kind == "category":
+        shares = [
+            np.bincount(codes.astype(int), minlength=len(channel.levels)) / len(side)
+            for codes, side in zip(present, (first, second), strict=True)
+        ]
+        change = np.r_[shares[0] - shares[1], np.subtract(*found["missing"])]  # type: ignore[call-overload]
+        most = np.abs(change[:-1]).argmax()
+        found["gap"], found["medians"] = float(np.abs(change).sum() / 2), [None, None]
+        found["most_changed"] = {"value": channel.levels[most], "shares": [s[most] for s in shares]}
+    return found
+
+
 def _largest_gap(first: Floats, second: Floats) -> float:
-    """The Kolmogorov-Smirnov distance."""
+    """The Kolmogorov-Smirnov distance, in which gaps come after all values."""
     values = np.concatenate([first, second])
     below = [np.sort(side).searchsorted(values, "right") / len(side) for side in (first, second)]
     return float(np.abs(below[0] - below[1]).max())

@@ -1,4 +1,4 @@
-"""What `monge label` computes: from tables of edges and labels to a label for every node."""
+"""What `monge label` computes: from a graph and a few labels to a label for every node."""
 
 from __future__ import annotations
 
@@ -16,10 +16,12 @@ from scipy import sparse
 from monge import graphs
 from monge._base.checks import check_choice
 from monge.io._errors import fault, listed, quoted
-from monge.io.tables._graph_tables import read_class_sizes, read_edges, read_node_labels
+from monge.io.tables._graph_tables import read_class_sizes
 from monge.io.tables._table import Spellings
+from monge.workflows._networks import Files, read_network
 
 _METHODS = {
+    "auto": graphs.AutoClassifier,
     "conductance": graphs.ConductanceClassifier,
     "stiefel": graphs.StiefelClassifier,
     "poisson": graphs.PoissonClassifier,
@@ -31,43 +33,26 @@ _MINUS_ONE = "-1 "
 
 @dataclass(frozen=True)
 class Request:
-    edges: Path
-    labels: Path
+    files: Files
     method: str
     settings: dict[str, float]  # for the classifier
     sizes: str | None
     n_suggested: int
-    ends: tuple[str, ...]
-    weight: str | None
-    header: bool | None
-    target: str | None
-    encoding: str | None
-    edges_sheet: str | None
-    labels_sheet: str | None
 
 
 def label_graph(request: Request) -> tuple[pd.DataFrame, dict[str, Any]]:
     """A row for each node, and a summary."""
     classifier = _classifier(request)
-    tails, heads, weights, unread = read_edges(
-        request.edges,
-        ends=request.ends,
-        weight=request.weight,
-        header=request.header,
-        encoding=request.encoding,
-        sheet=request.edges_sheet,
-    )
-    ends, names = pd.factorize(np.column_stack([tails, heads]).ravel())
-    positions = {name: position for position, name in enumerate(names)}
-    if weights is None and unread:
-        warnings.warn(f"all edges weigh 1; --weight can name one of {listed(unread)}", stacklevel=2)
-    given = _given_labels(request, positions)
+    network = read_network(request.files)
+    positions = {name: position for position, name in enumerate(network.nodes)}
+    given = _given_labels(network.labels, positions, request.files)
     n = len(positions)
-    values = np.ones(len(tails)) if weights is None else weights
-    listed_edges = sparse.coo_array((values, (ends[::2], ends[1::2])), shape=(n, n))
+    listed_edges = sparse.coo_array((network.edges.data, network.edges.coords), shape=(n, n))
     if request.sizes is not None:
         classes = set().union(*given.values())
-        classifier.set_params(class_sizes=_class_sizes(request.sizes, classes, request.encoding))
+        classifier.set_params(
+            class_sizes=_class_sizes(request.sizes, classes, request.files.encoding)
+        )
     if request.n_suggested > n - len(given):
         raise ValueError(f"--suggest is over the {n - len(given)} nodes that have no label")
     with warnings.catch_warnings():
@@ -92,7 +77,9 @@ def label_graph(request: Request) -> tuple[pd.DataFrame, dict[str, Any]]:
         suggested = graphs.suggest_labels(classifier.graph_, given, request.n_suggested).tolist()
         table["suggested"] = pd.Series(range(1, len(suggested) + 1), suggested, dtype="Int64")
     return table, {
-        "method": request.method,
+        "method": getattr(classifier, "method_", request.method),
+        "validation": getattr(classifier, "validation_", {}),
+        "features": network.features,
         "nodes": n,
         "edges": classifier.graph_.nnz // 2,
         "one_way_edges": int(classifier.graph_.nnz - _directed_count(listed_edges)),
@@ -113,15 +100,11 @@ def _classifier(request: Request) -> Any:
     return classifier.set_params(**request.settings)
 
 
-def _given_labels(request: Request, positions: dict[str, int]) -> dict[int, set[str]]:
+def _given_labels(
+    rows: list[tuple[str, str]], positions: dict[str, int], files: Files
+) -> dict[int, set[str]]:
     """The candidates of each labelled node. Nodes that no edge names are added to `positions`."""
-    rows = read_node_labels(
-        request.labels,
-        positions,
-        target=request.target,
-        encoding=request.encoding,
-        sheet=request.labels_sheet,
-    )
+    source = files.labels or files.edges
     n_linked, spellings = len(positions), Spellings(positions)
     given: dict[int, set[str]] = {}
     for name, label in rows:
@@ -129,10 +112,10 @@ def _given_labels(request: Request, positions: dict[str, int]) -> dict[int, set[
         if label:
             given.setdefault(position, set()).add(_MINUS_ONE if label == "-1" else label)
     if not given:
-        raise fault(request.labels, "no row has a label")
+        raise fault(source, "no row has a label")
     if min(given) >= n_linked:
         example = quoted(list(positions)[min(given)])
-        raise fault(request.labels, f"no labelled node, such as {example}, is in {request.edges}")
+        raise fault(source, f"no labelled node, such as {example}, is in {files.edges}")
     names = list(positions)
     if alone := [names[position] for position in given if position >= n_linked]:
         warnings.warn(f"labelled nodes with no edge: {listed(alone, 5)}", stacklevel=2)

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from monge._base.checks import Floats
-from monge.clouds._geometry import subset
 from monge.io._errors import fault, quoted
 from monge.io.clouds._formats import file_kind
 from monge.io.tables._table import find_column, folded, read_table
+from monge.io.tables._variables import Variable
 from monge.study._files import clouds_in
 from monge.study._reader import Reader, Specimen
 from monge.study._settings import Preparing, Reading
@@ -22,6 +23,8 @@ from monge.study._specimens import (
     read_all,
     settle,
 )
+from monge.transport import Cloud
+from monge.workflows._records import read_records
 
 _ROWS_OF_A_FILE, _ROWS_OF_A_FILE_IN_A_FOLDER = 50_000, 2_000
 
@@ -38,8 +41,8 @@ class Side:
 
 def load_sides(
     paths: tuple[Path, Path], reading: Reading, preparing: Preparing, group: str | None
-) -> tuple[list[Side], list[str], str, float]:
-    """Also the names of the channels, and the preset and cofactor that were used."""
+) -> tuple[list[Side], list[Variable], str, float]:
+    """Also the channels, and the preset and cofactor that were used."""
     in_folders = paths[0].is_dir()
     for path in paths:
         path.stat()  # a missing path is the likelier fault
@@ -51,17 +54,40 @@ def load_sides(
     files = [*sides[0], *sides[1]]
     most = reading.points or (_ROWS_OF_A_FILE_IN_A_FOLDER if in_folders else _ROWS_OF_A_FILE)
     reading = replace(reading.for_draws(file_kind(files[0])), invert=False)
-    reader = make_reader(reading, files).whole()
     rng = np.random.default_rng(reading.seed)
-    labels: dict[Path, list[str]] = {}
+
+    def draw(path: Path, rows: Floats) -> Side:
+        kept = np.sort(rng.permutation(len(rows))[:most])
+        groups = None if group is None else _read_groups(path, group, len(rows), reading)
+        return Side(str(path), rows[kept], groups and [groups[row] for row in kept], len(rows))
+
+    # In a table of cells, columns of text are only notes.
+    of_cells = reading.preset == "cytometry" or preparing.cofactor
+    if not of_cells and (records := read_records(files, reading, group)):
+        drawn = {file: draw(file, rows) for file, rows in zip(files, records[1], strict=True)}
+        channels, cofactor = records[0], 0.0
+    else:
+        drawn, channels, cofactor = _read_clouds(files, reading, preparing, group, draw)
+    samples = [
+        _joined(path, [drawn[f] for f in side]) for path, side in zip(paths, sides, strict=True)
+    ]
+    return samples, channels, str(reading.preset), cofactor
+
+
+def _read_clouds(
+    files: list[Path],
+    reading: Reading,
+    preparing: Preparing,
+    group: str | None,
+    draw: Callable[[Path, Floats], Side],
+) -> tuple[dict[Path, Side], list[Variable], float]:
+    reader, drawn = make_reader(reading, files).whole(), {}
 
     def read(path: Path) -> Specimen:
         specimen = _read_sample(path, reader, group)
-        kept = np.sort(rng.permutation(len(specimen.cloud))[:most])
-        if group is not None:
-            every = _read_groups(path, group, len(specimen.cloud), reading)
-            labels[path] = [every[row] for row in kept]
-        return replace(specimen, cloud=subset(specimen.cloud, kept, None))
+        drawn[path] = draw(path, specimen.cloud.points)
+        names = specimen.cloud.feature_names
+        return replace(specimen, cloud=Cloud(drawn[path].rows, feature_names=names))
 
     found = read_all(files, read)
     if any(one.kind == "mesh" for one in found.values()):
@@ -70,21 +96,22 @@ def load_sides(
             stacklevel=2,
         )
     cofactor = settle(preparing, reading.preset, found[files[0]]).cofactor or 0.0
+    for path, specimen in found.items():
+        rows = specimen.cloud.points  # now in the order of the first file's channels
+        drawn[path] = replace(drawn[path], rows=np.arcsinh(rows / cofactor) if cofactor else rows)
+    return drawn, list(map(Variable, marker_names(list(found.values()), "column "))), cofactor
 
-    samples = []
-    for path, side in zip(paths, sides, strict=True):
-        rows = np.concatenate([found[file].cloud.points for file in side])
-        groups = labels.get(path)
-        if in_folders:
-            names = [file.relative_to(path).as_posix() for file in side]
-            groups = np.repeat(names, [len(found[file].cloud) for file in side]).tolist()
-        if (len(rows) if groups is None else len(set(groups))) < 2:
-            needed = "files" if in_folders else "rows" if groups is None else "groups"
-            raise fault(path, f"a comparison needs 2 {needed} or more on each side")
-        if cofactor:
-            rows = np.arcsinh(rows / cofactor)
-        samples.append(Side(str(path), rows, groups, sum(found[f].stored_points for f in side)))
-    return samples, marker_names(list(found.values()), "column "), str(reading.preset), cofactor
+
+def _joined(path: Path, parts: list[Side]) -> Side:
+    """The files of a folder become its groups."""
+    rows, groups = np.concatenate([part.rows for part in parts]), parts[0].groups
+    if path.is_dir():
+        names = [Path(part.name).relative_to(path).as_posix() for part in parts]
+        groups = np.repeat(names, [len(part.rows) for part in parts]).tolist()
+    if (len(rows) if groups is None else len(set(groups))) < 2:
+        needed = "files" if path.is_dir() else "rows" if groups is None else "groups"
+        raise fault(path, f"a comparison needs 2 {needed} or more on each side")
+    return Side(str(path), rows, groups, sum(part.stored_rows for part in parts))
 
 
 def _read_sample(path: Path, reader: Reader, group: str | None) -> Specimen:

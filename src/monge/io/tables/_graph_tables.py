@@ -57,7 +57,7 @@ def read_edges(
     if ends:
         columns = [find_column(table, name) for name in ends]
     else:
-        columns = _end_columns(table.columns) or list(table.columns[:2])
+        columns = end_columns(table.columns) or list(table.columns[:2])
     others = [column for column in table.columns if column not in columns]
     if weight is not None:
         weight = find_column(table, weight)
@@ -98,12 +98,20 @@ def read_node_labels(
     if label is None and len(others) != 1:
         raise table_fault(table, f"the labels could be in any of {listed(others)}; give `target`")
     names = table[node].map(first_spellings([*nodes, *table[node]]))
-    labels = table[label or others[0]]
-    unknown = unknown_marks(labels.unique(), every_node=set(names).issuperset(nodes))
-    labels = labels.map(first_spellings(labels.unique()) | dict.fromkeys(unknown, ""))
+    labels = known_labels(table[label or others[0]], every_node=set(names).issuperset(nodes))
     for text in labels[(table[node] == "") & (labels != "")][:1]:
         raise table_fault(table, f"a row has the label {quoted(text)} but no node")
     return [(name, text) for name, text in zip(names, labels, strict=True) if name]
+
+
+def known_labels(column: pd.Series, *, every_node: bool) -> pd.Series:
+    """Each class in one spelling, and "" for the marks of an unknown one."""
+    unknown = unknown_marks(column.unique(), every_node=every_node)
+    return column.map(first_spellings(column.unique()) | dict.fromkeys(unknown, ""))
+
+
+def label_column(table: pd.DataFrame, target: str | None) -> str | None:
+    return find_column(table, target) if target else _among(table.columns, _LABEL_NAMES)
 
 
 def read_class_sizes(path: Path, *, encoding: str | None = None) -> list[tuple[str, float]]:
@@ -120,7 +128,7 @@ def read_class_sizes(path: Path, *, encoding: str | None = None) -> list[tuple[s
 
 def _edges_have_header(table: pd.DataFrame) -> bool:
     first, later = list(table.iloc[0]), pd.unique(table.iloc[1:, :2].to_numpy().ravel())
-    if _end_columns(first):
+    if end_columns(first):
         return True
     if any(map(is_number, first)) or set(first[:2]) & set(later) or len(table) == 1:
         return False
@@ -157,7 +165,7 @@ def _weights(table: pd.DataFrame, column: str, ends: list[str]) -> NDArray[np.fl
     return weights
 
 
-def _end_columns(columns: Iterable[str]) -> list[str]:
+def end_columns(columns: Iterable[str]) -> list[str]:
     spellings = {folded(column).replace("_", "").replace(" ", ""): column for column in columns}
     pairs = (pair for pair in _END_NAMES if set(pair) <= set(spellings))
     return [spellings[name] for name in next(pairs, ())]

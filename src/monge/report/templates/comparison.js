@@ -5,20 +5,35 @@ const SIDES = [
   { name: "B", color: "#b8292f" },
 ];
 
+const MILLISECONDS_A_DAY = 864e5;
+
+// The axis of a channel. An index past the last channel stands for the witness.
+function channelAxis(index) {
+  const title = clipped(data.channels[index] ?? "witness", 50);
+  if (data.kinds[index] === "category") return namedAxis(title, data.levels[index]);
+  return axis(title, data.kinds[index] === "date" ? { type: "date" } : {});
+}
+
+function onAxis(index, value) {
+  return value !== null && data.kinds[index] === "date" ? value * MILLISECONDS_A_DAY : value;
+}
+
 function drawScatters(across, up) {
   // Interleaved, so that neither sample covers the other.
   const points = data.rows
     .flatMap((rows, side) => rows.map((row, i) => ({ row, side, score: data.scores[side][i], turn: i / rows.length })))
     .sort((first, second) => first.turn - second.turn);
-  const names = [...data.channels, "witness"];
-  const values = (index) => points.map(({ row, score }) => (index < row.length ? row[index] : score));
+  // Rows of one category are spread out, differently along the two axes.
+  const spread = (index, i) => (data.kinds[index] === "category" ? 0.6 * (((i * (index === up ? 0.7549 : 0.5698)) % 1) - 0.5) : 0);
+  const values = (index) =>
+    points.map(({ row, score }, i) => (index < row.length ? (onAxis(index, row[index]) ?? NaN) + spread(index, i) : score));
   const text = points.map(({ side, score }) => `${SIDES[side].name}, witness ${score.toPrecision(2)}`);
   const scores = points.map(({ score }) => score);
   const reach = largest(scores.map(Math.abs)) || 1;
   const draw = (id, marker) =>
     plot(id, [dots(values(across), values(up), text, { size: points.length > 600 ? 4 : 7, ...marker })], {
-      xaxis: axis(clipped(names[across], 50)),
-      yaxis: axis(clipped(names[up], 50)),
+      xaxis: channelAxis(across),
+      yaxis: channelAxis(up),
     });
   return Promise.all([
     draw("by-sample", { color: points.map(({ side }) => SIDES[side].color), opacity: 0.55 }),
@@ -32,18 +47,20 @@ function drawScatters(across, up) {
   ]);
 }
 
-function drawHistogram(id, { edges, shares }, title) {
-  const traces = SIDES.map(({ name, color }, side) => ({
+function drawHistogram(id, { edges, shares }, index) {
+  const steps = (color, heights) => ({
     type: "scatter",
     mode: "lines",
-    name,
-    x: edges,
-    y: [...shares[side], shares[side].at(-1)],
+    x: edges.map((edge) => onAxis(index, edge)),
+    y: [...heights, heights.at(-1)],
     line: { shape: "hv", color, width: 1.5 },
     fill: "tozeroy",
     fillcolor: `${color}26`,
-  }));
-  return plot(id, traces, { xaxis: axis(title), yaxis: axis("share of rows", { tickformat: ".0%" }), showlegend: true });
+  });
+  const bars = (color, heights) => ({ type: "bar", x: range(heights.length), y: heights, marker: { color } });
+  const shape = data.kinds[index] === "category" ? bars : steps;
+  const traces = SIDES.map(({ name, color }, side) => ({ name, ...shape(color, shares[side]) }));
+  return plot(id, traces, { xaxis: channelAxis(index), yaxis: axis("share of rows", { tickformat: ".0%" }), showlegend: true });
 }
 
 function drawTraining() {
@@ -60,9 +77,9 @@ function drawComparison() {
     follow([across, up], () => drawScatters(across.selectedIndex, up.selectedIndex)),
     follow([channel], () => {
       const index = channel.selectedIndex;
-      return drawHistogram("marginal", data.histograms[index], clipped(data.channels[index], 50));
+      return drawHistogram("marginal", data.histograms[index], index);
     }),
-    drawHistogram("witness", data.witness, "witness"),
+    drawHistogram("witness", data.witness, data.channels.length),
     drawTraining(),
   ]);
 }
