@@ -1,23 +1,28 @@
 """Beckmann distances beside POT's Wasserstein distances, on one thread.
 
-MONGE_DATA=... python benchmarks/beckmann.py [speed] [clusters] [sketch]
+MONGE_DATA=... python benchmarks/beckmann.py [CASE ...]
 """
 
 import networkx as nx
 import numpy as np
 import ot
+import pandas as pd
 from _graph_data import citations
-from _harness import best_time, duration, factor, print_header, print_row, run_cases
+from _harness import best_time, data_folder, duration, factor, print_header, print_row, run_cases
 from scipy.sparse.csgraph import shortest_path
 from scipy.spatial.distance import pdist
 from sklearn.cluster import KMeans
 from sklearn.datasets import load_digits
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
 from sklearn.manifold import spectral_embedding
-from sklearn.metrics import adjusted_rand_score
+from sklearn.metrics import adjusted_rand_score, f1_score
+from sklearn.model_selection import GridSearchCV, ShuffleSplit
 from sklearn.neighbors import kneighbors_graph
+from sklearn.preprocessing import normalize
 from threadpoolctl import threadpool_limits
 
-from monge.graphs import BeckmannEmbedding, beckmann
+from monge.graphs import BeckmannEmbedding, beckmann, neighbor_graph
 
 GRID = nx.to_scipy_sparse_array(nx.grid_2d_graph(8, 8))
 IMAGES, DIGITS = load_digits(return_X_y=True)
@@ -73,7 +78,51 @@ def sketch():
         print_row(width, f"{np.median(errors):.1%}", f"{errors.max():.0%}")
 
 
-CASES = {"speed": speed, "clusters": clusters, "sketch": sketch}
+def word_vectors(words):
+    """The mean of MiniLM's input vectors over each word's tokens."""
+    from huggingface_hub import hf_hub_download
+    from safetensors import safe_open
+    from tokenizers import Tokenizer
+
+    model = "sentence-transformers/all-MiniLM-L6-v2"
+    tokenizer = Tokenizer.from_file(hf_hub_download(model, "tokenizer.json"))
+    tokenizer.no_padding()
+    with safe_open(hf_hub_download(model, "model.safetensors"), "numpy") as file:
+        table = file.get_tensor("embeddings.word_embeddings.weight")
+    encoded = tokenizer.encode_batch(list(words), add_special_tokens=False)
+    return normalize(np.array([table[one.ids].mean(axis=0) for one in encoded]))
+
+
+def texts(name):
+    """Logistic regression, with its penalty chosen on a fifth of the training texts."""
+    folder = data_folder() / "text"
+    train, test = (pd.read_csv(folder / f"{name}_{part}.csv.gz") for part in ("train", "test"))
+    train = train.sample(min(len(train), 3300), random_state=0)
+    words = TfidfVectorizer(min_df=2).fit(train.text)
+    X, new = words.transform(train.text), words.transform(test.text)
+    vectors = word_vectors(words.get_feature_names_out())
+    embedding = BeckmannEmbedding(neighbor_graph(vectors), unit_length=True).fit(X)
+    spaces = {
+        "TF-IDF": lambda rows: rows,
+        "Mean of the word vectors": lambda rows: normalize(rows @ vectors),
+        "Beckmann, unit length": lambda rows: embedding.transform(rows).astype(np.float32),
+    }
+    print_header(name, "Accuracy", "Macro F1")
+    for title, embed in spaces.items():
+        split = ShuffleSplit(1, test_size=0.2, random_state=0)
+        model = GridSearchCV(LogisticRegression(max_iter=300), {"C": [1, 5, 25]}, cv=split)
+        found = model.fit(embed(X), train.label).predict(embed(new))
+        scores = np.mean(found == test.label), f1_score(test.label, found, average="macro")
+        print_row(title, *(f"{100 * score:.1f}" for score in scores))
+
+
+CASES = {
+    "tweets": lambda: texts("tweeteval_emotion"),
+    "reviews": lambda: texts("sst2"),
+    "speed": speed,
+    "clusters": clusters,
+    "sketch": sketch,
+}
 
 if __name__ == "__main__":
     with threadpool_limits(1):

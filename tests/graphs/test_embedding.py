@@ -66,3 +66,20 @@ def test_cloning_pickling_and_saving(case, n_components, tmp_path):
     for copy in (loaded, pickle.loads(pickle.dumps(model)), clone(loaded).fit(HISTOGRAMS)):
         np.testing.assert_allclose(copy.pairwise(HISTOGRAMS), cdist(vectors, vectors))
     assert len(model.get_feature_names_out()) == vectors.shape[1]
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_matrix])
+def test_vectors_of_unit_length_give_cosines_about_the_mean(case, form):
+    counts = np.vstack([HISTOGRAMS * np.arange(1, 13)[:, None], np.zeros(20)])
+    vectors = BeckmannEmbedding(case[0], unit_length=True).fit_transform(form(counts))
+    centered = HISTOGRAMS - HISTOGRAMS.mean(axis=0)
+    products = centered @ np.linalg.pinv(laplacian(case[0])) @ centered.T
+    cosines = products / np.sqrt(np.outer(*[products.diagonal()] * 2))
+    np.testing.assert_allclose(vectors @ vectors.T, np.pad(cosines, (0, 1)), atol=1e-10)
+
+
+def test_unit_length_takes_words_that_no_edge_reaches():
+    graph = nx.union(nx.path_graph(300), nx.empty_graph([300]))
+    texts = sparse.csr_array(([1, 2, 1, 3], ([0, 1, 2, 3], [0, 1, 299, 300])))
+    distances = BeckmannEmbedding(graph, unit_length=True).fit(texts).pairwise(texts)
+    assert distances[0, 1] < 0.5 < distances[0, 2] <= 2
