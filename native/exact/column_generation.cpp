@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "exact/large_assignment.hpp"
 #include "exact/line.hpp"
 #include "exact/network_simplex.hpp"
 #include "exact/pricing.hpp"
@@ -192,6 +193,10 @@ class ColumnGeneration {
 
 LevelSolution generate_columns(const Level& level, Duals start, std::int64_t max_pivots,
                                const Context& context) {
+  if (std::optional<LevelSolution> matched = assign_by_paths(level, start, false, context);
+      matched && matched->pivots <= max_pivots) {
+    return std::move(*matched);
+  }
   return ColumnGeneration(level, context).run(std::move(start), max_pivots);
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "exact/column_generation.hpp"
+#include "exact/large_assignment.hpp"
 #include "exact/pricing.hpp"
 #include "geometry/spatial_order.hpp"
 
@@ -50,10 +51,14 @@ Duals estimate_duals(const Level& level, const Context& context) {
     coarse.geometry = fine.subset(every(run_length(fine.rows), fine.rows), columns);
     to_coarse = fine.subset(every(1, fine.rows), columns);
   }
-  LevelSolution solution = generate_columns(coarse, estimate_duals(coarse, context),
-                                            std::numeric_limits<std::int64_t>::max(), context);
-  if (solution.undelivered > level.slack) return {};
-  Duals duals = std::move(solution.duals);
+  Duals start = estimate_duals(coarse, context);
+  std::optional<LevelSolution> solution = assign_by_paths(coarse, start, true, context);
+  if (!solution) {
+    solution = generate_columns(coarse, std::move(start), std::numeric_limits<std::int64_t>::max(),
+                                context);
+  }
+  if (solution->undelivered > level.slack) return {};
+  Duals duals = std::move(solution->duals);
   duals.f = c_transform(*to_coarse, duals.g, context);
   duals.g.clear();
   return duals;

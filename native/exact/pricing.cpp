@@ -34,6 +34,14 @@ class Search {
     const PointSetPtr x = geometry_.row_points();
     for (int row = band.begin; row < band.end; ++row) {
       double limit = bound(row);
+      // The last row's columns are likely to be good for this one too.
+      if (row > band.begin && int(offers_[row - 1].size()) == offers_.capacity) {
+        double worst = -kInfinity;
+        for (const Offer& offer : offers_[row - 1]) {
+          worst = std::max(worst, geometry_.cost(row, offer.column) - potentials_[offer.column]);
+        }
+        limit = std::min(limit, worst);
+      }
       tree.search((*x)[row], limit, [&](int column, double) {
         consider(row, column, geometry_.cost(row, column));
         if (int(offers_[row].size()) == offers_.capacity) limit = offers_[row].back().net;

@@ -1,0 +1,262 @@
+#include "exact/sparse_matching.hpp"
+
+#include <limits>
+#include <tuple>
+#include <utility>
+
+namespace monge {
+namespace {
+
+constexpr Price kUnreached = std::numeric_limits<Price>::max();
+constexpr std::size_t kMostBlocks = 64, kLeastBlock = 4096;
+constexpr std::size_t kLargestNearbySearch = 256;
+// A shared search ends once this share of the trees hold a free column.
+constexpr double kWantedShare = 0.3;
+// Within a window a column may be settled several times, so each should hold few of them.
+constexpr std::size_t kWindows = 16;
+
+}  // namespace
+
+SparseMatching::SparseMatching(std::span<const Price> g, Price step)
+    : shift_(std::bit_width(std::max((g.size() - 1) / kMostBlocks, kLeastBlock - 1))),
+      step_(step),
+      reach_(4 * std::min(step, kLargestPrice / 8)),
+      rows_(g.size()),
+      blocks_(home(int(g.size()) - 1) + 1),
+      beyond_(g.size()) {
+  columns_.reserve(g.size());
+  for (const Price price : g) columns_.push_back({price, kUnreached});
+  for (Block& block : blocks_) {
+    for (auto& mail : block.mail) mail.resize(blocks_.size());
+  }
+}
+
+const SparseMatching::Link& SparseMatching::cheapest(int row) const {
+  return *std::ranges::min_element(links(row), {}, [&](const Link& link) { return net(link); });
+}
+
+void SparseMatching::list(int row, std::span<const Link> links) {
+  rows_[row].links = links;
+  Link& match = rows_[row].match;
+  if (match.column >= 0 && f(row) < net(match)) {
+    columns_[std::exchange(match.column, -1)].owner = -1;
+  }
+}
+
+void SparseMatching::lower(int column, Price g) {
+  columns_[column].g = g;
+  if (const int row = owner(column); row >= 0) list(row, links(row));
+}
+
+SparseMatching::Outcome SparseMatching::augment(const Context& context) {
+  free_rows_.clear(), free_columns_.clear();
+  Price lowest = 0;
+  for (int k = 0; k < int(rows_.size()); ++k) {
+    if (partner(k) < 0) free_rows_.push_back(k);
+    if (owner(k) < 0) free_columns_.push_back(k);
+    lowest = std::min(lowest, g(k));
+  }
+  for (std::size_t most = 4; most <= kLargestNearbySearch && !free_rows_.empty(); most *= 4) {
+    match_nearby(most, context);
+  }
+  // Looking no further than the last search had to saves most of the arcs.
+  for (Price cap = reach_; !free_rows_.empty();) {
+    if (lowest < -kLargestPrice || reach_ > kLargestPrice / 2) return Outcome::overflowing;
+    const auto [ends, starved] = grow_trees(cap, context);
+    const bool needs_arcs = starved && cap == reach_;
+    for (std::size_t j = 0; needs_arcs && j < columns_.size(); ++j) {
+      beyond_[j] = columns_[j].distance > cap;
+    }
+    Price limit = 0;
+    for (const int j : ends) limit = std::max(limit, columns_[j].distance);
+    context.parallel_for(blocks_.size(), 10.0 * columns_.size(),
+                         [&](std::size_t block) { lower_potentials(blocks_[block], limit); });
+    for (const int j : ends) flip(j);
+    drop_matched();
+    if (needs_arcs) return reach_ *= 2, Outcome::starved;
+    lowest -= limit;
+    cap = std::min(starved ? 4 * cap : std::max(3 * limit, cap / 2) + 1, reach_);
+  }
+  return Outcome::complete;
+}
+
+void SparseMatching::drop_matched() {
+  paths_ += std::erase_if(free_rows_, [&](int row) { return partner(row) >= 0; });
+  std::erase_if(free_columns_, [&](int column) { return owner(column) >= 0; });
+}
+
+inline bool SparseMatching::improve(Block& block, const Label& label) {
+  Column& column = columns_[label.column];
+  if (label.distance >= column.distance) return false;
+  if (column.distance == kUnreached) block.touched.push_back(label.column);
+  column.distance = label.distance, column.origin = label.origin, column.source = label.source;
+  return true;
+}
+
+// Makes the ways to all columns within the limit tight, and forgets the search.
+void SparseMatching::lower_potentials(Block& block, Price limit) {
+  for (const int j : block.touched) {
+    Column& column = columns_[j];
+    column.g -= std::max<Price>(limit - std::exchange(column.distance, kUnreached), 0);
+  }
+  block.touched.clear(), block.waiting.clear();
+}
+
+void SparseMatching::flip(int column) {
+  while (column >= 0) {
+    const int row = columns_[column].owner = columns_[column].origin;
+    const Link& link = *std::ranges::find(links(row), column, &Link::column);
+    column = std::exchange(rows_[row].match, link).column;
+  }
+}
+
+// Most paths are short, and are quickest found one at a time.
+void SparseMatching::match_nearby(std::size_t most, const Context& context) {
+  // Blocks see each other's potentials as they were, which can only make them stop sooner.
+  std::vector<Price> frozen(columns_.size());
+  std::ranges::transform(columns_, frozen.begin(), &Column::g);
+  std::vector<std::vector<int>> starts(blocks_.size());
+  for (const int row : free_rows_) starts[home(cheapest(row).column)].push_back(row);
+  context.parallel_for(blocks_.size(), 50.0 * most * free_rows_.size(), [&](std::size_t block) {
+    for (const int row : starts[block]) search_nearby(row, block, most, frozen);
+  });
+  drop_matched();
+}
+
+// Dijkstra's search from one row, which gives up after `most` columns or at the block's edge.
+void SparseMatching::search_nearby(int row, std::size_t index, std::size_t most,
+                                   std::span<const Price> frozen) {
+  Block& block = blocks_[index];
+  Price limit = std::min(step_, reach_);
+  const auto seen_net = [&](const Link& link) {
+    return home(link.column) == index ? net(link) : link.cost - frozen[link.column];
+  };
+  Price base = -seen_net(std::ranges::min(links(row), {}, seen_net));
+  int end = -1;
+  for (std::size_t settled = 0; row >= 0; ++settled) {
+    for (const Link& link : links(row)) {
+      const Price distance = base + seen_net(link);
+      if (distance > limit) continue;
+      if (home(link.column) != index) {
+        if (distance < limit) limit = distance, end = -1;
+      } else if (improve(block, {distance, link.column, row, 0})) {
+        if (columns_[link.column].owner < 0) {
+          limit = distance, end = link.column;
+        } else {
+          block.queue.push({distance, link.column});
+        }
+      }
+    }
+    for (row = -1; row < 0 && !block.queue.empty();) {
+      const auto [distance, j] = block.queue.pop();
+      if (distance >= limit) break;
+      if (distance > columns_[j].distance) continue;
+      if (settled == most) {
+        limit = distance, end = -1;
+        break;
+      }
+      row = columns_[j].owner;
+      base = distance - net(rows_[row].match);
+    }
+  }
+  block.queue.clear();
+  lower_potentials(block, limit);
+  flip(end);
+}
+
+// A long path costs a search of nearly everything, so all free rows share one. Each grows a tree,
+// and each tree that holds a free column gives a path.
+SparseMatching::Harvest SparseMatching::grow_trees(Price cap, const Context& context) {
+  for (const int row : free_rows_) {
+    const Price least = f(row);
+    for (const Link& link : links(row)) {
+      Block& block = blocks_[home(link.column)];
+      const Label label{net(link) - least, link.column, row, row};
+      if (label.distance <= cap && improve(block, label)) {
+        block.waiting.push_back({label.distance, link.column});
+      }
+    }
+  }
+  const std::size_t wanted = std::size_t(kWantedShare * free_rows_.size()) + 1;
+  const std::size_t aim = columns_.size() / kWindows;
+  const auto waits = [](const Block& block) { return !block.waiting.empty(); };
+  for (Price window = 0, width = step_ / 256 + 1;; window = std::min(window + width, cap)) {
+    const std::size_t settled = settle(window, cap, context);
+    std::vector<int> ends = free_columns_;
+    const std::size_t unreached =
+        std::erase_if(ends, [&](int j) { return columns_[j].distance > window; });
+    std::ranges::sort(
+        ends, {}, [&](int j) { return std::tuple(columns_[j].source, columns_[j].distance, j); });
+    const auto source = [&](int j) { return columns_[j].source; };
+    ends.erase(std::ranges::unique(ends, {}, source).begin(), ends.end());
+    if (ends.size() >= wanted || unreached == 0 || std::ranges::none_of(blocks_, waits)) {
+      const bool starved = 3 * ends.size() < wanted && 2 * unreached > free_columns_.size();
+      return {std::move(ends), starved};
+    }
+    width = settled > aim ? width / 2 + 1 : settled < aim / 2 ? 2 * width : width;
+  }
+}
+
+// Finds all distances within the window. Returns how many columns were scanned.
+std::size_t SparseMatching::settle(Price window, Price cap, const Context& context) {
+  std::vector<std::size_t> active;
+  std::uint64_t addressed = ~std::uint64_t(0);
+  std::size_t settled = 0;
+  for (int step = 0; addressed; ++step) {
+    active.clear();
+    for (std::size_t block = 0; block < blocks_.size(); ++block) {
+      if (addressed >> block & 1) active.push_back(block);
+    }
+    context.parallel_for(active.size(), 100.0 * columns_.size(),
+                         [&](std::size_t k) { advance(active[k], step, window, cap); });
+    addressed = 0;
+    for (const std::size_t block : active) {
+      addressed |= std::exchange(blocks_[block].addressed, 0);
+      settled += std::exchange(blocks_[block].settled, 0);
+    }
+  }
+  return settled;
+}
+
+void SparseMatching::advance(std::size_t index, int step, Price window, Price cap) {
+  Block& block = blocks_[index];
+  const int parity = step % 2;
+  const auto offer = [&](const Label& label) {
+    if (!improve(block, label)) return;
+    if (label.distance <= window) return block.queue.push({label.distance, label.column});
+    block.waiting.push_back({label.distance, label.column});
+  };
+  if (step == 0) {
+    std::erase_if(block.waiting, [&](const DistanceQueue::Entry& entry) {
+      if (entry.key <= window && entry.key == columns_[entry.node].distance)
+        block.queue.push(entry);
+      return entry.key <= window;
+    });
+  }
+  for (Block& sender : blocks_) {
+    std::vector<Label>& mail = sender.mail[1 - parity][index];
+    if (mail.empty()) continue;
+    for (const Label& label : mail) offer(label);
+    mail.clear();
+  }
+  while (!block.queue.empty()) {
+    const auto [distance, j] = block.queue.pop();
+    const Column column = columns_[j];
+    if (distance > column.distance || column.owner < 0) continue;
+    ++block.settled;
+    const Price base = distance - net(rows_[column.owner].match);
+    for (const Link& link : links(column.owner)) {
+      const Label label{base + net(link), link.column, column.owner, column.source};
+      if (label.distance > cap) continue;
+      if (const std::size_t other = home(link.column); other == index) {
+        offer(label);
+      } else {
+        block.mail[parity][other].push_back(label);
+        block.addressed |= std::uint64_t(1) << other;
+      }
+    }
+  }
+  block.queue.clear();
+}
+
+}  // namespace monge
