@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monge.io._errors import FileFormatError, fault, listed, quoted
+from monge.io._text import folded
 from monge.io.tables._delimiter import SPACES
 from monge.io.tables._numbers import (
     AmbiguousNumberError,
@@ -33,7 +34,6 @@ from monge.io.tables._rows import (
     read_rows,
     stream_rows,
 )
-from monge.io.tables._table import folded
 from monge.transport import Cloud
 
 _BATCH_CELLS = 1 << 16

@@ -12,9 +12,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from monge.io._errors import fault, listed, quoted
+from monge.io._text import folded
 from monge.io.tables._event_types import are_earthquakes
 from monge.io.tables._numbers import is_missing, is_word
-from monge.io.tables._table import find_column, folded, numbers_with_gaps, table_rows, to_table
+from monge.io.tables._table import find_column, numbers_with_gaps, table_rows, to_table
 
 _LONGITUDES = ("lon", "long", "lng", "longitude", "longtitude", "logitude", "evlo")
 _LATITUDES = ("lat", "latitude", "lattitude", "latitute", "evla")

@@ -11,17 +11,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from monge.io._errors import listed, quoted
+from monge.io._text import folded
 from monge.io.tables._edge_files import read_edge_table
 from monge.io.tables._graph_names import first_spellings, unknown_marks
 from monge.io.tables._numbers import is_number
-from monge.io.tables._table import (
-    Spellings,
-    find_column,
-    folded,
-    parse_numbers,
-    read_table,
-    table_fault,
-)
+from monge.io.tables._table import Spellings, find_column, parse_numbers, read_table, table_fault
 
 _END_NAMES = [
     ("source", "target"),

@@ -14,7 +14,8 @@ from typing import NamedTuple
 import pandas as pd
 
 from monge.io._errors import listed, quoted
-from monge.io.tables._table import Spellings, find_column, folded, table_fault
+from monge.io._text import folded
+from monge.io.tables._table import Spellings, find_column, table_fault
 
 _FILE_HEADERS = {"file", "filename", "file name", "file_name", "path"}
 

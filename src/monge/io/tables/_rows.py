@@ -20,7 +20,7 @@ from monge.io.tables._workbook import is_workbook, sheet_lines
 
 _SAMPLE_LINES = 200
 _COMMENT = re.compile(r"\s*(#+(\s|$)|//)")
-_DECLARED = re.compile(r'"?sep=(.)"?[\s,;]*', re.IGNORECASE)
+_DECLARED = re.compile(r'"?sep=([^"\n])"?[\s,;]*', re.IGNORECASE)
 _ROW_NAMES = re.compile(r"#|id|index|unnamed: 0|__index_level_\d+__", re.IGNORECASE)
 
 
@@ -137,6 +137,13 @@ def read_rows(path: Path, lines: Iterable[tuple[int, str]], delimiter: str) -> I
         raise fault(path, "a cell is too long; is a quotation mark left open?", taken[0]) from error
 
 
+def _split_comment(text: str, delimiter: str) -> list[str]:
+    try:
+        return [cell.strip() for cell in next(_reader([text], delimiter))]
+    except csv.Error:  # too long for a cell, and so no header
+        return []
+
+
 def _usual_width(rows: list[list[str]]) -> int:
     counts = Counter(map(len, rows[len(rows) // 2 :]))  # past any titles
     return max(counts, key=lambda width: (counts[width], width), default=0)
@@ -154,7 +161,7 @@ def _without_titles(head: list[Row], sample: list[str], delimiter: str) -> list[
         if remark:
             # NumPy and CloudCompare write the header as the last comment.
             text = text[remark.end() :]
-            cells = [cell.strip() for cell in next(_reader([text], delimiter))]
+            cells = _split_comment(text, delimiter)
             if not following or not any(map(is_word, cells)) or len(cells) != width:
                 continue
             if is_comment(following[0]) or not any(map(is_number, following[0].cells)):
