@@ -27,18 +27,18 @@ nb::object arcsinh(Input<T, 2> points, Input<int, 1> columns, double cofactor) {
 }
 
 template <class T>
-nb::tuple assign(Input<T, 2> points, Input<int, 1> columns, Input<double, 2> centers,
-                 Input<double, 1> tolls, double unit, int threads) {
+nb::object assign(Input<T, 2> points, Input<int, 1> columns, Input<double, 2> centers,
+                  Input<double, 1> tolls, double unit, int threads) {
   const auto chosen = columns_of(columns, points.shape(1));
   if (!centers.shape(0) || centers.shape(1) != chosen.size()) {
     throw nb::value_error("centres have the wrong shape");
   }
   const View prices = view_of(tolls, int(centers.shape(0)));
-  CellAssignment result = interruptibly(threads, [&](const Context& context) {
+  auto labels = interruptibly(threads, [&](const Context& context) {
     return assign_cells(cells_of(points), chosen, {centers.data(), centers.size()}, prices, unit,
                         context);
   });
-  return nb::make_tuple(to_numpy(std::move(result.centers)), to_numpy(std::move(result.costs)));
+  return to_numpy(std::move(labels));
 }
 
 template <class T>

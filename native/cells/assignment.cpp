@@ -56,23 +56,22 @@ Aligned<float> arcsinh_columns(Cells<T> cells, std::span<const int> columns, dou
 }
 
 template <class T>
-CellAssignment assign_cells(Cells<T> cells, std::span<const int> columns, View centers, View tolls,
-                            double unit, const Context& context) {
+Aligned<std::int32_t> assign_cells(Cells<T> cells, std::span<const int> columns, View centers,
+                                   View tolls, double unit, const Context& context) {
   const std::size_t dim = columns.size();
   const Vector origin = mean_of(centers, dim);
   const std::vector<float> rows = packed(centers, tolls, origin, unit);
   const int n_centers = int(rows.size() / (dim + 1));
   const double factor = 1 / unit;
-  CellAssignment result{Aligned<std::int32_t>(cells.count), Aligned<float>(cells.count)};
+  Aligned<std::int32_t> labels(cells.count);
   const std::size_t tasks = (cells.count + kCellsInTask - 1) / kCellsInTask;
   context.parallel_for(tasks, double(cells.count) * double(rows.size()), [&](std::size_t task) {
     context.poll();
     Aligned<float> tile(dim * kCellsInTile, 0.0f);
-    float indices[kCellsInTile], scores[kCellsInTile];
+    float indices[kCellsInTile];
     const std::size_t end = std::min(cells.count, (task + 1) * kCellsInTask);
     for (std::size_t first = task * kCellsInTask; first < end; first += kCellsInTile) {
       const std::size_t filled = std::min<std::size_t>(kCellsInTile, end - first);
-      float norms[kCellsInTile] = {};
       for (std::size_t k = 0; k < dim; ++k) {
         const T* source = cells.row(first) + columns[k];
         float* target = tile.data() + k * kCellsInTile;
@@ -80,16 +79,12 @@ CellAssignment assign_cells(Cells<T> cells, std::span<const int> columns, View c
         for (std::size_t i = 0; i < filled; ++i) {
           target[i] = float((source[i * cells.width] - middle) * factor);
         }
-        for (int i = 0; i < kCellsInTile; ++i) norms[i] += target[i] * target[i];
       }
-      cell_kernels<float>().best(tile.data(), int(dim), rows.data(), n_centers, indices, scores);
-      for (std::size_t i = 0; i < filled; ++i) {
-        result.centers[first + i] = std::int32_t(indices[i]);
-        result.costs[first + i] = norms[i] - 2 * scores[i];
-      }
+      cell_kernels<float>().best(tile.data(), int(dim), rows.data(), n_centers, indices);
+      for (std::size_t i = 0; i < filled; ++i) labels[first + i] = std::int32_t(indices[i]);
     }
   });
-  return result;
+  return labels;
 }
 
 template <class T>
@@ -107,10 +102,10 @@ Vector sum_cells(Cells<T> cells, const std::int32_t* labels, const double* weigh
   return sums;
 }
 
-#define MONGE_INSTANTIATE(T)                                                               \
-  template Aligned<float> arcsinh_columns(Cells<T>, std::span<const int>, double);         \
-  template CellAssignment assign_cells(Cells<T>, std::span<const int>, View, View, double, \
-                                       const Context&);                                    \
+#define MONGE_INSTANTIATE(T)                                                                      \
+  template Aligned<float> arcsinh_columns(Cells<T>, std::span<const int>, double);                \
+  template Aligned<std::int32_t> assign_cells(Cells<T>, std::span<const int>, View, View, double, \
+                                              const Context&);                                    \
   template Vector sum_cells(Cells<T>, const std::int32_t*, const double*, std::size_t);
 MONGE_INSTANTIATE(float)
 MONGE_INSTANTIATE(double)

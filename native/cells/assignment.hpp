@@ -20,17 +20,12 @@ struct Cells {
 template <class T>
 Aligned<float> arcsinh_columns(Cells<T> cells, std::span<const int> columns, double cofactor);
 
-struct CellAssignment {
-  Aligned<std::int32_t> centers;
-  Aligned<float> costs;
-};
-
-// For each cell, the centre with the least sum of squared distance and toll, and that sum over
-// `unit` squared. Centres have a coordinate for each of `columns`. The search is in single
-// precision, about the centres' mean and in that unit.
+// For each cell, the centre with the least sum of squared distance and toll. Centres have a
+// coordinate for each of `columns`. The search is in single precision, about the centres' mean and
+// in units of `unit`.
 template <class T>
-CellAssignment assign_cells(Cells<T> cells, std::span<const int> columns, View centers, View tolls,
-                            double unit, const Context& context);
+Aligned<std::int32_t> assign_cells(Cells<T> cells, std::span<const int> columns, View centers,
+                                   View tolls, double unit, const Context& context);
 
 // For each of `count` labels, the weighted sums of its cells' values and, last, of their weights.
 template <class T>

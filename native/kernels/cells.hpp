@@ -15,8 +15,8 @@ struct CellKernels {
   void (*arcsinh)(T* values, std::size_t count);
   // `tile` holds `dim` rows of kCellsInTile coordinates. Each of the `count` centres, a multiple of
   // kCentersAtOnce, is `dim` coordinates and an offset. For each cell, gives the centre with the
-  // greatest sum of dot product and offset, and that sum. Ties go to the first.
-  void (*best)(const T* tile, int dim, const T* centers, int count, T* indices, T* scores);
+  // greatest sum of dot product and offset. Ties go to the first.
+  void (*best)(const T* tile, int dim, const T* centers, int count, T* indices);
 };
 
 MONGE_DISPATCH(CellKernels, cell_kernels)

@@ -1,6 +1,6 @@
 import pytest
 
-from monge.study._channels import technical_columns, usual_cofactor
+from monge.study._channels import technical_columns
 
 
 @pytest.mark.parametrize(
@@ -8,6 +8,7 @@ from monge.study._channels import technical_columns, usual_cofactor
     [
         ("TIME", "", "LSRII", True),
         ("Cell_length", "", "CyTOF", True),
+        ("Event", "", None, True),
         ("Event #", "", None, True),
         ("HDR-T", "", "MACSQuant", True),
         ("BC1(La139)Dd", "BC1", None, True),
@@ -27,10 +28,3 @@ from monge.study._channels import technical_columns, usual_cofactor
 )
 def test_technical_channels(name, stain, instrument, technical):
     assert technical_columns([name], [stain], instrument) == ({0} if technical else set())
-
-
-def test_the_cofactor_follows_the_instrument():
-    assert usual_cofactor(["Nd142Di"], None) == 5
-    assert usual_cofactor(["CD3"], "DVSSCIENCES-CYTOF-5.1.559") == 5
-    assert usual_cofactor(["FITC-A"], "LSRII") == 150
-    assert usual_cofactor(["B1-A"], "Aurora") == 6000

@@ -18,7 +18,7 @@ void arcsinh(T* values, std::size_t count) {
 }
 
 template <class T>
-void best(const T* tile, int dim, const T* centers, int count, T* indices, T* scores) {
+void best(const T* tile, int dim, const T* centers, int count, T* indices) {
   // Twelve sums, three vectors of cells and one coordinate of a centre fill sixteen registers.
   constexpr int L = kLanes<T>, kVectors = 3;
   static_assert(kCellsInTile % (kVectors * L) == 0);
@@ -51,10 +51,7 @@ void best(const T* tile, int dim, const T* centers, int count, T* indices, T* sc
         }
       }
     }
-    for (int v = 0; v < kVectors; ++v) {
-      store(indices + first + v * L, index[v]);
-      store(scores + first + v * L, top[v]);
-    }
+    for (int v = 0; v < kVectors; ++v) store(indices + first + v * L, index[v]);
   }
 }
 

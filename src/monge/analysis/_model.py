@@ -136,6 +136,7 @@ class AnalysisModel:
                 encoding=reader.encoding,
                 decimal=reader.decimal,
                 sheet=reader.sheet,
+                cell_type=reader.cell_type,
             )
             for number, table in enumerate(items):
                 (own := scratch / str(number)).mkdir()
@@ -145,7 +146,10 @@ class AnalysisModel:
                 selection = Selection(
                     sample=sample, representation=self._representation if has_layers else None
                 )
-                entries += sample_entries(table, selection, reading, own)[0]
+                split = sample_entries(table, selection, reading, own, expression=reader.expression)
+                entries += split.entries
+        elif reader.expression is not None:
+            raise ValueError("the model takes an AnnData of counts, with `sample`")
         elif all(map(is_path, items)):
             paths, others = _expand(list(map(Path, items)))
             entries = [Entry(str(path), path) for path in paths]

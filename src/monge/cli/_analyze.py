@@ -11,8 +11,9 @@ from monge.cli._spelling import as_flags
 
 _LABELS = "Labels"
 _ANALYSIS = "Analysis"
+_CELLS = "Cells"
 # Flags that take names apart by commas.
-_LISTS = ("channels", "drop_channels")
+_LISTS = ("channels", "drop_channels", "state_channels")
 
 
 def analyze(
@@ -67,7 +68,7 @@ def analyze(
     preset: Annotated[
         str | None,
         option(
-            "scan, cytometry, image or none; by default from the file type.",
+            "scan, cytometry, expression, image or none; by default from the file type.",
             panel=PREPARATION,
             metavar="NAME",
         ),
@@ -87,6 +88,25 @@ def analyze(
     channels: flags.Channels = None,
     drop_channels: flags.DropChannels = None,
     cofactor: flags.Cofactor = None,
+    cell_type: Annotated[
+        str | None,
+        option("Column with your own population of each cell.", panel=_CELLS, metavar="COLUMN"),
+    ] = None,
+    state_channels: Annotated[
+        str | None,
+        option(
+            "Markers that are tested within populations, and do not define them.",
+            panel=_CELLS,
+            metavar="A,B",
+        ),
+    ] = None,
+    control: Annotated[
+        str | None,
+        option("The class from which effects are measured.", panel=_CELLS, metavar="LEVEL"),
+    ] = None,
+    write_cells: Annotated[
+        bool, option("Write each cell's population and score.", "--write-cells", panel=_CELLS)
+    ] = False,
     view: Annotated[
         str | None,
         option(

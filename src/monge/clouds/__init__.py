@@ -8,6 +8,7 @@ from monge.clouds._baselines import MomentEmbedding, SlicedEmbedding
 from monge.clouds._lot import Embedding, LOTEmbedding
 from monge.clouds._pairwise import pairwise_wasserstein
 from monge.clouds._pairwise_gromov import pairwise_gromov_wasserstein
+from monge.clouds._populations.estimator import PopulationEmbedding
 from monge.clouds._pose import Pose
 from monge.clouds._rescale import Arcsinh, Normalize
 from monge.clouds._subsample import Subsample
@@ -19,6 +20,7 @@ __all__ = [
     "LOTEmbedding",
     "MomentEmbedding",
     "Normalize",
+    "PopulationEmbedding",
     "Pose",
     "SlicedEmbedding",
     "Subsample",

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from monge.analysis._run import Results
+from monge.report import _populations
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,7 +30,19 @@ class Section:
     replaces_shapes: bool = False  # LOT's barycentres, modes and differences, on the page
 
 
-SECTIONS: dict[str, Section] = {}
+SECTIONS: dict[str, Section] = {
+    "populations": Section(
+        title="Populations",
+        template="populations.html",
+        script="populations.js",
+        draw="drawPopulations",
+        data=_populations.page_data,
+        summary=_populations.summary,
+        sentences=_populations.sentences,
+        write=_populations.write,
+        replaces_shapes=True,
+    ),
+}
 
 
 def sections_of(results: Results) -> dict[str, Section]:

@@ -9,7 +9,7 @@ from monge.io._errors import listed
 from monge.io.tables._table import folded
 
 _TECHNICAL = re.compile(
-    r"time\b|(cell|event)?[ _-]?length\b|bc[ _-]?\d+(\b|_)|.*barcode|hdr-"
+    r"time\b|events?$|(cell|event)?[ _-]?length\b|bc[ _-]?\d+(\b|_)|.*barcode|hdr-"
     r"|(event|cell|file|sample)[ _-]?(#|(id|num|number|index|count)\b)"
     r"|(events?|center|offset|width|residual|amplitude)$"
     r"|bead[ _-]?dist|(mahalanobis|bc_separation)_dist",
@@ -28,7 +28,6 @@ _HOUSEKEEPING_METAL = re.compile(
 _MASS_CHANNEL = re.compile(r"[A-Z][a-z]?\d{2,3}\)?D[id]$")
 _SCATTER_CHANNEL = re.compile(r"[FS]SC(?![a-z])|[FS]S[ ._-]?(lin|log|int)", re.IGNORECASE)
 _MASS_INSTRUMENT = re.compile(r"cytof|helios|dvs", re.IGNORECASE)
-_SPECTRAL_INSTRUMENT = re.compile(r"aurora|northern lights|id7000", re.IGNORECASE)
 
 
 def is_mass_cytometry(names: Sequence[str], instrument: str | None) -> bool:
@@ -37,13 +36,6 @@ def is_mass_cytometry(names: Sequence[str], instrument: str | None) -> bool:
 
 def are_cytometer_channels(names: Sequence[str]) -> bool:
     return is_mass_cytometry(names, None) or any(map(_SCATTER_CHANNEL.match, names))
-
-
-def usual_cofactor(names: Sequence[str], instrument: str | None) -> float:
-    """The customary arcsinh cofactor for mass, spectral or conventional flow cytometry."""
-    if is_mass_cytometry(names, instrument):
-        return 5.0
-    return 6000.0 if _SPECTRAL_INSTRUMENT.search(instrument or "") else 150.0
 
 
 def technical_columns(

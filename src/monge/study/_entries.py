@@ -8,17 +8,20 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from monge._base.checks import Floats
 from monge.io._bytes import file_digest, read_float_rows
 from monge.io._errors import fault, listed, quoted, reading
 from monge.io.clouds._formats import Source, file_kind
 from monge.io.tables._in_memory import frame_blocks, write_anndata
 from monge.io.tables._samples import Samples, split_samples
 from monge.io.tables._table import folded
+from monge.study._cell_types import coded_types, types_in_file
+from monge.study._expression import Expression, are_counts
 from monge.study._reader import Reader, Specimen
 from monge.study._settings import MOST_CLOUDS, Reading, Selection
 from monge.transport import Cloud
@@ -42,6 +45,10 @@ class Entry:
         """All that is stored, for an entry that `read` has found good."""
         return reader.read_source(self.path)[0]
 
+    def cell_types(self, reader: Reader, source: Source) -> pd.Categorical | None:
+        """The user's own population of each of the source's points, if a column is named."""
+        return None if reader.cell_type is None else types_in_file(self.path, reader, source)
+
     def digest(self) -> str:
         """Of all that decides the cloud, and not of its name."""
         try:
@@ -55,11 +62,15 @@ class Entry:
 
 @dataclass(frozen=True)
 class SampleEntry(Entry):
-    """A sample of a table, whose rows are in `spilled` as they were split."""
+    """A sample of a table, whose rows are in `spilled` as they were split.
+
+    With `levels`, each row ends with the code of its cell type.
+    """
 
     spilled: Path
     columns: tuple[str, ...]
     channels: tuple[str, ...]
+    levels: tuple[str, ...] | None
 
     @property
     def kind(self) -> str:
@@ -69,7 +80,7 @@ class SampleEntry(Entry):
         return reader.read(self.path, self.source(reader))
 
     def source(self, reader: Reader) -> Source:
-        rows = read_float_rows(self.spilled, len(self.columns))
+        rows = self._rows()
         masses = [name for name in self.channels if folded(name) == "weight"]
         channels = [name for name in self.channels if name not in masses]
         weights = rows[:, self.columns.index(masses[0])] if masses else None
@@ -85,8 +96,16 @@ class SampleEntry(Entry):
             )
         return Source(cloud, "table", flaws=flaws)
 
+    def cell_types(self, reader: Reader, source: Source) -> pd.Categorical | None:
+        if self.levels is None:
+            return None
+        return coded_types(self._rows()[:, -1].astype(np.intp), self.levels)
+
+    def _rows(self) -> Floats:
+        return read_float_rows(self.spilled, len(self.columns) + (self.levels is not None))
+
     def _content(self) -> object:
-        return file_digest(self.spilled), self.columns, self.channels
+        return file_digest(self.spilled), self.columns, self.channels, self.levels
 
 
 @dataclass(frozen=True)
@@ -113,6 +132,15 @@ class CloudEntry(Entry):
         return digests, self.cloud.points.shape, self.cloud.feature_names
 
 
+class Split(NamedTuple):
+    """A table as its samples. `path` is its file, if it has one."""
+
+    entries: list[Entry]
+    samples: Samples
+    path: Path
+    expression: Expression | None
+
+
 def cloud_entries(items: Sequence[object], keyword: str) -> list[Entry]:
     """Named as the clouds are if all those names differ, and otherwise by their positions."""
     clouds = []
@@ -134,8 +162,12 @@ def sample_entries(
     scratch: Path,
     *,
     labels: Sequence[str] = (),
-) -> tuple[list[Entry], Samples]:
-    """The samples of a table's file, a DataFrame or an AnnData."""
+    expression: Expression | None = None,
+) -> Split:
+    """The samples of a table's file, a DataFrame or an AnnData.
+
+    Counts go through `expression`, or through one that is fitted to them.
+    """
     title, blocks = Path(title_of(table)), None
     if isinstance(table, pd.DataFrame):
         table, blocks = title, frame_blocks(table, title)
@@ -143,6 +175,11 @@ def sample_entries(
         write_anndata(table, table := scratch / "AnnData.h5ad")
     elif (table := title).is_dir():
         raise ValueError(f"`sample` is for one table, but {table} is a folder")
+    layer = selection.representation
+    if expression is None and are_counts(table, layer, settings):
+        expression = Expression.fit(table, layer, settings.state_channels, settings.seed)
+    if expression is not None:
+        blocks = expression.blocks(table, layer)
     samples = split_samples(
         table,
         str(selection.sample),
@@ -151,24 +188,25 @@ def sample_entries(
         labels=labels,
         wanted=settings.channels or (),
         unwanted=settings.drop_channels,
+        coded=settings.cell_type,
         encoding=settings.encoding,
         decimal=settings.decimal,
         sheet=settings.sheet,
-        representation=selection.representation,
+        representation=layer,
         blocks=blocks,
     )
-    if samples.ignored and settings.channels is None:
+    if samples.ignored and settings.channels is None and expression is None:
         warnings.warn(
             "These columns are neither measurements nor constant within each sample, and are"
             f" passed over: {listed(samples.ignored, 10)}.",
             stacklevel=2,
         )
-    layout = samples.numeric, samples.channels
+    layout = samples.numeric, samples.channels, samples.levels
     entries: list[Entry] = [
         SampleEntry(name, Path(f"{title}, sample {name!r}"), file, *layout)
         for name, file in zip(samples.names, samples.files, strict=True)
     ]
-    return entries, samples
+    return Split(entries, samples, table, expression)
 
 
 def title_of(table: Any) -> str:

@@ -19,15 +19,23 @@ _AS_STORED: dict[str, Any] = {
     "reference_points": 100,
     "view": "lot",
 }
+_CELLS = _AS_STORED | {"points": 2000, "reference": "kmeans", "view": "populations"}
 PRESETS: dict[str, dict[str, Any]] = {
     "scan": _AS_STORED
     | {"sampling": "farthest", "reference_points": 200}
     | dict.fromkeys(("center", "scale", "align"), True),
-    "cytometry": _AS_STORED | {"points": 2000, "reference": "kmeans"},
+    "cytometry": _CELLS,
+    "expression": _CELLS,
     "image": _AS_STORED | {"center": True, "scale": True},
     "none": _AS_STORED,
 }
-PRESET_OF_KIND = {"mesh": "scan", "points": "scan", "fcs": "cytometry", "image": "image"}
+PRESET_OF_KIND = {
+    "mesh": "scan",
+    "points": "scan",
+    "fcs": "cytometry",
+    "counts": "expression",
+    "image": "image",
+}
 
 
 def fill(settings: Settings, preset: str | None) -> Settings:

@@ -17,10 +17,11 @@ from monge.io._errors import fault
 from monge.io.clouds._formats import Source, read_source
 from monge.io.tables._table import folded
 from monge.study._channels import find_columns, technical_columns
+from monge.study._expression import Expression
 from monge.study._fingerprint import fingerprint
+from monge.study._settings import MOST_DIMENSIONS
 from monge.transport import Cloud
 
-MOST_DIMENSIONS = 1000
 # Warnings are caught for the whole process, and so for one file at a time.
 _READING = threading.Lock()
 
@@ -44,6 +45,7 @@ class Specimen:
     transformed: bool = False
     fingerprint: str = ""
     equal_weights: bool = True
+    top_of_scale: float = 0.0  # the greatest that its channels declare
 
     def with_channels(self, names: tuple[str, ...]) -> Specimen:
         """The same specimen with its channels in this order and spelling."""
@@ -68,6 +70,8 @@ class Reader:
     points: int | None = None
     sampling: str = "random"
     seed: int = 0
+    cell_type: str | None = None
+    expression: Expression | None = None
 
     def for_text(
         self, encoding: str | None, decimal: str | None, sheet: str | None = None
@@ -116,9 +120,7 @@ class Reader:
 
     def chosen_columns(self, source: Source) -> tuple[list[int], tuple[str, ...] | None]:
         """The columns that are analysed, and their names."""
-        cloud = source.cloud
-        names, stains = cloud.feature_names or (), source.stains or ("",) * cloud.dim
-        columns = self._columns(cloud, stains, source.instrument)
+        names, columns = source.cloud.feature_names or (), self._columns(source)
         if flaws := [flaw for column, flaw in source.flaws.items() if column in columns]:
             raise flaws[0]
         if len(columns) > MOST_DIMENSIONS:
@@ -128,6 +130,13 @@ class Reader:
             # Plain coordinates, as in a file with no header.
             columns, kept = sorted(columns, key=lambda column: folded(names[column])), None
         return columns, kept
+
+    def cell_type_columns(self, source: Source) -> list[int]:
+        """The channel that numbers the user's own populations, if the source has one."""
+        names, stains = source.cloud.feature_names or (), source.stains or ()
+        if self.cell_type is None or folded(self.cell_type) not in map(folded, (*names, *stains)):
+            return []
+        return find_columns([self.cell_type], names, stains)
 
     def _reduce(self, path: Path, source: Source, remarks: tuple[str, ...]) -> Specimen:
         cloud = source.cloud
@@ -157,6 +166,7 @@ class Reader:
             source.transformed,
             fingerprint(source.cloud, columns, kept),
             bool(np.ptp(source.cloud.weights) <= 1e-9 * source.cloud.weights[0]),
+            float(np.nanmax([0, *(source.ranges[i] for i in columns if source.ranges)])),
         )
 
     def _sample(self, cloud: Cloud) -> Cloud:
@@ -165,19 +175,23 @@ class Reader:
         sample = Subsample(self.points, method=self.sampling, random_state=self.seed)
         return sample.fit_transform([cloud])[0]
 
-    def _columns(self, cloud: Cloud, stains: tuple[str, ...], instrument: str | None) -> list[int]:
-        names = cloud.feature_names
+    def _columns(self, source: Source) -> list[int]:
+        cloud = source.cloud
+        names, stains = cloud.feature_names, source.stains or ("",) * cloud.dim
         if names is None:
             if self.channels or self.drop_channels:
                 raise ValueError("its columns have no names, so channels cannot be chosen")
             return list(range(cloud.dim))
-        dropped = set(find_columns(self.drop_channels, names, stains))
+        dropped = {
+            *find_columns(self.drop_channels, names, stains),
+            *self.cell_type_columns(source),
+        }
         if self.channels is not None:
             wanted = find_columns(self.channels, names, stains)
         else:
             wanted = list(range(cloud.dim))
             if self.drop_technical:
-                dropped |= technical_columns(names, stains, instrument)
+                dropped |= technical_columns(names, stains, source.instrument)
         columns = [column for column in dict.fromkeys(wanted) if column not in dropped]
         if not columns:
             raise ValueError("no channel is left; name some with `channels`")

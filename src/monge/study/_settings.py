@@ -13,6 +13,7 @@ from monge._base.checks import as_count, as_number, check_choice
 from monge.study._presets import PRESET_OF_KIND, PRESETS, fill
 
 MOST_CLOUDS = 1_000_000
+MOST_DIMENSIONS = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,6 +72,8 @@ class Reading:
     invert: bool | None = None
     channels: tuple[str, ...] | None = None
     drop_channels: tuple[str, ...] = ()
+    cell_type: str | None = None
+    state_channels: tuple[str, ...] = ()
     points: int | None = None
     sampling: str | None = None
     seed: int = 0

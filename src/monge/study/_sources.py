@@ -12,7 +12,15 @@ import pandas as pd
 
 from monge.io.tables._in_memory import as_text_table
 from monge.io.tables._table import read_table
-from monge.study._entries import Entry, cloud_entries, is_path, is_table, sample_entries, title_of
+from monge.study._entries import (
+    Entry,
+    Split,
+    cloud_entries,
+    is_path,
+    is_table,
+    sample_entries,
+    title_of,
+)
 from monge.study._files import list_folder, main_family
 from monge.study._labels import (
     Labels,
@@ -34,6 +42,7 @@ class Listing:
     entries: list[Entry]
     labels: Labels
     others: list[str] = field(default_factory=list)
+    split: Split | None = None
 
 
 def list_source(
@@ -78,8 +87,8 @@ def _list_samples(
     if selection.sample is None:
         raise ValueError("give `sample`, the column that says which cloud each row belongs to")
     own_columns = labelling.columns if labelling.labels is None else []
-    entries, samples = sample_entries(source, selection, reading, scratch, labels=own_columns)
-    names, facts = samples.names, samples.facts
+    split = sample_entries(source, selection, reading, scratch, labels=own_columns)
+    names, facts = split.samples.names, split.samples.facts
     if table is not None:
         labels = labels_by_name(names, table, labelling.file_column or facts.columns[0], labelling)
     elif labelling.labels is not None:
@@ -88,7 +97,7 @@ def _list_samples(
         labels = labels_in_order(names, facts, labelling, name_column=facts.columns[0])
     else:
         labels = no_labels(len(names))
-    return Listing(Path(title_of(source)).name, selection, entries, labels)
+    return Listing(Path(title_of(source)).name, selection, split.entries, labels, split=split)
 
 
 def _list_clouds(

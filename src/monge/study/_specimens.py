@@ -13,7 +13,7 @@ from monge.io import FileFormatError
 from monge.io._errors import fault, listed
 from monge.io.clouds._formats import file_kind
 from monge.io.tables._table import folded
-from monge.study._channels import usual_cofactor
+from monge.study._cofactor import usual_cofactor
 from monge.study._presets import fill
 from monge.study._reader import Reader, Specimen, has_bright_ground
 from monge.study._settings import Preparing, Reading
@@ -40,6 +40,7 @@ def make_reader(settings: Reading, files: Sequence[Path]) -> Reader:
         points=settings.points,
         sampling=str(settings.sampling),
         seed=settings.seed,
+        cell_type=settings.cell_type,
     )
 
 
@@ -52,8 +53,8 @@ def settle(settings: Preparing, preset: str | None, specimen: Specimen) -> Prepa
             " give `align=False`, or choose two or three with `channels`"
         )
     cofactor = settings.cofactor
-    if cofactor is None and preset == "cytometry" and not specimen.transformed:
-        cofactor = usual_cofactor(specimen.cloud.feature_names or (), specimen.instrument)
+    if cofactor is None and preset == "cytometry":
+        cofactor = usual_cofactor(specimen)
     return replace(
         settings,
         cofactor=cofactor or 0.0,

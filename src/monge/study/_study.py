@@ -13,7 +13,7 @@ from monge.io import FileFormatError
 from monge.io.output._cache import Cache
 from monge.io.tables._table import folded
 from monge.study._channels import are_cytometer_channels
-from monge.study._entries import Entry
+from monge.study._entries import Entry, Split
 from monge.study._files import describing_others
 from monge.study._labels import Labels
 from monge.study._reader import Reader, Specimen
@@ -55,6 +55,7 @@ class Study:
     labels: Labels
     passed_over: list[str]
     bad_files: list[str]
+    split: Split | None
     common_count: int | None = None  # of rows, to which larger clouds are thinned
 
     @property
@@ -108,8 +109,12 @@ def load_study(
 ) -> Study:
     entries, preset_is_open = listing.entries, reading.preset is None
     _require_enough(len(entries), listing)
-    reading = reading.with_preset(entries[0].kind)
+    expression = listing.split and listing.split.expression
+    if reading.preset == "expression" and not expression:
+        raise ValueError("`preset='expression'` is for one AnnData of all cells, with `sample`")
+    reading = reading.with_preset("counts" if expression else entries[0].kind)
     reader = make_reader(reading, [entry.path for entry in entries if entry.kind == "image"])
+    reader = replace(reader, expression=expression)
     read, digests, faults, whole = _survey(entries, reader, workers, cache)
     if read:
         read, misfits = _agreeing(read)
@@ -138,6 +143,7 @@ def load_study(
         listing.labels.take([row for row, file in enumerate(files) if file in read]),
         sorted([*listing.others, *(entry.name for entry in entries if entry.path in strays)]),
         list(bad_files.values()),
+        listing.split,
     )
 
 

@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar
 
@@ -45,6 +45,9 @@ class Computing:
 class Workers:
     n_jobs: int
     client: Any = None
+
+    def at_most(self, n_jobs: int) -> Workers:
+        return replace(self, n_jobs=min(self.n_jobs, n_jobs))
 
     def map(
         self, function: Callable[[Item], Result], items: Sequence[Item], description: str

@@ -30,11 +30,10 @@ def test_a_cell_goes_to_the_centre_of_least_distance_and_toll(n, dim, k, offset,
     cells = offset + unit * rng.normal(size=(n, dim + 2))
     centers, tolls = offset + unit * rng.normal(size=(k, dim)), unit**2 * rng.random(k)
     columns = rng.permutation(dim + 2)[:dim].astype(np.int32)
-    labels, costs = _core.assign_cells(cells, columns, centers, tolls, unit, 1)
+    labels = _core.assign_cells(cells, columns, centers, tolls, unit, 1)
     expected = (cdist(cells[:, columns], centers, "sqeuclidean") + tolls) / unit**2
     assert_allclose(expected[np.arange(n), labels], expected.min(axis=1), atol=1e-4)
-    assert_allclose(costs, expected.min(axis=1), atol=1e-4)
-    assert_array_equal(_core.assign_cells(cells, columns, centers, tolls, unit, 3)[0], labels)
+    assert_array_equal(_core.assign_cells(cells, columns, centers, tolls, unit, 3), labels)
 
 
 def test_sums_are_weighted_and_end_with_the_mass():

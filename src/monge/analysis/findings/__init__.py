@@ -6,6 +6,9 @@ from collections.abc import Callable
 from typing import Any
 
 from monge.analysis._evidence import Evidence
+from monge.analysis.findings._populations.results import find_populations
 
 # A view's own findings, made whenever the study has that view. They are data, and may warn.
-FINDERS: dict[str, Callable[[Evidence], Any]] = {}
+FINDERS: dict[str, Callable[[Evidence], Any]] = {
+    "populations": find_populations,
+}

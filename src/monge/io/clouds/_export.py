@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import io
+from collections.abc import Mapping
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 import pandas as pd
@@ -51,7 +53,7 @@ def write_cloud(
         elif suffix == ".npy":
             np.save(file, cloud.points)
         elif suffix == ".fcs":
-            _write_fcs(cloud, file)
+            write_fcs(cloud, file)
         elif suffix == ".ply":
             _write_ply(cloud, file)
         else:
@@ -78,7 +80,8 @@ def _write_delimited(cloud: Cloud, path: AnyPath) -> None:
     write_table(pd.DataFrame(values, columns=names), path)
 
 
-def _write_fcs(cloud: Cloud, file: io.BufferedWriter) -> None:
+def write_fcs(cloud: Cloud, file: BinaryIO, extra: Mapping[str, object] = {}) -> None:
+    """`extra` holds further keywords, without their dollar signs."""
     if np.abs(cloud.points).max() > np.finfo(np.float32).max:
         raise ValueError("the cloud's values are too large for the 32-bit floats of an FCS file")
     events = cloud.points.astype("<f4", order="C")
@@ -93,7 +96,7 @@ def _write_fcs(cloud: Cloud, file: io.BufferedWriter) -> None:
 
     def text(first: int, last: int) -> bytes:
         """Parted by form feeds: a delimiter that names may hold cannot always be escaped."""
-        pairs = keywords | {"BEGINDATA": f"{first:020}", "ENDDATA": f"{last:020}"}
+        pairs = {**keywords, **extra} | {"BEGINDATA": f"{first:020}", "ENDDATA": f"{last:020}"}
         return "".join(["\f", *(f"${key}\f{value}\f" for key, value in pairs.items())]).encode()
 
     first = HEADER_BYTES + len(text(0, 0))

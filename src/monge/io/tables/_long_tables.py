@@ -13,6 +13,7 @@ from scipy import sparse
 
 from monge._base.extras import require
 from monge.io._errors import check_size, fault, listed, quoted, reading
+from monge.io.tables._anndata import is_anndata_file, open_anndata, variable_names
 from monge.io.tables._delimiter import SPACES
 from monge.io.tables._rows import check_names, fit_row, read_rows, stream_rows
 
@@ -33,12 +34,11 @@ def read_blocks(
     Where the file says which columns are measurements, `attrs["channels"]` lists them.
     """
     check_size(path, gigabytes=1000)
-    suffix = path.suffix.lower()
-    if suffix == ".h5ad":
+    if is_anndata_file(path):
         return _anndata_blocks(path, representation)
     if representation is not None:
         raise ValueError("`representation` is for an AnnData file")
-    if suffix in (".parquet", ".pq"):
+    if path.suffix.lower() in (".parquet", ".pq"):
         return _parquet_blocks(path)
     return _text_blocks(path, encoding, decimal, sheet)
 
@@ -83,29 +83,22 @@ def _parquet_blocks(path: Path) -> Iterator[pd.DataFrame]:
 
 
 def _anndata_blocks(path: Path, representation: str | None) -> Iterator[pd.DataFrame]:
-    require("anndata")
-    import h5py
-    from anndata.io import read_elem, sparse_dataset
-    from anndata.utils import make_index_unique
+    with open_anndata(path) as file:
+        from anndata.io import read_elem, sparse_dataset
 
-    with reading(path, "AnnData file"), h5py.File(path) as file:
-        if isinstance(file.get("obs"), h5py.Dataset):
-            remedy = "open it with anndata.read_h5ad and write it again"
-            raise fault(path, f"it has the layout of AnnData before 0.7; {remedy}")
         stored = {key: file[kind][key] for kind in ("layers", "obsm") for key in file.get(kind, ())}
         others = f"; `representation` can name {listed(stored)}" if stored else ""
         matrix = file.get("X") if representation is None else stored.get(representation)
         if matrix is None:
             raise fault(path, f"there is no matrix {quoted(representation or 'X')}{others}")
-        names = None if matrix.name.startswith("/obsm/") else list(read_elem(file["var"]).index)
+        names = None if matrix.name.startswith("/obsm/") else variable_names(file["var"])
         if matrix.attrs.get("encoding-type") == "dataframe":
             frame = read_elem(matrix)
             matrix, names = frame.to_numpy(float), list(frame.columns)
-        elif isinstance(matrix, h5py.Group):
+        elif not hasattr(matrix, "shape"):
             matrix = sparse_dataset(matrix)
         names = names or [f"{representation}{i + 1}" for i in range(matrix.shape[1])]
-        height = _height(path, len(names), others)
-        names = list(make_index_unique(pd.Index(names, dtype=str)))  # genes may share a symbol
+        height = _height(path, len(names), f"; for counts give `preset='expression'`{others}")
         notes = read_elem(file["obs"]).reset_index(drop=True)
         notes = notes.drop(columns=names, errors="ignore")
         for start in range(0, len(notes), height):

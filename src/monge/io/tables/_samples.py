@@ -34,6 +34,8 @@ class Samples:
     """Sample i is the float64 rows of `files[i]`, with a column for each of `numeric`.
 
     `facts` has a row for each sample, and as text the columns that are constant within every one.
+    If a column is coded, the rows end with one more number, an index into `levels`. `owners` says
+    for each row of the table which sample it went to.
     """
 
     names: list[str]
@@ -42,6 +44,8 @@ class Samples:
     channels: tuple[str, ...]
     facts: pd.DataFrame
     ignored: list[str]
+    levels: tuple[str, ...] | None
+    owners: NDArray[np.unsignedinteger]
 
 
 def split_samples(
@@ -53,6 +57,7 @@ def split_samples(
     labels: Sequence[str] = (),
     wanted: Sequence[str] = (),
     unwanted: Sequence[str] = (),
+    coded: str | None = None,
     encoding: str | None = None,
     decimal: str | None = None,
     sheet: str | None = None,
@@ -61,6 +66,7 @@ def split_samples(
 ) -> Samples:
     """`labels` must be constant within each sample, and `wanted` are channels even if they are.
 
+    The column `coded` is no channel, and is kept as codes of its distinct texts.
     Given `blocks` take the place of the file's, and `path` then only names them.
     """
     splitter = None
@@ -68,7 +74,7 @@ def split_samples(
         path, encoding=encoding, decimal=decimal, sheet=sheet, representation=representation
     )
     for block in track(blocks, description="Splitting the table"):
-        splitter = splitter or _Splitter(path, block, sample, labels, decimal)
+        splitter = splitter or _Splitter(path, block, sample, labels, coded, decimal)
         splitter.add(block, scratch, most)
     if splitter is None:
         raise fault(path, "the table has no rows")
@@ -77,15 +83,23 @@ def split_samples(
 
 class _Splitter:
     def __init__(
-        self, path: Path, block: pd.DataFrame, sample: str, labels: Sequence[str], mark: str | None
+        self,
+        path: Path,
+        block: pd.DataFrame,
+        sample: str,
+        labels: Sequence[str],
+        coded: str | None,
+        mark: str | None,
     ) -> None:
         header = pd.DataFrame(columns=block.columns)
         header.attrs["path"] = str(path)
         self.path, self.mark, self.delimiter = path, mark, block.attrs.get("delimiter")
         self.sample = find_column(header, sample)
         self.labels = [find_column(header, name) for name in labels]
-        self.declared = block.attrs.get("channels", [])
-        self.others = [name for name in block.columns if name not in {self.sample, *self.declared}]
+        self.coded = None if coded is None else find_column(header, coded)
+        self.declared = [name for name in block.attrs.get("channels", []) if name != self.coded]
+        taken = {self.sample, self.coded, *self.declared}
+        self.others = [name for name in block.columns if name not in taken]
         self.numeric = self.declared or [
             name
             for name in self.others
@@ -94,6 +108,8 @@ class _Splitter:
             and self._is_numeric(block[name])
         ]
         self.codes: dict[str, int] = {}
+        self.levels: dict[str, int] = {}
+        self.owners: list[NDArray[np.unsignedinteger]] = []
         self.firsts: dict[str, list[str]] = {name: [] for name in self.others}  # while constant
         # The last value in each sample, while a column counts the sample's rows.
         self.counters = {name: np.empty(0) for name in self.numeric if not self.declared}
@@ -101,12 +117,13 @@ class _Splitter:
 
     def add(self, block: pd.DataFrame, scratch: Path, most: int) -> None:
         block.attrs = {}
-        local, names = _as_text(block[self.sample])
+        local, names = as_text(block[self.sample])
         if "" in names:
             place = self._place(block.index[np.argmax(local == names.index(""))])
             raise fault(self.path, f"{place} has nothing in column {quoted(self.sample)}")
         known = len(self.codes)
-        codes = np.array([self.codes.setdefault(name, len(self.codes)) for name in names])[local]
+        codes = _encode(names, self.codes)[local]
+        self.owners.append(codes.astype(np.min_scalar_type(len(self.codes))))
         if len(self.codes) > most:
             raise fault(self.path, f"column {quoted(self.sample)} has over {most:,} samples")
         present, firsts, counts = np.unique(codes, return_index=True, return_counts=True)
@@ -124,6 +141,9 @@ class _Splitter:
                 before[starts], lasts[present] = lasts[present], column[starts + counts - 1]
                 if (column > before).all() and (column == column.round()).all():
                     self.counters[name] = lasts
+        if self.coded is not None:
+            local, names = as_text(block[self.coded])
+            values = np.c_[values, _encode(names, self.levels)[local][order]]
         parts = np.split(values, starts[1:])
         for code, part in zip(present, parts, strict=True):
             with (scratch / str(code)).open("ab") as file:
@@ -150,7 +170,11 @@ class _Splitter:
         facts.attrs.update(path=str(self.path), delimiter=self.delimiter or "")
         ignored = [name for name in self.others if name not in {*channels, *self.firsts}]
         files = [scratch / str(code) for code in order]
-        return Samples(names, files, tuple(self.numeric), tuple(channels), facts, ignored)
+        levels = None if self.coded is None else tuple(self.levels)
+        places = np.argsort(order).astype(np.min_scalar_type(len(order)))
+        owners = places[np.concatenate(self.owners)]
+        layout = tuple(self.numeric), tuple(channels)
+        return Samples(names, files, *layout, facts, ignored, levels, owners)
 
     def _place(self, index: object) -> str:
         return f"{'row' if self.delimiter is None else 'line'} {index}"
@@ -163,7 +187,7 @@ class _Splitter:
 
     def _follow(self, column: pd.Series, codes: NDArray[np.intp], new: NDArray[np.intp]) -> None:
         """Keep each sample's value, until one sample has two."""
-        name, (local, distinct) = str(column.name), _as_text(column)
+        name, (local, distinct) = str(column.name), as_text(column)
         texts, firsts = np.array(distinct, object)[local], self.firsts[str(column.name)]
         firsts += texts[new].tolist()
         differs = np.flatnonzero(np.array(firsts, object)[codes] != texts)
@@ -199,6 +223,10 @@ class _Splitter:
         return numbers
 
 
-def _as_text(column: pd.Series) -> tuple[NDArray[np.intp], list[str]]:
+def _encode(names: list[str], codes: dict[str, int]) -> NDArray[np.intp]:
+    return np.array([codes.setdefault(name, len(codes)) for name in names])
+
+
+def as_text(column: pd.Series) -> tuple[NDArray[np.intp], list[str]]:
     codes, values = pd.factorize(column, use_na_sentinel=False)
     return codes, ["" if pd.isna(v) else normalize("NFC", str(v).strip()) for v in values]

@@ -1,0 +1,1 @@
+"""Which populations differ between the classes, in abundance or in a marker."""

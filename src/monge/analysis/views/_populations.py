@@ -1,0 +1,199 @@
+"""Populations: how a specimen's cells are shared out, with every cell counted."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from monge import _core
+from monge._base.checks import Flags, Floats, Integers
+from monge._base.saving import saved
+from monge.analysis.views._cells import Cells
+from monge.analysis.views._sorting import ByPoints, ByTypes
+from monge.analysis.views._view import Record, Training, View
+from monge.clouds._populations.points import place_points
+from monge.clouds._populations.pool import POOLED_CELLS, draw_rows, pool_order
+from monge.clouds._populations.shares import cell_counts, centered_log_ratios, common_count
+from monge.clouds._populations.tree import merge_points
+from monge.io._errors import quoted
+from monge.study._cell_types import MOST_CELL_TYPES, in_natural_order
+from monge.study._channels import find_columns
+from monge.study._preparation import Prepared
+from monge.study._study import Study
+
+_MOST_POOLED_NUMBERS = 15_000_000
+_POINTS_FOR_A_RARE_ONE = 5
+_CELLS_FOR_A_MEDIAN = 20_000
+_SHOWN_CELLS, _SHOWN_FROM = 6000, 50
+# A population's mean counts half in a specimen that has this many of its cells.
+_HALF_TRUSTED = 5
+
+
+@dataclass(frozen=True, kw_only=True)
+class PopulationSettings:
+    """Those left out of the `repr` change only how the results are given."""
+
+    reference_points: int | None = None
+    state_channels: tuple[str, ...] = ()
+    control: Any = field(default=None, repr=False)
+    write_cells: bool = field(default=False, repr=False)
+
+
+@saved("analysis.PopulationView")
+@dataclass(frozen=True)
+class PopulationView(View):
+    """The vector holds the log-ratios of the finest populations, and how their `states` depart.
+
+    `states` are the channels that do not define populations. `medians`, `means` and `variances`
+    are of the pooled cells, with a row for each population; `masses` is for the finest alone.
+    """
+
+    title = "Populations"
+    settings_type = PopulationSettings
+    most_at_once = 2
+
+    sorting: ByPoints | ByTypes
+    states: Integers
+    masses: Floats
+    medians: Floats
+    means: Floats
+    variances: Floats
+    common_count: float
+    n_shown: int
+
+    @classmethod
+    def suits(cls, study: Study, settings: PopulationSettings) -> bool:
+        is_asked = settings.state_channels or settings.write_cells or settings.control is not None
+        has_cells = study.reading.preset in ("cytometry", "expression") or study.reader.cell_type
+        return bool(is_asked or has_cells)
+
+    @classmethod
+    def fit(cls, training: Training, settings: PopulationSettings) -> Self:
+        study = training.study
+        states = _state_columns(study, settings.state_channels)
+        cells, weights, types = _pool(training)
+        sorting: ByPoints | ByTypes
+        if types is not None:
+            sorting = ByTypes(in_natural_order(types.categories))
+            states = states if len(states) else np.arange(study.dim)
+        else:
+            columns = np.setdiff1d(np.arange(study.dim), states).astype(np.int32)
+            count = settings.reference_points or 1
+            points = place_points(
+                cells.take(columns, axis=1),
+                weights,
+                count,
+                count // _POINTS_FOR_A_RARE_ONE,
+                training.seed,
+                training.workers.n_jobs,
+            )
+            sorting = ByPoints(points, columns, merge_points(points.centers))
+        labels, members = sorting.sort(cells, types), sorting.members
+        return cls(
+            sorting,
+            states,
+            np.bincount(labels, weights, members.shape[1]),
+            *_profiles(cells, labels, members),
+            common_count(np.array([one.stored_points for one in study.specimens])),
+            -(-_SHOWN_CELLS // len(study.entries)),
+        )
+
+    def describe(self, specimen: Prepared) -> Record:
+        cells, size = Cells.of(specimen), len(self.masses)
+        counts, labels = cell_counts(cells.weights), np.empty(len(cells), np.int32)
+        sums = np.zeros((size, self.means.shape[1] + 1))
+        for rows, block in cells.blocks():
+            labels[rows] = self._sort(cells, rows, block)
+            sums += _core.sum_cells(block, labels[rows], counts[rows], size)
+        shown = self._shown_rows(cells.weights, labels, np.random.default_rng(specimen.reader.seed))
+        return {
+            "counts": sums[:, -1],
+            "sums": sums[:, :-1],
+            "shown": cells.prepared(shown).astype(np.float32),
+            "shown_labels": labels[shown],
+        }
+
+    def vectors(self, records: Record) -> Floats:
+        counts, finest = records["counts"], slice(len(self.masses))
+        ratios = centered_log_ratios(counts[:, self.masses > 0], self.common_count)
+        if not len(self.states):
+            return ratios
+        usual = self.means[finest, self.states]
+        moves = records["sums"][..., self.states] - counts[..., None] * usual
+        moves /= counts[..., None] + _HALF_TRUSTED
+        # A move of one standard deviation in all states counts as a log-ratio of one.
+        spreads = np.sqrt(self.masses @ self.variances[finest, self.states] * len(self.states))
+        moves *= np.sqrt(self.masses * len(self.masses))[:, None] / np.where(spreads, spreads, 1)
+        return np.hstack([ratios, moves.reshape(len(moves), -1)])
+
+    @property
+    def overall(self) -> tuple[Floats, Floats]:
+        """Each channel's mean and standard deviation over all cells."""
+        means, variances = self.means[: len(self.masses)], self.variances[: len(self.masses)]
+        center = self.masses @ means
+        return center, np.sqrt(self.masses @ (variances + np.square(means - center)))
+
+    def labels(self, cells: Cells) -> NDArray[np.int32]:
+        """The finest population of every cell."""
+        return np.concatenate([self._sort(cells, rows, block) for rows, block in cells.blocks()])
+
+    def _sort(self, cells: Cells, rows: slice, block: Floats) -> NDArray[np.int32]:
+        return self.sorting.sort(block, None if cells.types is None else cells.types[rows])
+
+    def _shown_rows(self, weights: Floats, labels: Integers, rng: np.random.Generator) -> Integers:
+        """Cells for the report's map, in which rare populations get more than their share."""
+        rows = draw_rows(weights, _SHOWN_FROM * self.n_shown, rng)
+        masses = np.maximum(self.masses[labels[rows]], 1 / POOLED_CELLS)
+        order = np.argsort(rng.exponential(size=len(rows)) * np.sqrt(masses))
+        return np.resize(rows[order], self.n_shown)
+
+
+def _state_columns(study: Study, names: tuple[str, ...]) -> Integers:
+    try:
+        columns = np.unique(find_columns(names, study.channels or (), study.specimens[0].stains))
+    except ValueError as error:
+        raise ValueError(f"`state_channels`: {error}") from None
+    if len(columns) == study.dim and study.reader.cell_type is None:
+        raise ValueError("`state_channels` leaves no channel to define the populations")
+    return columns.astype(np.intp)
+
+
+def _pool(training: Training) -> tuple[Floats, Floats, Any]:
+    """Cells of the training specimens in random order, their weights, and their types or None."""
+    total = min(POOLED_CELLS, _MOST_POOLED_NUMBERS // training.study.dim)
+    draw = partial(_draw, count=max(total // len(training.specimens), 1))
+    workers = training.workers.at_most(PopulationView.most_at_once)
+    cells, weights, types = zip(*workers.map(draw, training.specimens, "Pooling"), strict=True)
+    order, pooled = pool_order(weights, np.random.default_rng(training.seed))
+    if types[0] is None:
+        return np.concatenate(cells)[order], pooled, None
+    joined = pd.api.types.union_categoricals(types)[order]
+    if not 0 < len(joined.categories) <= MOST_CELL_TYPES:
+        raise ValueError(
+            f"`cell_type` {quoted(str(training.study.reader.cell_type))} has"
+            f" {len(joined.categories):,} different values, and needs 1 to {MOST_CELL_TYPES:,}"
+        )
+    return np.concatenate(cells)[order], pooled, joined
+
+
+def _draw(specimen: Prepared, count: int) -> tuple[Floats, Floats, pd.Categorical | None]:
+    cells = Cells.of(specimen)
+    rows = draw_rows(cells.weights, count, np.random.default_rng(specimen.reader.seed))
+    types = None if cells.types is None else cells.types[rows]
+    return cells.prepared(rows), cells.weights[rows], types
+
+
+def _profiles(cells: Floats, labels: Integers, members: Flags) -> Floats:
+    """Medians, means and variances. Those of a population with no pooled cell are of all cells."""
+    profiles = np.empty((3, len(members), cells.shape[1]))
+    for node, finest in enumerate(members):
+        rows = np.flatnonzero(finest[labels])[:_CELLS_FOR_A_MEDIAN]
+        own = np.sort((cells[rows] if len(rows) else cells[:_CELLS_FOR_A_MEDIAN]).T.copy())
+        middle = own[:, [(own.shape[1] - 1) // 2, own.shape[1] // 2]]
+        profiles[:, node] = middle.mean(1), own.mean(1, np.float64), own.var(1, np.float64)
+    return profiles

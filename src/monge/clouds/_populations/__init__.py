@@ -1,0 +1,1 @@
+"""Samples of cells as the shares that they have in each population."""

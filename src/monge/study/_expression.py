@@ -1,0 +1,166 @@
+"""From counts of transcripts to principal components, by the steps usual for single cells.
+
+Each cell is scaled to 10,000 counts and log(1 + x) is taken. The most variable genes are chosen by
+their dispersion among genes of like mean (Satija and colleagues, 2015), standardised and projected.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.utils.extmath import randomized_svd
+from sklearn.utils.sparsefuncs import mean_variance_axis
+
+from monge._base.checks import Floats, Integers
+from monge._base.progress import track
+from monge._base.saving import saved
+from monge.io._errors import fault, listed
+from monge.io.tables._anndata import count_variables, is_anndata_file
+from monge.io.tables._counts import Counts, open_counts
+from monge.io.tables._table import folded
+from monge.study._settings import MOST_DIMENSIONS, Reading
+
+_COUNTS_IN_CELL = 10_000
+_FITTED_CELLS = 20_000
+_N_GENES, _N_COMPONENTS = 2000, 30
+_MEAN_BINS = 20
+_FEWEST_CELLS_WITH_GENE = 3
+# A gene that few cells express would otherwise give those cells a component of their own.
+_MOST_DEVIATIONS = 10
+_LEAST_SHARE_FOUND = 0.8
+
+
+@saved("analysis.Expression")
+@dataclass(frozen=True, repr=False)
+class Expression:
+    """Genes are capped at `caps` and divided by `scales`. `loadings` is genes by components.
+
+    The genes `states` are passed on beside the components, normalised but not standardised.
+    """
+
+    genes: tuple[str, ...]
+    caps: Floats
+    scales: Floats
+    means: Floats
+    loadings: Floats
+    states: tuple[str, ...]
+
+    @classmethod
+    def fit(cls, path: Path, layer: str | None, states: Sequence[str], seed: int) -> Self:
+        with open_counts(path, layer) as counts:
+            names, sample = counts.genes, _sample(counts, np.random.default_rng(seed))
+        kept = _find_states(names, states)
+        columns = _variable_genes(sample, kept)
+        if len(columns) < 2:
+            raise fault(path, "fewer than two of its genes vary between cells")
+        logs = sample[:, columns].log1p()
+        means, variances = mean_variance_axis(logs, axis=0)
+        scales = np.sqrt(variances)
+        caps = means + _MOST_DEVIATIONS * scales
+        values = _scaled(logs, caps, scales).toarray()
+        centers = values.mean(axis=0)
+        values -= centers
+        count = min(_N_COMPONENTS, *(side - 1 for side in values.shape))
+        loadings = randomized_svd(values, count, n_iter=5, random_state=seed)[2].T
+        genes = tuple(names[column] for column in columns)
+        return cls(genes, caps, scales, centers, loadings, tuple(names[i] for i in kept))
+
+    @property
+    def components(self) -> list[str]:
+        return [f"PC{number + 1}" for number in range(self.loadings.shape[1])]
+
+    def blocks(self, path: Path, layer: str | None) -> Iterator[pd.DataFrame]:
+        """A table of cells, like those of `read_blocks`."""
+        channels = [*self.components, *self.states]
+        with open_counts(path, layer) as counts:
+            if counts.are_logs:
+                warnings.warn(
+                    f"{path.name} has no raw counts; its values are taken as log(1 + x).",
+                    stacklevel=2,
+                )
+            genes, states = self._pickers(counts)
+            notes = counts.notes.drop(columns=channels, errors="ignore")
+            for start, block in counts.blocks():
+                normalized = _normalized(block)
+                scaled = _scaled((normalized @ genes).log1p(), self.caps, self.scales)
+                scores = scaled @ self.loadings - self.means @ self.loadings
+                values = np.hstack([scores, (normalized @ states).log1p().toarray()])
+                table = notes[start : start + len(values)]
+                table = table.join(pd.DataFrame(values, table.index, channels))
+                table.index += 1
+                table.attrs["channels"] = channels
+                yield table
+
+    def _pickers(self, counts: Counts) -> list[sparse.csr_array]:
+        """Matrices that take a file's columns to `genes` and to `states`, by name."""
+        places = [pd.Index(counts.genes).get_indexer(own) for own in (self.genes, self.states)]
+        wanted = zip((*self.genes, *self.states), np.concatenate(places), strict=True)
+        if absent := [name for name, place in wanted if place < 0]:
+            cause = f"it lacks {len(absent):,} of the model's genes, such as {listed(absent[:3])}"
+            if np.mean(places[0] >= 0) < _LEAST_SHARE_FOUND:
+                raise fault(counts.path, cause)
+            warnings.warn(f"{counts.path}: {cause}; they count as zero.", stacklevel=3)
+        # The last column of this matrix is empty, and serves the genes that are absent.
+        identity = sparse.eye_array(len(counts.genes), len(counts.genes) + 1, dtype=np.float32)
+        return [identity.tocsr()[:, own] for own in places]
+
+    def __repr__(self) -> str:
+        """Keys of the cache rest on this, and an array's own `repr` leaves out most of it."""
+        content = ascii((self.genes, self.states)).encode() + self.loadings.tobytes()
+        return f"Expression({hashlib.sha256(content).hexdigest()})"
+
+
+def are_counts(path: Path, layer: str | None, settings: Reading) -> bool:
+    """By the preset, or without one if the file has too many genes to be used as it is."""
+    if settings.preset is not None or layer is not None:
+        return settings.preset == "expression"
+    return (
+        is_anndata_file(path) and count_variables(path) > MOST_DIMENSIONS and not settings.channels
+    )
+
+
+def _sample(counts: Counts, rng: np.random.Generator) -> sparse.csr_array:
+    chosen = rng.permutation(len(counts.notes)) < _FITTED_CELLS
+    blocks = track(counts.blocks(), description="Choosing genes")
+    parts = [_normalized(part[chosen[start : start + part.shape[0]]]) for start, part in blocks]
+    return sparse.vstack(parts, format="csr")
+
+
+def _normalized(block: sparse.csr_array) -> sparse.csr_array:
+    totals = block.sum(axis=1)
+    block.data *= np.repeat(_COUNTS_IN_CELL / np.where(totals, totals, 1), np.diff(block.indptr))
+    return block
+
+
+def _scaled(logs: sparse.csr_array, caps: Floats, scales: Floats) -> sparse.csr_array:
+    logs.data = np.minimum(logs.data, caps[logs.indices]) / scales[logs.indices]
+    return logs
+
+
+def _variable_genes(normalized: sparse.csr_array, left_out: Sequence[int]) -> Integers:
+    means, variances = mean_variance_axis(normalized, axis=0)
+    cells = np.bincount(normalized.indices[normalized.data > 0], minlength=len(means))
+    usable = (cells >= _FEWEST_CELLS_WITH_GENE) & (variances > 1e-8 * means**2)
+    columns = np.setdiff1d(np.flatnonzero(usable), left_out)
+    if len(columns) <= _N_GENES:
+        return columns
+    dispersions = pd.Series(np.log(variances[columns] / means[columns]))
+    alike = dispersions.groupby(pd.cut(np.log1p(means[columns]), _MEAN_BINS, labels=False))
+    # A gene alone in its bin counts as one deviation high, as in scanpy.
+    scores = ((dispersions - alike.transform("mean")) / alike.transform("std")).fillna(1)
+    return np.sort(columns[scores.nlargest(_N_GENES).index])
+
+
+def _find_states(genes: list[str], wanted: Sequence[str]) -> list[int]:
+    places = {folded(gene): i for i, gene in enumerate(genes)} if wanted else {}
+    if absent := [name for name in wanted if folded(name) not in places]:
+        raise ValueError(f"`state_channels` names genes that the file lacks: {listed(absent)}")
+    return list(dict.fromkeys(places[folded(name)] for name in wanted))
