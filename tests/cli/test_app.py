@@ -1,12 +1,15 @@
+import io
 import re
 import subprocess
 import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import pytest
 import typer
 
 from monge.cli._app import app
+from monge.cli._terminal import say
 from tests.analysis.synthetic import monge
 
 COMMANDS = typer.main.get_command(app).commands
@@ -34,3 +37,9 @@ def test_the_demo_reads_digits_and_its_model_labels_unseen_ones(tmp_path):
     assert str(tmp_path / "report.html") in result.err
     rows = monge("predict", tmp_path, tmp_path / "unseen", "--json").json["predictions"]
     assert sum(row["file"].endswith(f"_{row['prediction']}.png") for row in rows) >= 8
+
+
+def test_letters_that_the_output_cannot_hold_are_spelled_out():
+    with redirect_stdout(io.TextIOWrapper(io.BytesIO(), "cp1252")) as out:
+        say("TNFα é")
+    assert out.buffer.getvalue().strip() == b"TNF\\u03b1 \xe9"

@@ -40,11 +40,11 @@ def test_the_import_loads_numpy_alone():
 def test_ctrl_c_stops_a_solve_and_leaves_the_library_usable(call):
     # Left alone, each call would run for many minutes.
     program = f"""
-import os, signal, threading
+import signal, threading
 import numpy as np, monge
 signal.signal(signal.SIGINT, signal.default_int_handler)
 x, y = np.random.default_rng(0).normal(size=(2, 600_000, 16))
-threading.Timer(1, os.kill, (os.getpid(), signal.SIGINT)).start()
+threading.Timer(1, signal.raise_signal, [signal.SIGINT]).start()
 try:
     {call}
 except KeyboardInterrupt:
@@ -53,6 +53,7 @@ except KeyboardInterrupt:
     assert run(program) == "16.0"
 
 
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="this system has no fork")
 def test_the_pool_works_in_a_forked_child():
     program = """
 import os

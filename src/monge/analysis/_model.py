@@ -6,7 +6,6 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -22,6 +21,7 @@ from monge.analysis.views._lot import LotView
 from monge.analysis.views._view import Record, View
 from monge.clouds._parallel import map_parallel
 from monge.io._errors import fault, listed
+from monge.io.output._destination import scratch_folder
 from monge.io.tables._table import folded
 from monge.study._entries import Entry, cloud_entries, is_anndata, is_path, is_table, sample_entries
 from monge.study._files import describing_others, list_folder, main_family
@@ -102,8 +102,8 @@ class AnalysisModel:
         self, files: Any, reader: Reader, sample: str | None, skip_bad: bool
     ) -> tuple[pd.DataFrame, Record]:
         """Also the view's stacked records, with a row for each row of the table."""
-        with TemporaryDirectory() as scratch:
-            entries, passed_over = self._entries(files, sample, reader, Path(scratch))
+        with scratch_folder(None) as scratch:
+            entries, passed_over = self._entries(files, sample, reader, scratch)
             read, faults = read_each(
                 list(entries), lambda p: self._checked(entries[p].read(reader))
             )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,7 +13,10 @@ from monge.cli._spelling import as_flags
 
 
 def say(line: str = "", *, err: bool = False, bold: bool = False) -> None:
-    typer.secho(_printable(line), err=err, bold=bold or None)
+    # On Windows, output that goes to a file has a code page without most of the world's letters.
+    encoding = (sys.stderr if err else sys.stdout).encoding or "utf-8"
+    line = _printable(line).encode(encoding, "backslashreplace").decode(encoding)
+    typer.secho(line, err=err, bold=bold or None)
 
 
 def complain(kind: str, message: str) -> None:
