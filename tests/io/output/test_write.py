@@ -1,5 +1,6 @@
 import csv
 import json
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ def test_a_failed_write_leaves_the_old_file_alone(tmp_path, save):
     assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "old")
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such permissions")
 def test_permissions_are_those_of_an_ordinary_write(tmp_path, save):
     private = save("private.json", "")
     private.chmod(0o600)
