@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "entropic/nearby.hpp"
 #include "entropic/newton.hpp"
 
 namespace monge {
@@ -14,6 +15,10 @@ constexpr int kPatience = 200;
 constexpr double kIterationsBeforeNewton = 30, kNewtonWorkPerEntry = 1500, kFirstDamping = 1e-3;
 // As a share of the last Newton step's work.
 constexpr double kWorkBetweenNewtonSteps = 0.2;
+
+double listing(const Geometry& geometry, double entries) {
+  return std::min(geometry.work(), listing_work(geometry, entries));
+}
 
 }  // namespace
 
@@ -131,8 +136,8 @@ Iterate Ascent::climb(Iterate current, double tolerance) {
       const Vector bias = b_.bias(current.g, epsilon_);
       const double entries =
           Truncated::estimate_entries({*problem_.geometry, bias, scale_of(epsilon_), 1e-3}, 20);
-      newton_due =
-          (2 * problem_.geometry->work() + kNewtonWorkPerEntry * entries) / iteration_work();
+      newton_due = (2 * listing(*problem_.geometry, entries) + kNewtonWorkPerEntry * entries) /
+                   iteration_work();
       newton_priced = true;
     }
     if (since_newton >= newton_due) {
@@ -180,7 +185,7 @@ double Ascent::take_newton_step(Iterate& current, double tolerance) {
     }
   }
   damping_ = std::clamp(damping_ * (full ? 0.2 : 4), 1e-14, 1.0);
-  return step.work + 2 * problem_.geometry->work();
+  return step.work + 2 * listing(*problem_.geometry, plan->entries());
 }
 
 // Averaging a potential with its response converges in a few steps, whatever epsilon is.

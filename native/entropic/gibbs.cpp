@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "entropic/nearby.hpp"
 #include "entropic/separable.hpp"
 #include "entropic/sweep.hpp"
 #include "entropic/truncated.hpp"
@@ -154,6 +155,8 @@ Vector log_row_sums(const Gibbs& gibbs, const Context& context) {
   if (gibbs.geometry.listed()) {
     return listed_means(gibbs, {}, 0, context).log_sums;
   }
+  if (const auto nearby = NearbyPass::choose(gibbs))
+    return nearby->sums(gibbs, false, context).log_sums;
   return with_scores(
       gibbs, [&](const auto& scores) { return stream_sums(scores, gibbs.geometry, context); });
 }
@@ -161,6 +164,10 @@ Vector log_row_sums(const Gibbs& gibbs, const Context& context) {
 RowMeans row_means(const Gibbs& gibbs, View values, int channels, const Context& context) {
   if (const GridGeometry* grid = as_separable(gibbs.geometry)) {
     return Separable(*grid, gibbs.scale).row_means(gibbs.bias, values, channels, context);
+  }
+  if (const auto nearby = NearbyPass::choose(gibbs);
+      nearby && (channels + 1) * nearby->work() < (2.5 + channels / 4.0) * gibbs.geometry.work()) {
+    return nearby->means(gibbs, values, channels, context);
   }
   return (gibbs.geometry.listed() ? listed_means : stream_means)(gibbs, values, channels, context);
 }
@@ -187,9 +194,14 @@ void write_dense(const Gibbs& gibbs, View offsets, T* matrix, const Context& con
 template void write_dense(const Gibbs&, View, float*, const Context&);
 template void write_dense(const Gibbs&, View, double*, const Context&);
 
-PlanSummary summarize(const Gibbs& gibbs, View offsets, const Context& context) {
+PlanSummary summarize(const Gibbs& gibbs, View offsets, double allowance, const Context& context) {
   if (const GridGeometry* grid = as_separable(gibbs.geometry)) {
     return summarize_grid(*grid, gibbs, offsets, context);
+  }
+  const Gibbs bounded{gibbs.geometry, gibbs.bias, gibbs.scale, allowance};
+  if (const auto nearby = NearbyPass::choose(bounded);
+      nearby && nearby->work() < gibbs.geometry.work()) {
+    return nearby->summarize(bounded, offsets, context);
   }
   if (!gibbs.geometry.listed()) return stream_summary(gibbs, offsets, context);
   PlanSummary summary{Vector(gibbs.geometry.rows, 0.0), Vector(gibbs.geometry.columns, 0.0)};

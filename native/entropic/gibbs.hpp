@@ -56,9 +56,11 @@ void write_dense(const Gibbs& gibbs, View offsets, T* matrix, const Context& con
 struct PlanSummary {
   Vector rows, columns;  // the marginals
   double cost = 0;
+  double uncertainty = 0;  // a bound on the relative error of the marginals, beyond rounding
 };
 
-// Measures the matrix with row i multiplied by 2^offsets[i], in double precision and in full.
-PlanSummary summarize(const Gibbs& gibbs, View offsets, const Context& context);
+// Measures the matrix with row i multiplied by 2^offsets[i], in double precision. An uncertainty of
+// up to `allowance` is accepted where that saves a visit to every pair.
+PlanSummary summarize(const Gibbs& gibbs, View offsets, double allowance, const Context& context);
 
 }  // namespace monge

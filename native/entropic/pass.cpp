@@ -20,6 +20,7 @@ void Pass::reset(double epsilon, double accuracy) {
   calls_ = 0;
   next_choice_ = geometry_->listed() ? 0 : kStreamedCalls;
   matrix_ = std::monostate{};
+  nearby_.reset();
   work_ = geometry_->work();
   if (const GridGeometry* grid = as_separable(*geometry_)) {
     separable_.emplace(*grid, scale_);
@@ -35,6 +36,11 @@ double Pass::depth() const { return 12 - std::log2(accuracy_); }
 Sweep Pass::sweep(View bias, const RowRule* rule) {
   if (separable_) return {separable_->log_row_sums(bias, context_), {}};
   const Gibbs gibbs{*geometry_, bias, scale_, accuracy_};
+  if (calls_ == 0 && (nearby_ = NearbyPass::choose(gibbs))) {
+    // One sweep over all pairs does the work of two of these passes.
+    if (rule && rows_fit_cache(*geometry_) && 1.5 * nearby_->work() > work_) nearby_.reset();
+    if (nearby_) work_ = nearby_->work();
+  }
   double peak = 0;
   std::optional<Vector> factors;
   if (matrix_.index() > 0 && !(factors = factors_since_stored(bias, peak))) {
@@ -50,6 +56,7 @@ Sweep Pass::sweep(View bias, const RowRule* rule) {
   return std::visit(
       [&]<class Matrix>(const Matrix& matrix) {
         if constexpr (std::is_same_v<Matrix, std::monostate>) {
+          if (nearby_) return Sweep{nearby_->sums(gibbs, false, context_).log_sums, {}};
           if (rule && rows_fit_cache(*geometry_)) return stream_sweep(gibbs, *rule, context_);
           return Sweep{monge::log_row_sums(gibbs, context_), {}};
         } else {
@@ -83,18 +90,21 @@ void Pass::choose_route(const Gibbs& gibbs) {
   with_scores(gibbs, [&]<class T>(const Scores<T>& scores) {
     const double uses = std::max<double>(kExpectedUses, calls_);
     const double bytes = double(sizeof(T)) * geometry_->rows * round_up(geometry_->columns, kPanel);
-    const double streamed =
+    const double all_pairs =
         geometry_->work() * sizeof(T) / 4 + 50.0 * (geometry_->rows + geometry_->columns);
+    const double streamed = nearby_ ? 2 * nearby_->work() : all_pairs;
     const double dense = bytes * (bytes < kCacheBytes ? kCachedByte : kUncachedByte);
     const double dense_total =
         bytes > budget_ ? kInfinity
-                        : streamed + kFreshByte * bytes * (bytes > kCacheBytes) + uses * dense;
+                        : all_pairs + kFreshByte * bytes * (bytes > kCacheBytes) + uses * dense;
     const double best_other = std::min(dense_total, uses * streamed);
     // A matrix that sits in the cache is too quick for truncation to matter.
     const bool small = bytes < kCacheBytes / 8 && bytes <= budget_;
     const double entries = small ? kInfinity : Truncated::estimate_entries(gibbs, depth());
     if (entries * kBytesPerEntry <= budget_ &&
-        streamed + entries * (kBuildSparseEntry + uses * kSparseEntry) < best_other) {
+        std::min(all_pairs, listing_work(*geometry_, entries)) +
+                entries * (kBuildSparseEntry + uses * kSparseEntry) <
+            best_other) {
       if (auto kept = Truncated::build(gibbs, depth(), budget_ / kBytesPerEntry, context_)) {
         work_ = kSparseEntry * kept->entries();
         matrix_ = std::move(*kept);
@@ -102,7 +112,7 @@ void Pass::choose_route(const Gibbs& gibbs) {
         return;
       }
     }
-    work_ = streamed;
+    work_ = nearby_ ? nearby_->work() : streamed;
     if (dense_total < uses * streamed) {
       matrix_.template emplace<Stored<T>>(scores, *geometry_, context_);
       drift_limit_ = Stored<T>::kRange;

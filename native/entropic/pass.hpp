@@ -3,6 +3,7 @@
 
 #include <variant>
 
+#include "entropic/nearby.hpp"
 #include "entropic/separable.hpp"
 #include "entropic/stored.hpp"
 #include "entropic/truncated.hpp"
@@ -36,6 +37,7 @@ class Pass {
   int calls_ = 0, next_choice_ = 0;
   std::variant<std::monostate, Stored<float>, Stored<double>, Truncated> matrix_;
   std::optional<Separable> separable_;
+  std::optional<NearbyPass> nearby_;
   Vector stored_bias_;
   double drift_limit_ = 0, work_ = 0;
 };

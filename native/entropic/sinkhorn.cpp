@@ -125,14 +125,15 @@ class Sinkhorn {
     const Vector bias = b_.bias(g, epsilon);
     const PlanSummary plan = summarize(
         {*problem_.geometry, bias, scale_of(epsilon), std::min(1e-9, problem_.tolerance / 100)},
-        offsets, context_);
+        offsets, std::min(1e-6, problem_.tolerance / 50), context_);
     const Vector rows = a_.required(f, plan.rows, epsilon),
                  columns = b_.required(g, plan.columns, epsilon);
     const double mass = total(plan.rows);
     Result result;
     result.iterations = ascent_.iterations();
     result.marginal_error =
-        relative_error(distance(plan.rows, rows) + distance(plan.columns, columns), mass);
+        relative_error(distance(plan.rows, rows) + distance(plan.columns, columns), mass) +
+        2.01 * plan.uncertainty;
     if (problem_.mass)
       result.marginal_error += std::abs(total(rows) - 1) + std::abs(total(columns) - 1);
     result.cost =

@@ -3,6 +3,8 @@
 #include <atomic>
 #include <numeric>
 
+#include "entropic/nearby.hpp"
+
 namespace monge {
 namespace {
 
@@ -67,6 +69,21 @@ Candidates scan_listed(const Gibbs& gibbs, Band band) {
   return found;
 }
 
+Candidates scan_tree(const Gibbs& gibbs, const NearColumns& near, Band band, double depth) {
+  Candidates found(band);
+  for (int i = band.begin; i < band.end; ++i) {
+    const std::size_t begin = found.scores.size();
+    double& peak = found.peaks[i - band.begin];
+    near.search(i, depth, [&](int column, double cost) {
+      found.columns.push_back(column);
+      found.scores.push_back(gibbs.bias[column] - gibbs.scale * cost);
+      peak = std::max(peak, found.scores.back());
+    });
+    found.runs.push_back({i - band.begin, begin, found.scores.size()});
+  }
+  return found;
+}
+
 SparseRows keep_near_peaks(Candidates found, double depth) {
   SparseRows kept{std::vector<std::size_t>(found.peaks.size() + 1, 0), {}, {}};
   for (Candidates::Run& run : found.runs) {
@@ -117,6 +134,10 @@ std::optional<Truncated> Truncated::build(const Gibbs& gibbs, double depth, doub
   };
   if (geometry.listed()) {
     collect([&](Band band) { return scan_listed(gibbs, band); });
+  } else if (listing_work(geometry, 0) < geometry.work() &&
+             listing_work(geometry, estimate_entries(gibbs, depth)) < geometry.work()) {
+    const NearColumns near(gibbs, context);
+    collect([&](Band band) { return scan_tree(gibbs, near, band, depth); });
   } else {
     with_scores(gibbs, [&](const auto& scores) {
       collect([&](Band band) { return scan(scores, band, geometry.columns, depth); });

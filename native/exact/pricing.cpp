@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "geometry/plane_tree.hpp"
+#include "geometry/spatial_order.hpp"
 #include "geometry/tiles.hpp"
 
 namespace monge {
@@ -134,7 +135,8 @@ Offers cheapest(const Geometry& geometry, View potentials, View bounds, int coun
     return offers;
   }
   if (prices_by_tree(geometry)) {
-    const PlaneTree tree(*geometry.column_points(), potentials, context);
+    const PointSetPtr y = geometry.column_points();
+    const PlaneTree tree(*y, spatial_order(*y, context), potentials, context);
     for_each_band(geometry, context, [&](Band band) { search.scan_tree(tree, band); });
     return offers;
   }

@@ -5,8 +5,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "geometry/spatial_order.hpp"
-
 namespace monge {
 namespace {
 
@@ -14,7 +12,7 @@ constexpr int kMost = PlaneTree::kMostDimensions;
 constexpr double kAbsent = std::numeric_limits<double>::quiet_NaN(), kMargin = 0x1p-48;
 constexpr std::size_t kLeavesPerTask = 512;
 
-using Coordinates = std::array<double, kMost>;
+using Coordinates = PlaneTree::Coordinates;
 
 // Least squares by elimination. An axis along which the points hardly vary gets no slope.
 Coordinates solve_normal_equations(std::array<Coordinates, kMost> gram, Coordinates sums, int dim) {
@@ -38,8 +36,9 @@ Coordinates solve_normal_equations(std::array<Coordinates, kMost> gram, Coordina
 
 }  // namespace
 
-PlaneTree::PlaneTree(const PointSet& points, View potentials, const Context& context)
-    : dim_(points.dim), order_(spatial_order(points, context)) {
+PlaneTree::PlaneTree(const PointSet& points, std::vector<int> order, View potentials,
+                     const Context& context)
+    : dim_(points.dim), order_(std::move(order)) {
   const std::size_t leaves = (order_.size() + kLeafPoints - 1) / kLeafPoints;
   const auto in_parallel = [&](std::size_t count, std::size_t per_task, auto task) {
     context.parallel_for((count + per_task - 1) / per_task, 30.0 * points.size, [&](std::size_t t) {

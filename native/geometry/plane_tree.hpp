@@ -1,7 +1,9 @@
 // Finds the points y of least |x - y|^2 - potential(y) without looking at most of them.
 #pragma once
 
+#include <array>
 #include <bit>
+#include <cmath>
 
 #include "geometry/points.hpp"
 #include "kernels/planes.hpp"
@@ -16,14 +18,58 @@ class PlaneTree {
  public:
   static constexpr int kMostDimensions = 4;
 
-  // A potential of minus infinity hides its point.
-  PlaneTree(const PointSet& points, View potentials, const Context& context);
+  using Coordinates = std::array<double, kMostDimensions>;
+  struct Box {
+    Coordinates centre{}, half{};
+  };
+
+  // `order` is the points' `spatial_order`. A potential of minus infinity hides its point.
+  PlaneTree(const PointSet& points, std::vector<int> order, View potentials,
+            const Context& context);
 
   // Calls visit(point, net) for every point whose net cost from x may be at most `limit`, the
   // promising ones first. `net` is never above the true one, and `visit` may lower `limit`.
   template <class Visit>
   void search(const double* x, const double& limit, Visit visit) const {
     descend(int(levels_.size()) - 1, 0, x, limit, visit);
+  }
+
+  // The point of least net cost from x, or -1 if all are hidden.
+  std::pair<int, double> best(const double* x) const {
+    std::pair found{-1, kInfinity};
+    search(x, found.second, [&](int point, double net) { found = {point, net}; });
+    return found;
+  }
+
+  // Calls visit(y, net from the box's centre) for every point that, from anywhere in the box, may
+  // come within `depth` of a point at `anchor` whose net cost from the centre is `least`. A node
+  // for which take_whole(its box) is true is not entered.
+  template <class Whole, class Visit>
+  void search_box(const Box& box, const double* anchor, double least, double depth,
+                  Whole take_whole, Visit visit) const {
+    const auto enter = [&](auto& self, int level, std::size_t node) -> void {
+      double values[kLeafPoints];
+      const double* data = &levels_[level][node * stride(level)];
+      const auto look = level == 0 ? kernels_.nets : kernels_.bounds;
+      for (unsigned bits = look(data, dim_, box.centre.data(), kInfinity, values); bits;
+           bits &= bits - 1) {
+        const int child = std::countr_zero(bits);
+        Box own;
+        double gain = 0;
+        for (int k = 0; k < dim_; ++k) {
+          own.centre[k] = data[(level ? (1 + 3 * k) * kBranches : (1 + k) * kLeafPoints) + child];
+          own.half[k] = level ? data[(3 + 3 * k) * kBranches + child] / 2 : 0;
+          gain += 2 * box.half[k] * (std::abs(own.centre[k] - anchor[k]) + own.half[k]);
+        }
+        if (values[child] - gain > least + depth) continue;
+        if (level == 0) {
+          visit(own.centre, values[child]);
+        } else if (!take_whole(own)) {
+          self(self, level - 1, node * kBranches + child);
+        }
+      }
+    };
+    enter(enter, int(levels_.size()) - 1, 0);
   }
 
  private:

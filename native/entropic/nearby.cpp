@@ -1,0 +1,130 @@
+#include "entropic/nearby.hpp"
+
+#include "entropic/truncated.hpp"
+#include "geometry/spatial_order.hpp"
+
+namespace monge {
+namespace {
+
+constexpr int kFewestPoints = 3000;
+// In the units of Geometry::work.
+constexpr double kListingPerPoint = 3000, kListingPerEntry = 70;
+constexpr double kLatticePerPoint[] = {0, 0, 2500, 12000}, kLatticePerBrick[] = {0, 0, 2e4, 1e5};
+
+PlaneTree tree_of(const Gibbs& gibbs, const Context& context) {
+  const PointSetPtr y = gibbs.geometry.column_points();
+  const Vector potentials = tabulate(y->size, [&](int j) { return gibbs.bias[j] / gibbs.scale; });
+  return {*y, spatial_order(*y, context), potentials, context};
+}
+
+// Even if all the other columns lay at this depth, they would not matter.
+double safe_depth(const Gibbs& gibbs) { return std::log2(gibbs.geometry.columns / gibbs.accuracy); }
+
+void sum_directly(const Gibbs& gibbs, std::span<const int> rows, RowSums& sums,
+                  const Context& context) {
+  const NearColumns columns(gibbs, context);
+  const std::size_t tasks = (rows.size() + kBandRows - 1) / kBandRows;
+  context.parallel_for(tasks, 1e4 * rows.size(), [&](std::size_t task) {
+    Vector terms, costs;
+    for (std::size_t k = task * kBandRows; k < std::min(rows.size(), (task + 1) * kBandRows); ++k) {
+      terms.clear(), costs.clear();
+      columns.search(rows[k], safe_depth(gibbs), [&](int column, double cost) {
+        terms.push_back(gibbs.bias[column] - gibbs.scale * cost);
+        costs.push_back(cost);
+      });
+      if (terms.empty()) continue;
+      const double peak = std::ranges::max(terms);
+      exponentiate(terms, peak);
+      const double sum = total(terms);
+      sums.log_sums[rows[k]] = peak + std::log2(sum);
+      if (!sums.mean_costs.empty()) sums.mean_costs[rows[k]] = inner(terms, costs) / sum;
+    }
+  });
+}
+
+}  // namespace
+
+NearColumns::NearColumns(const Gibbs& gibbs, const Context& context)
+    : gibbs_(gibbs), x_(gibbs.geometry.row_points()), tree_(tree_of(gibbs, context)) {
+  for (const double bias : gibbs.bias) {
+    if (bias > -kInfinity) largest_ = std::max(largest_, std::abs(bias) / gibbs.scale);
+  }
+}
+
+double listing_work(const Geometry& geometry, double entries) {
+  if (!geometry.squares() || geometry.dimension() > 3 ||
+      std::min(geometry.rows, geometry.columns) < kFewestPoints) {
+    return kInfinity;
+  }
+  return kListingPerPoint * (geometry.rows + geometry.columns) + kListingPerEntry * entries;
+}
+
+std::optional<NearbyPass> NearbyPass::choose(const Gibbs& gibbs) {
+  const Geometry& geometry = gibbs.geometry;
+  const double dense = geometry.work() * (gibbs.accuracy > 1e-6 ? 1 : 2.5);
+  if (listing_work(geometry, 0) > dense) return std::nullopt;
+  const double entries = Truncated::estimate_entries(gibbs, safe_depth(gibbs));
+  const double direct = listing_work(geometry, entries);
+  // The tree's margins for rounding enter the lattice's sums, so they must be far within accuracy.
+  const PointSet &x = *geometry.row_points(), &y = *geometry.column_points();
+  const double span = x.radius + y.radius + distance(x.mean, y.mean);
+  double lattice = kInfinity;
+  if (const int dim = x.dim; dim > 1 && 0x1p-46 * gibbs.scale * span * span < gibbs.accuracy) {
+    // A row's entries fill some dozens of bricks, and thin parts of a cloud need many more.
+    const double bricks = 50.0 * dim * dim * geometry.rows * geometry.columns / (entries + 1);
+    const double fineness = std::pow(std::log2(gibbs.accuracy) / -22, dim);
+    lattice = fineness * (kLatticePerPoint[dim] * (geometry.rows + geometry.columns) +
+                          kLatticePerBrick[dim] * bricks / 10);
+  }
+  if (std::min(direct, lattice) > dense) return std::nullopt;
+  return NearbyPass(lattice < direct, std::min(direct, lattice));
+}
+
+RowSums NearbyPass::sums(const Gibbs& gibbs, bool with_costs, const Context& context) const {
+  const int n = gibbs.geometry.rows;
+  RowSums sums{Vector(n, -kInfinity), Vector(with_costs ? n : 0, 0.0)};
+  const std::vector<int> left = lattice_ ? sum_through_lattice(gibbs, sums, context)
+                                         : spatial_order(*gibbs.geometry.row_points(), context);
+  if (!left.empty()) sum_directly(gibbs, left, sums, context);
+  return sums;
+}
+
+// Once a channel is made positive, its mean is the ratio of two sums.
+RowMeans NearbyPass::means(const Gibbs& gibbs, View values, int channels,
+                           const Context& context) const {
+  const std::size_t n = gibbs.geometry.rows, m = gibbs.geometry.columns;
+  RowMeans result{Vector(n * channels, 0.0), sums(gibbs, false, context).log_sums};
+  for (int k = 0; k < channels; ++k) {
+    Vector bias = tabulate(m, [&](std::size_t j) { return values[j * channels + k]; });
+    const auto [low, high] = std::ranges::minmax(bias);
+    const double range = high > low ? high - low : 1;
+    for (std::size_t j = 0; j < m; ++j)
+      bias[j] = gibbs.bias[j] + std::log2(1 + (bias[j] - low) / range);
+    const Vector logs =
+        sums({gibbs.geometry, bias, gibbs.scale, gibbs.accuracy}, false, context).log_sums;
+    for (std::size_t i = 0; i < n; ++i) {
+      if (logs[i] == -kInfinity) continue;
+      const double share = std::clamp(std::exp2(logs[i] - result.log_sums[i]) - 1, 0.0, 1.0);
+      result.means[i * channels + k] = low + share * (high - low);
+    }
+  }
+  return result;
+}
+
+PlanSummary NearbyPass::summarize(const Gibbs& gibbs, View offsets, const Context& context) const {
+  const auto marginal = [](Vector log_sums, View own) {
+    for (std::size_t i = 0; i < own.size(); ++i) log_sums[i] += own[i];
+    exponentiate(log_sums);
+    return log_sums;
+  };
+  RowSums by_row = sums(gibbs, true, context);
+  const GeometryPtr transposed = gibbs.geometry.transposed();
+  RowSums by_column = sums({*transposed, offsets, gibbs.scale, gibbs.accuracy}, false, context);
+  PlanSummary summary{marginal(std::move(by_row.log_sums), offsets),
+                      marginal(std::move(by_column.log_sums), gibbs.bias)};
+  summary.cost = inner(summary.rows, by_row.mean_costs);
+  summary.uncertainty = gibbs.accuracy;
+  return summary;
+}
+
+}  // namespace monge

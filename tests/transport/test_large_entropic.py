@@ -1,0 +1,46 @@
+"""Passes that skip pairs, or go through a lattice, against sums over all pairs in NumPy."""
+
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+
+import monge
+from tests.transport.test_large_exact import KINDS
+
+pytestmark = pytest.mark.slow
+
+
+def measure(solution, x, y, a, b, epsilon):
+    """The marginals, the cost and the map of the plan of the potentials."""
+    f, g = solution.potentials
+    rows, columns, cost, images = [], 0, 0, []
+    for part in np.array_split(np.arange(len(x)), len(x) // 16):
+        costs = cdist(x[part], y, "sqeuclidean")
+        plan = np.exp(np.maximum((f[part, None] + g - costs) / epsilon, -700)) * b
+        images.append(plan @ y / plan.sum(axis=1, keepdims=True))
+        rows.append(a[part] * plan.sum(axis=1))
+        columns, cost = columns + a[part] @ plan, cost + a[part] @ (plan * costs).sum(axis=1)
+    return np.concatenate(rows), columns, cost, np.concatenate(images)
+
+
+@pytest.mark.parametrize(
+    ("kind", "dim", "epsilon"),
+    [("normal", 2, 0.05), ("blobs", 2, 0.05), ("heavy tails", 2, 0.3), ("surface", 3, 0.002)],
+)
+def test_the_stated_error_is_a_true_bound(rng, kind, dim, epsilon):
+    x, y = KINDS[kind](rng, 8000, dim), KINDS[kind](rng, 7003, dim) + 0.5
+    a, b = rng.dirichlet(np.ones(len(x))), np.r_[np.zeros(3), np.full(7000, 1 / 7000)]
+    solution = monge.solve(x, y, a, b, epsilon=epsilon, tol=1e-5)
+    rows, columns, cost, images = measure(solution, x, y, a, b, epsilon)
+    assert np.abs(rows - a).sum() + np.abs(columns - b).sum() <= solution.marginal_error <= 1e-5
+    assert solution.cost == pytest.approx(cost, rel=1e-6)
+    np.testing.assert_allclose(solution.apply(y) / rows[:, None], images, atol=1e-7)
+
+
+def test_three_dimensions_with_unequal_mass_and_any_threads(rng):
+    x, y = rng.uniform(size=(2, 25_000, 3))
+    one, many = (monge.solve(x, y**2, epsilon=0.05, rho=1, threads=k) for k in (1, 3))
+    np.testing.assert_array_equal(one.potentials, many.potentials)
+    f, g = one.potentials
+    sums = np.exp((g - cdist(x[:200], y**2, "sqeuclidean")) / 0.05).mean(axis=1)
+    np.testing.assert_allclose(f[:200], -0.05 / 1.05 * np.log(sums), atol=1e-7)
