@@ -37,7 +37,8 @@ class Quadratic:
     ) -> None:
         kind = self.kind = Kind(M, C1, C2, p, q, alpha)
         self.loss_fun = choice(loss_fun, "loss_fun", "square_loss", *["kl_loss"] * (not partial))
-        self.M, self.alpha = (None, 1.0) if M is None else (kind.take(M), alpha)
+        self.M: Any = M if M is None else kind.take(M)
+        self.alpha: Any = 1.0 if M is None else alpha
         self.C1, self.C2 = kind.take(C1), kind.take(C2)
         self.p, self.q = kind.weights(p, len(self.C1)), kind.weights(q, len(self.C2))
         a, b, A = map(to_numpy, (self.p, self.q, self.C1))

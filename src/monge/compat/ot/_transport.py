@@ -37,7 +37,8 @@ class Transport:
     ) -> None:
         self.kind, self.options, self.reference = kind, options, reference
         self.epsilon = options.get("epsilon", 0)
-        self.M = self._costs = M if M is None else kind.take(M)
+        self.M: Any = M if M is None else kind.take(M)
+        self._costs = self.M
         shape = self.M.shape if problem is None else problem.shape
         if len(shape) != 2:
             raise ValueError(f"M must be a matrix, but its shape is {tuple(shape)}")

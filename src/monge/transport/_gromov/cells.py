@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 _FEWEST_CELLS, _GROWTH, _MOST_CELLS = 48, 4, 4000
+_FEWEST_POINTS = 400  # below this, the search over cells would take longer than the solve
 _LEAST_SAVING = 3  # points to a cell
 _LEAST_KEPT = 0.6  # of the variation in the costs, for the cells to stand for the points
 
@@ -30,9 +31,9 @@ def coarse_levels(energy: Energy) -> list[Level]:
     """From coarse to fine. Small problems have none, nor have costs unlike distances."""
     most = min(max(energy.shape) // _LEAST_SAVING, _MOST_CELLS)
     sizes = [size for k in range(4) if (size := _FEWEST_CELLS * _GROWTH**k) <= most]
-    if not sizes:
+    if max(energy.shape) < _FEWEST_POINTS:
         return []
-    levels = []
+    levels: list[Level] = []
     for cells in zip(_divisions(energy.x, sizes), _divisions(energy.y, sizes), strict=True):
         (x_shares, a), (y_shares, b) = map(_shares, (energy.x.weights, energy.y.weights), cells)
         coarse = energy.pooled((x_shares, y_shares), (a, b))
@@ -64,6 +65,6 @@ def _shares(weights: Floats, cells: Integers) -> tuple[csr_array, Floats]:
 
     members = np.flatnonzero(weights)
     places = np.unique(cells[members], return_inverse=True)[1]
-    totals = np.bincount(places, weights[members])
+    totals = np.bincount(places, weights[members]).astype(np.float64)
     parts = weights[members] / totals[places]
     return csr_array((parts, (places, members)), shape=(len(totals), len(weights))), totals

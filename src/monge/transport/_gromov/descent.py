@@ -22,6 +22,8 @@ from monge.transport._solve import solve_problem
 # The objective is a difference of terms as large as the energy's `size`, and has their rounding.
 ROUNDING = 1e-13
 _ROUGH_MARGINALS = 1e-3
+_NEARLY = 3  # times the allowed gap: the next plan may be the answer
+_FEWEST_FOR_UPDATE = 2**16  # entries of a pull, for its change to be quicker to find than itself
 _PLAIN_STEPS = 2  # before momentum begins, and again after it has overshot
 
 
@@ -120,11 +122,9 @@ class Descent:
             return False
         if not self.epsilon:
             return True
-        source = self.here.source
         # A small gap that grows is the slow way off a saddle.
         shrinking = self.gap <= max(previous_gap, ROUNDING * self.energy.size)
-        tried = math.isfinite(previous_gap)
-        return bool(source and source.solution.marginal_error <= self.tol and tried and shrinking)
+        return shrinking and math.isfinite(previous_gap) and self._is_precise()
 
     def _move(self, there: Iterate) -> None:
         self._progress = self.here.height - there.height
@@ -147,9 +147,7 @@ class Descent:
         problem, offsets = self.energy.tangent(pull)
         options = self.options.copy()
         if self.epsilon:
-            distance = math.sqrt(abs(self._progress) / (self.epsilon * self.energy.mass))
-            near = distance**2 <= 100 * self.tol
-            options["tol"] = self.tol if near else min(distance / 100, _ROUGH_MARGINALS)
+            options["tol"] = self._marginal_tol()
         if nearby is not None:
             f, g = nearby.potentials
             options["init"] = (f, g) if offsets is None else (f + offsets[0], g + offsets[1])
@@ -164,6 +162,20 @@ class Descent:
             f, g = f - offsets[0], g - offsets[1]
         return Minimum(pull, solution, value, (f, g))
 
+    def _marginal_tol(self) -> float:
+        """Rough marginals serve while the steps are long, but not in the answer."""
+        if self._progress == math.inf:
+            return max(_ROUGH_MARGINALS, self.tol)
+        if self._progress <= _NEARLY * self.allowed_gap() and not self._is_precise():
+            return self.tol
+        # An error in the marginals disturbs the objective by about its square times the size.
+        harmless = math.sqrt(abs(self._progress) / (self.energy.size or 1)) / 10
+        return max(min(harmless, _ROUGH_MARGINALS), self.tol)
+
+    def _is_precise(self) -> bool:
+        source = self.here.source
+        return source is not None and source.solution.marginal_error <= self.tol
+
     def _iterate(self, minimum: Minimum, nearby: Iterate | None = None) -> Iterate:
         energy, solution = self.energy, minimum.solution
         plan: Any
@@ -171,12 +183,11 @@ class Descent:
             plan = energy.entropic_plan(solution)
         else:
             plan = SparsePlan(energy.shape, *solution._plan.entries())
-        if nearby is not None and not self.epsilon and nearby.pull.size > 2**16:
-            # Late steps move few points, and the product then takes only their rows.
-            change = SparsePlan.sum_of([plan, nearby.plan], [1, -1])
-            pull = nearby.pull + energy.pull(change) if len(change.rows) else nearby.pull
-        else:
+        fits_single = 1e-16 < energy.size < 1e16
+        if nearby is None or nearby.pull.size < _FEWEST_FOR_UPDATE or not fits_single:
             pull = energy.pull(plan)
+        else:
+            pull = nearby.pull + energy.pull(plan.change_from(nearby.plan))
         if self.epsilon:  # from the dual value, which rough marginals disturb least
             rest = minimum.value - 2 * energy.form(minimum.pull, plan, pull)
         else:

@@ -58,7 +58,7 @@ class _Energy(Generic[Side]):
 
     @cached_property
     def _full_terms(self) -> float:
-        return self.alpha * self._own_terms(self.x.weights, self.y.weights)
+        return self.alpha * float(sum(side.weights @ side.own_squares for side in (self.x, self.y)))
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -73,8 +73,9 @@ class _Energy(Generic[Side]):
     def cross_term(self, plan: Any) -> float:
         return 0.0 if self.cross is None else plan.weigh(self.cross)
 
-    def _own_terms(self, sent: Floats, received: Floats) -> float:
-        """Σ (A_ik² + B_jl²) P_ij P_kl, for a plan with these marginals."""
+    def _own_terms(self, plan: Plan) -> float:
+        """Σ (A_ik² + B_jl²) P_ij P_kl."""
+        sent, received = plan.marginals()
         return float(sent @ self.x.mean_squares(sent) + received @ self.y.mean_squares(received))
 
     def _matrix_tangent(self, gradient: Floats) -> Tangent:
@@ -105,8 +106,8 @@ class PointEnergy(_Energy[PointSpace]):
 
     def tangent(self, pull: Floats) -> Tangent:
         x, y = self.x, self.y
-        coupling = np.zeros_like(pull)
-        coupling[:-1, :-1] = 8 * self.alpha * pull[:-1, :-1]
+        coupling = 8 * self.alpha * pull
+        coupling[-1] = coupling[:, -1] = 0
         coupling[-1, -1] = 2 * self.alpha * self.mass
         if self.cross is not None or max(self.shape) <= _MOST_FOR_MATRIX:
             return self._matrix_tangent(x.features @ (-2 * coupling) @ y.features.T)
@@ -127,16 +128,16 @@ class PointEnergy(_Energy[PointSpace]):
 
     def distortion(self, plan: Any, pull: Floats) -> float:
         """`alpha` times Σ (A_ik - B_jl)² P_ij P_kl, with the plan's marginals as they are."""
-        (x_left, x_right), (y_left, y_right) = self.x.factors(), self.y.factors()
+        (x_left, x_right), (y_left, y_right) = self.x.factors, self.y.factors
         both = plan.between(np.hstack([x_left, x_right]), np.hstack([y_left, y_right]))
         rows, columns = x_left.shape[1], y_left.shape[1]
         shared = np.vdot(both[:rows, :columns], both[rows:, columns:])
-        return self.alpha * (self._own_terms(*plan.marginals()) - 2 * float(shared))
+        return self.alpha * (self._own_terms(plan) - 2 * float(shared))
 
     def omitted(self, pull: Floats) -> tuple[Floats, Floats]:
         """The terms of the gradient that depend on the row alone, and on the column alone."""
         rows, columns = (
-            2 * own.mean_squares(own.weights)
+            2 * own.own_squares
             - 4 * own.eccentricity * (other.weights @ other.eccentricity)
             + 8 * own.points @ moments[:-1, -1]
             - 2 * pull[-1, -1]
@@ -179,12 +180,14 @@ class MatrixEnergy(_Energy[MatrixSpace]):
         return MatrixPlan(solution.dense_plan())
 
     def distortion(self, plan: Any, pull: Floats) -> float:
-        own = self._own_terms(*plan.marginals()) if self.fixed else 0.0
+        if isinstance(plan, MatrixPlan):  # its pull may have been updated in single precision
+            pull = self.pull(plan)
+        own = self._own_terms(plan) if self.fixed else 0.0
         return self.form(pull, plan, pull) + self.alpha * own
 
     def omitted(self, pull: Floats) -> tuple[Floats, Floats]:
         factor = 2 * self.alpha * self.fixed
-        rows, columns = (factor * side.mean_squares(side.weights) for side in (self.x, self.y))
+        rows, columns = (factor * side.own_squares for side in (self.x, self.y))
         return rows, columns
 
 

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from monge._base.checks import Floats
 from monge.transport._gromov.plans import MatrixPlan, SparsePlan
 
 _MOST_EXCHANGES = 200
@@ -22,6 +23,11 @@ class Mixture:
 
     For exact plans it is just that. A penalty is convex, so that mixing can only lower it.
     """
+
+    plans: list[Any]
+    shares: Floats
+    products: Floats
+    rests: Floats
 
     def __init__(self, plan: Any, quadratic: float, rest: float) -> None:
         self._restart(plan, quadratic, rest)

@@ -45,11 +45,15 @@ class SparsePlan:
         return left[used].T @ (matrix[used] @ right)
 
     def marginals(self) -> tuple[Floats, Floats]:
-        n, m = self.shape
-        return np.bincount(self.rows, self.masses, n), np.bincount(self.columns, self.masses, m)
+        sent, received = map(np.bincount, (self.rows, self.columns), [self.masses] * 2, self.shape)
+        return sent.astype(np.float64, copy=False), received.astype(np.float64, copy=False)
 
     def weigh(self, matrix: Floats) -> float:
         return float(matrix[self.rows, self.columns] @ self.masses)
+
+    def change_from(self, other: SparsePlan) -> SparsePlan:
+        """Late steps move few points, and products then take only their rows."""
+        return SparsePlan.sum_of([self, other], [1, -1])
 
     def as_csr(self) -> csr_array:
         from scipy.sparse import csr_array
@@ -67,7 +71,8 @@ class SparsePlan:
         cells, places = np.unique(cells, return_inverse=True)
         masses = np.bincount(places, parts)
         kept = masses != 0
-        return cls(shape, *np.divmod(cells[kept], shape[1]), masses[kept])
+        rows, columns = np.divmod(cells[kept], shape[1])
+        return cls(shape, rows, columns, masses[kept].astype(np.float64, copy=False))
 
 
 @dataclass(slots=True)
@@ -77,7 +82,14 @@ class MatrixPlan:
     matrix: Any
 
     def between(self, left: Floats, right: Floats) -> Floats:
+        left, right = (side.astype(self.matrix.dtype, copy=False) for side in (left, right))
         return left.T @ (self.matrix @ right)
+
+    def change_from(self, other: MatrixPlan) -> MatrixPlan:
+        """A change is small beside the plan, so single precision serves, at twice the speed."""
+        change = np.subtract(self.matrix, other.matrix, out=np.empty(self.matrix.shape, np.float32))
+        change[np.abs(change) < 1e-30] = 0  # subnormal numbers are slow
+        return MatrixPlan(change)
 
     def marginals(self) -> tuple[Floats, Floats]:
         return self.matrix.sum(axis=1), self.matrix.sum(axis=0)

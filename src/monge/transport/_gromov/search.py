@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice, pairwise
+from itertools import islice, pairwise
 from typing import Any
 
 from monge._base.checks import as_generator
@@ -16,13 +16,14 @@ from monge.transport._gromov.plans import Plan, SpreadPlan
 from monge.transport._options import SolveOptions
 
 _COARSE_TOL, _COARSE_STEPS = 1e-3, 30
-_FINALISTS = 3
+_EXACT_RIVALS, _ENTROPIC_RIVALS = (6, 2, 1), (2, 1, 1)  # that are taken on to each finer level
 _TRIAL_STEPS, _MOST_FOR_FULL_TRIALS = 3, 200
 
 
 class Search:
     def __init__(self, energy: Energy, options: SolveOptions, tol: float, max_iter: int) -> None:
         self.energy, self.options, self.tol, self.max_iter = energy, options, tol, max_iter
+        self.entropic = bool(options.get("epsilon"))
 
     def best(self, first: Plan | None, n_init: int, random_state: Any) -> Descent:
         """The lowest of `n_init` descents. One that converged beats any that did not."""
@@ -40,10 +41,10 @@ class Search:
         yield from starts.for_symmetry(energy)
         levels = coarse_levels(energy)
         if levels:
-            yield self._through(levels)
+            yield from self._through(levels)
         # A cost across the sides may tell apart the members of a cell.
         if not levels or energy.cross is not None:
-            yield starts.independent(energy)
+            yield starts.independent(energy) if self.entropic else starts.by_eccentricity(energy)
 
     def _further_starts(self, random_state: Any) -> Iterator[Plan]:
         yield from starts.along_axes(self.energy)
@@ -62,25 +63,30 @@ class Search:
         assert best is not None
         return best.run(self.max_iter)
 
-    def _through(self, levels: list[Level]) -> Plan:
-        """The best plan that the coarse copies lead to, with fewer rivals at each level."""
+    def _through(self, levels: list[Level]) -> list[Plan]:
+        """The best plans that the coarse copies lead to, with fewer rivals at each level."""
         coarsest = levels[0].energy
-        plans = chain([starts.independent(coarsest)], starts.along_axes(coarsest))
-        leaders = self._leaders(coarsest, plans, _FINALISTS)
-        for coarse, fine in pairwise(levels):
+        plans = [starts.independent(coarsest), *starts.along_axes(coarsest)]
+        leaders = self._leaders(coarsest, plans)
+        # An entropic objective is smooth enough for few cells to rank its optima.
+        rivals = _ENTROPIC_RIVALS if self.entropic else _EXACT_RIVALS
+        for (coarse, fine), count in zip(pairwise(levels), rivals, strict=False):
             members = [(part > 0).T.astype(float) for part in fine.shares]
             within = coarse.shares[0] @ members[0], coarse.shares[1] @ members[1]
-            leaders = self._leaders(fine.energy, [SpreadPlan(one, within) for one in leaders], 1)
-        return SpreadPlan(leaders[0], levels[-1].shares)
+            plans = [SpreadPlan(one.here.plan, within) for one in leaders[:count]]
+            leaders = self._leaders(fine.energy, plans)
+        finalists = leaders[: 1 if self.entropic or len(levels) > 2 else 2]
+        return [SpreadPlan(one.here.plan, levels[-1].shares) for one in finalists]
 
-    def _leaders(self, energy: Energy, plans: Iterable[Plan], count: int) -> list[Plan]:
+    def _leaders(self, energy: Energy, plans: list[Plan]) -> list[Descent]:
+        """The distinct optima that these starts lead to, from the best."""
         options = self.options | {"device": None}
         descents = [Descent(energy, one, options, _COARSE_TOL).run(_COARSE_STEPS) for one in plans]
         distinct: list[Descent] = []
         for descent in sorted(descents, key=_value):
             if not distinct or descent.value - distinct[-1].value > descent.allowed_gap():
                 distinct.append(descent)
-        return [descent.here.plan for descent in distinct[:count]]
+        return distinct
 
     def _unbeatable(self, descent: Descent) -> bool:
         nothing_left = descent.value <= ROUNDING * self.energy.size

@@ -81,7 +81,7 @@ class Side:
         require_matrix(len(self.values))
         given = self.cost == "precomputed"
         matrix = self.values if given else self.costs_from(self.values.astype(np.float64))
-        rounding = 16 * np.finfo(matrix.dtype).eps if matrix.itemsize == 4 else 1e-12
+        rounding = 2e-6 if matrix.itemsize == 4 else 1e-12
         matrix = matrix.astype(np.float64, copy=False)
         if not given and not callable(self.cost):
             return MatrixSpace.of(matrix, self.weights, symmetric=True)

@@ -98,7 +98,7 @@ def solution_of(descent: Descent, x: Side, y: Side, dtype: np.dtype[Any]) -> Gro
     plan = linear._plan
     if not descent.epsilon:
         entries = here.plan
-        plan = replace(plan, rows=entries.rows, columns=entries.columns, masses=entries.masses)  # type: ignore[call-arg]
+        plan = replace(plan, rows=entries.rows, columns=entries.columns, masses=entries.masses)
     return GromovSolution(
         cost=cost,
         value=descent.value if descent.epsilon else cost,

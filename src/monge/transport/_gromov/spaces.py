@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,8 +17,25 @@ if TYPE_CHECKING:
 _MOST_HIDDEN_DIMENSIONS = 32
 
 
+class _Summaries:
+    """What is asked of a side once in each problem, and so many times among all pairs."""
+
+    weights: Floats
+    eccentricity: Any
+    mean_squares: Any
+
+    @cached_property
+    def profile(self) -> Floats:
+        """The eccentricities of the points that have mass, in rising order."""
+        return np.sort(self.eccentricity[self.weights > 0])
+
+    @cached_property
+    def own_squares(self) -> Floats:
+        return self.mean_squares(self.weights)
+
+
 @dataclass
-class PointSpace:
+class PointSpace(_Summaries):
     """Squared distances, A_ik = r_i + r_k - 2 x_i·x_k, held as the rows (x_i, r_i).
 
     x is centred. For a point r is |x|², and for a cell of points it is their mean of that.
@@ -26,6 +43,7 @@ class PointSpace:
 
     features: Floats
     weights: Floats
+    symmetric = True
 
     @classmethod
     def of(cls, points: Floats, weights: Floats) -> PointSpace:
@@ -45,6 +63,7 @@ class PointSpace:
         radii = self.eccentricity
         return radii - self.points @ (2 * self.points[index]) + radii[index]
 
+    @cached_property
     def factors(self) -> tuple[Floats, Floats]:
         """U and V with A = U Vᵀ."""
         ones = np.ones(len(self.weights))
@@ -54,12 +73,12 @@ class PointSpace:
         )
 
     def times(self, vectors: Floats) -> Floats:
-        left, right = self.factors()
+        left, right = self.factors
         return left @ (right.T @ vectors)
 
     def mean_squares(self, masses: Floats) -> Floats:
         """Σ_k A_ik² masses_k."""
-        left, right = self.factors()
+        left, right = self.factors
         return np.einsum("ij,ij->i", left @ ((right.T * masses) @ right), left)
 
     def axes(self, count: int) -> Floats:
@@ -76,7 +95,7 @@ class PointSpace:
 
     def as_matrix(self) -> MatrixSpace:
         require_matrix(len(self.weights))
-        left, right = self.factors()
+        left, right = self.factors
         return MatrixSpace.of(left @ right.T, self.weights, symmetric=True)
 
     @cached_property
@@ -85,7 +104,7 @@ class PointSpace:
 
 
 @dataclass
-class MatrixSpace:
+class MatrixSpace(_Summaries):
     """Any costs. `squares` is the symmetric part of A², and for cells its mean over members."""
 
     matrix: Floats
@@ -168,7 +187,7 @@ def hidden_points(matrix: Floats, rounding: float) -> Floats | None:
             return None
         if remaining[pivot] <= slack:
             found = points[:, : max(dim, 1)]
-            left, right = PointSpace.of(found, np.ones(len(found))).factors()
+            left, right = PointSpace.of(found, np.ones(len(found))).factors
             errors = left @ right.T
             errors -= matrix
             return found if max(errors.max(), -errors.min()) <= slack else None

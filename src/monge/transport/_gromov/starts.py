@@ -11,6 +11,7 @@ from monge._base.checks import Floats
 from monge.transport._gromov.energies import Energy
 from monge.transport._gromov.plans import FactoredPlan, Plan, SparsePlan
 from monge.transport._gromov.spaces import Space
+from monge.transport._solve import solve
 
 _FLIPPED_AXES = 3
 _TIE = 1e-7  # of the largest, so that float32 rounding does not hide a symmetry
@@ -22,6 +23,15 @@ def independent(energy: Energy) -> FactoredPlan:
     """a ⊗ b, whose tangent matches points by how far out they lie."""
     a, b = energy.x.weights, energy.y.weights
     return FactoredPlan(a[:, None], b[:, None] / b.sum())
+
+
+def by_eccentricity(energy: Energy) -> Plan:
+    """The exact step from `independent`, which is transport on a line if nothing else counts."""
+    x, y = energy.x, energy.y
+    if energy.cross is not None or not (energy.fixed and x.symmetric and y.symmetric):
+        return independent(energy)
+    solution = solve(x.eccentricity, y.eccentricity, x.weights, y.weights, threads=1)
+    return SparsePlan(energy.shape, *solution._plan.entries())
 
 
 def along_axes(energy: Energy) -> Iterator[Plan]:
@@ -54,22 +64,21 @@ def for_symmetry(energy: Energy) -> list[Plan]:
 
 def for_congruence(energy: Energy) -> list[Plan]:
     """If the sides may be copies of each other, the pairing that would show it."""
-    (n, m), sides = energy.shape, (energy.x, energy.y)
-    rows, columns = (side.eccentricity.argsort() for side in sides)
-    if n != m or not _alike(energy.x.eccentricity[rows], energy.y.eccentricity[columns]):
+    first, second = energy.x.profile, energy.y.profile
+    if len(first) != len(second) or np.abs(first - second).max() > 100 * _TIE * _extent(first):
         return []
-    return [SparsePlan(energy.shape, rows, columns, energy.x.weights[rows])]
-
-
-def _alike(first: Floats, second: Floats) -> bool:
-    return bool(np.abs(first - second).max() <= 100 * _TIE * np.abs(first).max())
+    return [by_eccentricity(energy)]
 
 
 def _has_ties(side: Space) -> bool:
     """Even a single mirror leaves most points with a twin."""
-    levels = np.sort(side.eccentricity[side.weights > 0])
-    ties = np.count_nonzero(levels[1:] - levels[:-1] <= _TIE * max(-levels[0], levels[-1]))
-    return 4 * ties >= len(levels)
+    levels = side.profile
+    ties = np.count_nonzero(levels[1:] - levels[:-1] <= _TIE * _extent(levels))
+    return bool(4 * ties >= len(levels))
+
+
+def _extent(rising: Floats) -> float:
+    return float(max(-rising[0], rising[-1]))
 
 
 def _anchored(energy: Energy) -> SparsePlan:
@@ -82,7 +91,9 @@ def _anchored(energy: Energy) -> SparsePlan:
     levels = [side.eccentricity / side.weights.sum() for side in (x, y)]
     misfit = (levels[0][sources, None] - levels[1][targets]) ** 2
     tie = 1e-5 * _TIE * max(x.squares.max(), y.squares.max())
-    rows, columns, unlike_rounds = [], [], 0
+    rows: list[int] = []
+    columns: list[int] = []
+    unlike_rounds = 0
     while misfit.size and unlike_rounds < _ROUNDS_IF_UNLIKE:
         least = misfit.min(axis=1)
         unlike_rounds += least.max() > tie * (1 + len(rows))
@@ -101,7 +112,7 @@ def _anchored(energy: Energy) -> SparsePlan:
 
 
 def _unit_axes(energy: Energy, most: int) -> list[Floats]:
-    scaled = []
+    scaled: list[Floats] = []
     for side in (energy.x, energy.y):
         axes = side.axes(most)
         spreads = np.sqrt(side.weights @ axes**2 / side.weights.sum())
