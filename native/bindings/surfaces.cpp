@@ -1,70 +1,101 @@
-#include <algorithm>
-
 #include "bindings/bindings.hpp"
-#include "clouds/box_tree.hpp"
-#include "clouds/smooth_field.hpp"
+#include "clouds/bending.hpp"
 #include "kernels/field.hpp"
 
 namespace monge::bindings {
 namespace {
 
-void check_columns(const Input<float, 2>& points) {
-  if (points.shape(1) != BoxTree::kDim) throw nb::value_error("points have the wrong shape");
+void require(bool holds) {
+  if (!holds) throw nb::value_error("an array has the wrong shape");
 }
 
-View triples(const Input<double, 2>& array, std::size_t count) {
-  if (array.shape(0) != count || array.shape(1) != 3) {
-    throw nb::value_error("an array has the wrong shape");
+std::vector<Point3> triples(const Input<double, 2>& array) {
+  require(array.shape(1) == 3);
+  std::vector<Point3> rows(array.shape(0));
+  for (std::size_t i = 0; i < rows.size(); ++i) rows[i] = {array(i, 0), array(i, 1), array(i, 2)};
+  return rows;
+}
+
+// At least one row, each of a place and a normal.
+std::vector<SurfacePoint> surface_points(const Input<double, 2>& array) {
+  require(array.shape(0) > 0 && array.shape(1) == 6);
+  std::vector<SurfacePoint> points(array.shape(0));
+  for (std::size_t i = 0; i < points.size(); ++i) {
+    points[i] = {{array(i, 0), array(i, 1), array(i, 2)}, {array(i, 3), array(i, 4), array(i, 5)}};
   }
-  return {array.data(), array.size()};
+  return points;
 }
 
-void make_tree(BoxTree* tree, Input<float, 2> points) {
-  check_columns(points);
-  if (!points.size()) throw nb::value_error("there are no points");
+nb::object to_rows(const std::vector<SurfacePoint>& points) {
+  Vector values;
+  for (const auto& [place, normal] : points) {
+    values.insert(values.end(), place.begin(), place.end());
+    values.insert(values.end(), normal.begin(), normal.end());
+  }
+  return to_numpy(std::move(values), {points.size(), 6});
+}
+
+// The first points and functions of the three tables: the values, and the two slopes.
+BendingTemplate template_of(const Input<float, 3>& tables, std::size_t n_points,
+                            std::size_t n_functions) {
+  const std::size_t stride = tables.shape(2);
+  require(tables.shape(0) == 3 && n_points > 0 && n_points <= tables.shape(1));
+  require(n_functions > 0 && n_functions <= stride && n_functions % kFieldPadding == 0);
+  const auto table = [&](int k) { return Basis{&tables(k, 0, 0), n_points, n_functions, stride}; };
+  return {table(0), table(1), table(2), {}, {}, 3};
+}
+
+void make_index(SurfaceIndex* index, Input<double, 2> rows, double weight, bool oriented) {
+  std::vector<SurfacePoint> points = surface_points(rows);
   const nb::gil_scoped_release released;
-  new (tree) BoxTree({points.data(), points.size()});
+  new (index) SurfaceIndex(std::move(points), weight, oriented);
 }
 
-nb::object nearest(const BoxTree& tree, Input<float, 2> queries) {
-  check_columns(queries);
-  std::vector<std::int64_t> rows(queries.shape(0));
+nb::object nearest(const SurfaceIndex& index, Input<double, 2> queries) {
+  std::vector<SurfacePoint> points = surface_points(queries);
   {
     const nb::gil_scoped_release released;
-    for (std::size_t i = 0; i < rows.size(); ++i) rows[i] = tree.nearest(&queries(i, 0));
+    for (SurfacePoint& point : points) point = index.nearest(point).point;
   }
-  return to_numpy(std::move(rows));
+  return to_rows(points);
 }
 
-nb::object relax(Input<float, 2> basis, Input<std::int64_t, 1> points, Input<double, 2> offsets,
-                 Input<double, 2> normals, Input<double, 1> weights, double sliding,
-                 Input<double, 1> penalties, Input<double, 2> strain, int steps) {
-  const std::size_t count = points.size(), width = penalties.size();
-  const Basis used{basis.data(), basis.shape(0), width, basis.shape(1)};
-  const Matches matches{{points.data(), count},
-                        triples(offsets, count),
-                        triples(normals, count),
-                        view_of(weights, int(count)),
-                        sliding};
-  if (width > used.stride || width % kFieldPadding) {
-    throw nb::value_error("the number of functions does not suit the basis");
-  }
-  const auto is_outside = [&](std::int64_t point) { return std::size_t(point) >= used.n_points; };
-  if (std::ranges::any_of(matches.points, is_outside)) {
-    throw nb::value_error("an index lies outside the points");
-  }
-  const View strains = triples(strain, width);
-  Vector change = interruptibly(1, [&](const Context&) {
-    return relax_field(used, matches, {penalties.data(), width}, strains, steps);
+nb::object bent_template(Input<float, 3> tables, Input<double, 2> coefficients) {
+  const BendingTemplate shape = template_of(tables, tables.shape(1), coefficients.shape(0));
+  const std::vector<Point3> rows = triples(coefficients);
+  return to_rows(interruptibly(1, [&](const Context&) { return bent(shape, rows); }));
+}
+
+nb::tuple bend_template(Input<float, 3> tables, Input<double, 1> prices, Input<double, 2> rest,
+                        int dim, Input<double, 2> start, Input<double, 2> target,
+                        Input<double, 2> probes, Input<double, 1> stiffnesses, double normal_weight,
+                        bool oriented, Input<double, 1> forward, double backward, bool slides) {
+  std::vector<Point3> coefficients = triples(start), linear = triples(rest);
+  require(linear.size() == 3 && (dim == 2 || dim == 3));
+  BendingTemplate shape = template_of(tables, forward.size(), coefficients.size());
+  shape.prices = view_of(prices, int(coefficients.size()));
+  shape.rest = {linear[0], linear[1], linear[2]};
+  shape.dim = dim;
+  const BendingRounds rounds{{stiffnesses.data(), stiffnesses.size()}, normal_weight, oriented,
+                             {forward.data(), forward.size()},         backward,      slides};
+  std::vector<SurfacePoint> targets = surface_points(target), probed = surface_points(probes);
+  const BendingCosts costs = interruptibly(1, [&](const Context& context) {
+    return bend(shape, std::move(targets), probed, rounds, coefficients, context);
   });
-  return to_numpy(std::move(change), {width, 3});
+  Vector values;
+  for (const Point3& row : coefficients) values.insert(values.end(), row.begin(), row.end());
+  return nb::make_tuple(to_numpy(std::move(values), {coefficients.size(), 3}), costs.misfit,
+                        costs.strain);
 }
 
 }  // namespace
 
 void bind_surfaces(nb::module_& module) {
-  nb::class_<BoxTree>(module, "BoxTree").def("__init__", make_tree).def("nearest", nearest);
-  module.def("relax_field", relax);
+  nb::class_<SurfaceIndex>(module, "SurfaceIndex")
+      .def("__init__", make_index)
+      .def("nearest", nearest);
+  module.def("bent_template", bent_template);
+  module.def("bend_template", bend_template);
 }
 
 }  // namespace monge::bindings

@@ -65,10 +65,7 @@ Matrix3 planar_rotation(const Matrix3& m) {
   return {{{cos, -sin, 0}, {sin, cos, 0}, {0, 0, 1}}};
 }
 
-double determinant(const Matrix3& m) {
-  const auto& [a, b, c] = m;
-  return dot(a, {b[1] * c[2] - b[2] * c[1], b[2] * c[0] - b[0] * c[2], b[0] * c[1] - b[1] * c[0]});
-}
+double determinant(const Matrix3& m) { return dot(m[0], cross(m[1], m[2])); }
 
 }  // namespace
 

@@ -12,6 +12,10 @@ inline double dot(const Point3& a, const Point3& b) {
   return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
 }
 
+inline Point3 cross(const Point3& a, const Point3& b) {
+  return {a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]};
+}
+
 inline Point3 times(const Matrix3& m, const Point3& p) {
   return {dot(m[0], p), dot(m[1], p), dot(m[2], p)};
 }

@@ -21,15 +21,13 @@ struct Springs {
   std::array<double, 3> diagonal{};
 };
 
-Springs springs_of(const Matches& matches, std::size_t n_points) {
+Springs springs_of(std::span<const Match> matches, double sliding, std::size_t n_points) {
   Springs springs{std::vector<float>(9 * n_points), std::vector<float>(3 * n_points)};
-  for (std::size_t j = 0; j < matches.points.size(); ++j) {
-    const double *normal = &matches.normals[3 * j], *offset = &matches.offsets[3 * j];
+  for (const auto& [point, offset, normal, weight] : matches) {
     for (int a = 0; a < 3; ++a) {
-      const std::size_t row = 3 * matches.points[j] + a;
+      const std::size_t row = 3 * point + a;
       for (int b = 0; b < 3; ++b) {
-        const double entry =
-            matches.weights[j] * (normal[a] * normal[b] + (a == b ? matches.sliding : 0));
+        const double entry = weight * (normal[a] * normal[b] + (a == b ? sliding : 0));
         springs.stiffness[3 * row + b] += float(entry);
         springs.pulls[row] += float(entry * offset[b]);
         if (a == b) springs.diagonal[a] += entry;
@@ -41,16 +39,29 @@ Springs springs_of(const Matches& matches, std::size_t n_points) {
 
 }  // namespace
 
-Vector relax_field(const Basis& basis, const Matches& matches, View penalties, View strain,
-                   int steps) {
+std::vector<Point3> evaluate_field(const Basis& basis, std::span<const Point3> coefficients) {
+  const std::size_t width = basis.n_functions;
+  Coefficients single(3 * width), sums(3 * basis.n_points);
+  for (std::size_t i = 0; i < single.size(); ++i) {
+    single[i] = float(coefficients[i % width][i / width]);
+  }
+  field_kernels<float>().evaluate(basis.values, basis.n_points, width, basis.stride, single.data(),
+                                  sums.data());
+  std::vector<Point3> points(basis.n_points);
+  for (std::size_t i = 0; i < sums.size(); ++i) points[i / 3][i % 3] = sums[i];
+  return points;
+}
+
+std::vector<Point3> relax_field(const Basis& basis, std::span<const Match> matches, double sliding,
+                                View penalties, std::span<const Point3> strain, int steps) {
   const auto& kernels = field_kernels<float>();
   const std::size_t width = basis.n_functions, size = 3 * width;
-  const Springs springs = springs_of(matches, basis.n_points);
+  const Springs springs = springs_of(matches, sliding, basis.n_points);
   Coefficients change(size), residual(size), scaled(size), direction(size), image(size);
   kernels.project(basis.values, basis.n_points, width, basis.stride, springs.pulls.data(),
                   residual.data());
   for (std::size_t i = 0; i < size; ++i) {
-    residual[i] -= float(penalties[i % width] * strain[3 * (i % width) + i / width]);
+    residual[i] -= float(penalties[i % width] * strain[i % width][i / width]);
   }
 
   double last = kInfinity;
@@ -73,7 +84,9 @@ Vector relax_field(const Basis& basis, const Matches& matches, View penalties, V
     }
     last = progress;
   }
-  return tabulate(size, [&](std::size_t i) { return change[i % 3 * width + i / 3]; });
+  std::vector<Point3> rows(width);
+  for (std::size_t i = 0; i < size; ++i) rows[i % width][i / width] = change[i];
+  return rows;
 }
 
 }  // namespace monge

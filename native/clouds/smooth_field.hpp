@@ -1,9 +1,10 @@
 // The smooth move of a template's points that lays them on the planes that they are matched to.
 #pragma once
 
-#include <cstdint>
 #include <span>
+#include <vector>
 
+#include "clouds/rotation.hpp"
 #include "support/arrays.hpp"
 
 namespace monge {
@@ -15,17 +16,20 @@ struct Basis {
   std::size_t n_points, n_functions, stride;
 };
 
-// Match j asks point `points[j]` to move by row j of `offsets`, or at least to the plane through
-// there with row j of `normals`. `sliding` is the price of missing within that plane.
-struct Matches {
-  std::span<const std::int64_t> points;
-  View offsets, normals, weights;
-  double sliding;
+// Asks a point to move by `offset`, or at least to the plane through there with this `normal`.
+struct Match {
+  std::size_t point;
+  Point3 offset, normal;
+  double weight;
 };
 
-// The change of the coefficients, three for each function, that minimises the matches' weighted
-// squared misses plus Σ_k penalties[k] ‖strain[k] + change[k]‖², after `steps` conjugate gradients.
-Vector relax_field(const Basis& basis, const Matches& matches, View penalties, View strain,
-                   int steps);
+// The sum of the functions at each point, with three coefficients for each function.
+std::vector<Point3> evaluate_field(const Basis& basis, std::span<const Point3> coefficients);
+
+// The change of the coefficients that minimises the matches' weighted squared misses, plus
+// Σ_k penalties[k] ‖strain[k] + change[k]‖², after `steps` conjugate gradients. A miss within a
+// match's plane counts `sliding` times.
+std::vector<Point3> relax_field(const Basis& basis, std::span<const Match> matches, double sliding,
+                                View penalties, std::span<const Point3> strain, int steps);
 
 }  // namespace monge

@@ -13,6 +13,9 @@ inline constexpr int kFieldPadding = 16;
 // used. Coefficients are three rows of `width`. Results are added to `sums`.
 template <class T>
 struct FieldKernels {
+  // B c, three numbers for each point.
+  void (*evaluate)(const T* basis, std::size_t n_points, std::size_t width, std::size_t stride,
+                   const T* coefficients, T* sums);
   // Bᵀ f, for three forces at each point.
   void (*project)(const T* basis, std::size_t n_points, std::size_t width, std::size_t stride,
                   const T* forces, T* sums);

@@ -93,22 +93,27 @@ def match_closest_points(
 ) -> tuple[_Array, _Array]: ...
 def procrustes(overlaps: _Array, like: _Array, /) -> _Array: ...
 
-class BoxTree:
-    def __init__(self, points: _Array, /) -> None: ...
+class SurfaceIndex:
+    def __init__(self, rows: _Array, weight: float, oriented: bool, /) -> None: ...
     def nearest(self, queries: _Array, /) -> _Array: ...
 
-def relax_field(
-    basis: _Array,
-    points: _Array,
-    offsets: _Array,
-    normals: _Array,
-    weights: _Array,
-    sliding: float,
-    penalties: _Array,
-    strain: _Array,
-    steps: int,
+def bent_template(tables: _Array, coefficients: _Array, /) -> _Array: ...
+def bend_template(
+    tables: _Array,
+    prices: _Array,
+    rest: _Array,
+    dim: int,
+    start: _Array,
+    target: _Array,
+    probes: _Array,
+    stiffnesses: _Array,
+    normal_weight: float,
+    oriented: bool,
+    forward: _Array,
+    backward: float,
+    slides: bool,
     /,
-) -> _Array: ...
+) -> tuple[_Array, float, float]: ...
 def optics_of_gaussians(
     means: _Array,
     covariances: _Array,

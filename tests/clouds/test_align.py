@@ -72,14 +72,24 @@ def test_cost_is_the_transport_cost_to_the_template(rng):
     assert align.poses(clouds)[0].cost == pytest.approx(costs[linear_sum_assignment(costs)].mean())
 
 
-def test_runner_up_exposes_a_symmetry(rng):
+def test_a_symmetric_shape_is_not_mirrored_and_has_no_close_runner_up(rng):
     half = arms(rng, 3, 24) + 1
-    lopsided, symmetric = (
-        Align().fit([shape]).poses([shape + 0.02 * rng.normal(size=shape.shape)])[0]
-        for shape in (half, np.vstack([half, half * [-1, 1, 1]]))
-    )
-    assert lopsided.runner_up_cost > 10 * lopsided.cost
-    assert symmetric.runner_up_cost == pytest.approx(symmetric.cost)
+    for shape, is_symmetric in (half, False), (np.vstack([half, half * [-1, 1, 1]]), True):
+        align = Align().fit([shape])
+        (pose,) = align.poses([shape * [1, -1, 1] + 0.02 * rng.normal(size=shape.shape)])
+        assert align.symmetric_ == is_symmetric
+        assert pose.mirrored != is_symmetric
+        assert pose.runner_up_cost > 10 * pose.cost
+
+
+def test_a_second_pose_counts_unless_it_looks_the_same(rng):
+    half = arms(rng, 3, 24) + 1
+    both = np.vstack([half, half * [-1, -1, 1]])
+    same, different = Align().fit([both]).poses([both, np.vstack([both, half[:12] + 0.1])])
+    assert same.runner_up_cost == np.inf
+    assert different.runner_up_cost == pytest.approx(different.cost, rel=0.01)
+    turn = different.rotation.T @ different.runner_up_rotation
+    assert np.trace(turn) == pytest.approx(-1, abs=0.01)  # half a turn
 
 
 def test_weights_decide_the_pose_of_a_symmetric_lattice():

@@ -60,7 +60,7 @@ def trace(page, plot, field, index=0):
 
 def test_scans_turn_and_the_sliders_move_them(report, tmp_path):
     write_scans(tmp_path / "study")
-    with report() as page:
+    with report("--view", "lot") as page:
         assert page.inner_text(".tiles .main b") == "100.0%"
         assert trace(page, "prediction-chart", "z").tolist() == [[1, 0], [0, 1]]
         assert trace(page, "between-scene", "type") == "mesh3d"

@@ -29,6 +29,7 @@ from monge.analysis.views import VIEWS
 from monge.analysis.views._describe import describe_study
 from monge.analysis.views._lot import LotSettings
 from monge.analysis.views._view import Described
+from monge.analysis.views._warp import WarpView
 from monge.io.output._cache import Cache
 from monge.io.output._destination import scratch_folder
 from monge.study._design import Design, find_design
@@ -94,6 +95,8 @@ def run_analysis(source: Any, request: Request, out: Path | None = None) -> Resu
 def _analyze(study: Study, request: Request, workers: Workers, cache: Cache) -> Results:
     design, seed = find_design(study.labels), study.reading.seed
     scoring = fill(request.scoring, study.reading.preset)
+    if request.scoring.view is None and WarpView.leads(study):
+        scoring = replace(scoring, view="warp")
     headline = str(scoring.view)
     settings = _chosen_views(study, request.views, headline)
     request.clustering.check(len(study.entries))

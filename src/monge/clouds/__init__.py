@@ -12,6 +12,8 @@ from monge.clouds._populations.estimator import PopulationEmbedding
 from monge.clouds._pose import Pose
 from monge.clouds._rescale import Arcsinh, Normalize
 from monge.clouds._subsample import Subsample
+from monge.clouds._warp.estimator import TemplateWarp
+from monge.clouds._warp.result import Warp
 
 __all__ = [
     "Align",
@@ -24,6 +26,8 @@ __all__ = [
     "Pose",
     "SlicedEmbedding",
     "Subsample",
+    "TemplateWarp",
+    "Warp",
     "pairwise_gromov_wasserstein",
     "pairwise_wasserstein",
 ]

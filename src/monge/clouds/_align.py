@@ -5,16 +5,15 @@ from __future__ import annotations
 from functools import partial
 from typing import Any, Self
 
-import numpy as np
-
 from monge._base.checks import as_count, as_flag, as_generator
-from monge._base.saving import saved
+from monge._base.saving import added, saved
 from monge.clouds._collection import CloudList, CloudTransformer, at_most
 from monge.clouds._geometry import mean
 from monge.clouds._parallel import map_parallel
 from monge.clouds._pose import Pose
 from monge.clouds._rotations import best_rotations
 from monge.clouds._sketch import Sketch
+from monge.clouds._symmetry import are_own_mirror_images, chosen_pose
 from monge.clouds._template import make_template
 from monge.transport import Cloud
 
@@ -24,7 +23,7 @@ _FEWEST_POINTS = 4
 _TEMPLATE_CLOUDS = 20
 
 
-@saved("clouds.Align", "template_")
+@saved("clouds.Align", "template_ symmetric_", upgrades=[added(symmetric_=False)])
 class Align(CloudTransformer):
     """Centre each cloud and turn it to match a template, in two or three dimensions.
 
@@ -35,7 +34,8 @@ class Align(CloudTransformer):
     Parameters
     ----------
     mirrors : bool
-        Also try mirror images, so that left and right specimens match.
+        Also try mirror images, so that left and right specimens match. Shapes that are their own
+        mirror images, such as skulls, are never mirrored.
     n_points : int
         Points in the template, and in the sketch of each cloud that is matched to it.
     n_jobs : int, optional
@@ -47,6 +47,8 @@ class Align(CloudTransformer):
     ----------
     template_ : Cloud
         Centred and of unit size, and posed like the most typical of the clouds.
+    symmetric_ : bool
+        Whether most of the clouds are their own mirror images.
     """
 
     _fitted_attribute = "template_"
@@ -72,7 +74,10 @@ class Align(CloudTransformer):
         clouds = self._fit_clouds(X)
         if self.dim_ not in (2, 3):
             raise ValueError(f"X must have 2 or 3 coordinates to be aligned, not {self.dim_}")
-        sketches = [Sketch.of(cloud, n_points) for cloud in at_most(_TEMPLATE_CLOUDS, clouds, rng)]
+        chosen = at_most(_TEMPLATE_CLOUDS, clouds, rng)
+        self.symmetric_ = are_own_mirror_images(chosen)
+        mirrors = mirrors and not self.symmetric_
+        sketches = [Sketch.of(cloud, n_points) for cloud in chosen]
         self.template_ = make_template(sketches, mirrors=mirrors, n_jobs=self.n_jobs)
         return self
 
@@ -85,11 +90,11 @@ class Align(CloudTransformer):
         """The motion that `transform` gives each cloud, and how sure it is."""
         clouds = self._matching_clouds(X)
         template = Sketch.around(self.template_)
-        find = partial(_find_pose, template=template, n_points=self.n_points, mirrors=self.mirrors)
+        mirrors = self.mirrors and not self.symmetric_
+        find = partial(_find_pose, template=template, n_points=self.n_points, mirrors=mirrors)
         return map_parallel(find, clouds, n_jobs=self.n_jobs, description="Aligning")
 
 
 def _find_pose(cloud: Cloud, template: Sketch, n_points: int, mirrors: bool) -> Pose:
     rotations, costs = best_rotations(Sketch.of(cloud, n_points), template, mirrors=mirrors)
-    runner_up_cost = float(costs[1]) if len(costs) > 1 else np.inf
-    return Pose(rotations[0], -rotations[0] @ mean(cloud), float(costs[0]), runner_up_cost)
+    return chosen_pose(cloud, rotations, costs, -rotations[0] @ mean(cloud))

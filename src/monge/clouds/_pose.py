@@ -28,14 +28,17 @@ class Pose:
         size. A high cost marks an unusual shape.
     runner_up_cost : float
         The cost of the best clearly different pose that was found: one of the other hand, or over
-        30° away. Close to `cost`, it marks a symmetric shape or a doubtful pose. Infinite if every
-        start led to the same pose.
+        30° away. Close to `cost`, it marks a doubtful pose. Infinite if every start led
+        to the same pose, or if the shape's symmetry makes the two the same.
+    runner_up_rotation : orthogonal array of shape (d, d), or None
+        The rotation of that second pose.
     """
 
     rotation: Floats
     translation: Floats
     cost: float
     runner_up_cost: float
+    runner_up_rotation: Floats | None = None
 
     @property
     def mirrored(self) -> bool:

@@ -45,15 +45,19 @@ def promising_rotations(sketch: Sketch, template: Sketch, *, mirrors: bool) -> C
         rotations, costs = _core.match_closest_points(
             outline.points, target.points, outline.weights, target.weights, rotations, steps
         )
-        kept = _best_distinct(rotations, costs, count)
+        kept = best_distinct(rotations, costs, count)
         rotations, costs = rotations[kept], costs[kept]
     return Candidates(rotations, costs)
 
 
 def best_rotations(sketch: Sketch, template: Sketch, *, mirrors: bool) -> Candidates:
     """The best pose by transport cost, and its runner-up."""
-    cloud, target = sketch.shape, template.shape
     rotations, _ = promising_rotations(sketch, template, mirrors=mirrors)
+    return refined_rotations(sketch.shape, template.shape, rotations)
+
+
+def refined_rotations(cloud: Cloud, target: Cloud, rotations: Floats) -> Candidates:
+    """Alternate transport and turning from each of the rotations, and keep the best two."""
     squared_norms = sum(c.weights @ np.square(c.points).sum(axis=1) for c in (cloud, target))
     previous: list[Solution] | None = None
     for _ in range(_MOST_STEPS):
@@ -65,7 +69,7 @@ def best_rotations(sketch: Sketch, template: Sketch, *, mirrors: bool) -> Candid
         overlaps = target.points.T @ np.array([plan.apply(cloud.points) for plan in solutions])
         rotations = _core.procrustes(overlaps, rotations)
         costs = squared_norms - 2 * (rotations * overlaps).sum(axis=(1, 2))
-        kept = _best_distinct(rotations, costs, 2)
+        kept = best_distinct(rotations, costs, 2)
         rotations, costs, previous = rotations[kept], costs[kept], [solutions[k] for k in kept]
         gains = [plan.cost for plan in previous] - costs
         if (gains <= _SETTLED * costs + 1e-12).all():
@@ -94,7 +98,7 @@ def _axis_matchings(dim: int) -> Floats:
     return np.array([np.multiply(order, sign) for order, sign in product(orders, signs)])
 
 
-def _best_distinct(rotations: Floats, costs: Floats, count: int) -> list[int]:
+def best_distinct(rotations: Floats, costs: Floats, count: int) -> list[int]:
     """Indices of the cheapest `count` rotations that differ clearly from one another."""
     flat = rotations.reshape(len(rotations), -1)
     alike = 2 * (rotations.shape[-1] - flat @ flat.T) < _CLEARLY_DIFFERENT**2

@@ -24,9 +24,9 @@ class Sketch(NamedTuple):
     outlines: tuple[Cloud, ...]
 
     @classmethod
-    def of(cls, cloud: Cloud, n_points: int) -> Sketch:
+    def of(cls, cloud: Cloud, n_points: int, *, outermost: bool = True) -> Sketch:
         cloud = support(cloud)
-        sites = cloud.points[farthest_points(cloud, n_points)]
+        sites = cloud.points[farthest_points(cloud, n_points, outermost=outermost)]
         return cls.around(standardized(_gathered(cloud, sites)))
 
     @classmethod

@@ -77,12 +77,16 @@ def random_sample(cloud: Cloud, n_points: int, rng: np.random.Generator) -> Clou
     return subset(cloud, kept, np.maximum(cloud.weights[kept], threshold))
 
 
-def farthest_points(cloud: Cloud, n_points: int) -> NDArray[np.intp]:
-    """Indices of up to `n_points` distinct points, each the farthest from those before it."""
+def farthest_points(cloud: Cloud, n_points: int, *, outermost: bool = True) -> NDArray[np.intp]:
+    """Indices of up to `n_points` distinct points, each the farthest from those before it.
+
+    The first is the farthest from the mean, or else the nearest, which gives another sample.
+    """
     points = cloud.points - mean(cloud)
     # The search skips distant slices of the cloud, which are thinnest across its longest side.
     longest = int(np.ptp(points, axis=0).argmax())
     order = np.argsort(points[:, longest], kind="stable")
     points = points[order]
-    first = int(np.einsum("ij,ij->i", points, points).argmax())
+    squared = np.einsum("ij,ij->i", points, points)
+    first = int(squared.argmax() if outermost else squared.argmin())
     return order[_core.farthest_points(points, longest, first, n_points)]

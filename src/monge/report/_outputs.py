@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +13,12 @@ from monge._base.checks import Floats
 from monge.analysis._run import Results
 from monge.io import save_model, write_cloud
 from monge.io.output._images import invert_image
-from monge.io.output._write import safe_filename, write_json, write_table, write_text, write_tps
+from monge.io.output._write import write_json, write_table, write_text, write_tps
+from monge.report._generated import named_shapes
 from monge.report._page import render_report
 from monge.report._sections import sections_of
 from monge.transport import Cloud
 
-_MODE_DEVIATIONS = 2
-_N_MODES_WRITTEN = 3
 _SUFFIXES = {"mesh": ".ply", "points": ".xyz", "fcs": ".fcs", "image": ".png", "array": ".npy"}
 _MOST_EVENTS = 10_000
 
@@ -64,17 +63,11 @@ def _map(results: Results) -> pd.DataFrame:
     return _by_file(results.study.names, np.hstack(list(present.values())), columns)
 
 
-def _generated(results: Results) -> Iterator[tuple[str, Floats]]:
+def _generated(results: Results) -> Iterable[tuple[str, Floats]]:
+    if "warp" in results.views:  # which writes whole meshes under the same names
+        return ()
     shapes, names = results.shapes, results.partition.names
-    yield "mean", shapes.mean
-    # The number keeps apart names that differ only in what a file name cannot hold.
-    for number, (name, points) in enumerate(zip(names, shapes.barycenters, strict=True), 1):
-        yield f"barycenter_{number}_{safe_filename(name)}", points
-    first, second = shapes.farthest_pair
-    yield f"halfway_{first + 1}_{second + 1}", shapes.barycenters[[first, second]].mean(axis=0)
-    for number, mode in enumerate(shapes.modes[:_N_MODES_WRITTEN], 1):
-        yield f"mode_{number}_minus", shapes.mean - _MODE_DEVIATIONS * mode
-        yield f"mode_{number}_plus", shapes.mean + _MODE_DEVIATIONS * mode
+    return named_shapes(names, shapes.mean, shapes.barycenters, shapes.farthest_pair, shapes.modes)
 
 
 def _write_generated(results: Results, points: Floats, folder: Path, stem: str) -> None:

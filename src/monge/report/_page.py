@@ -20,7 +20,7 @@ from monge.study._specimens import marker_names
 from monge.study._study import Study
 
 _MOST_DRAWN, _MOST_ODD_DRAWN, _MOST_MEMBERS = 2000, 100, 40
-_SCRIPTS = ("common.js", "charts.js", "pictures.js")
+_SCRIPTS = ("common.js", "charts.js", "pictures.js", "surfaces.js")
 
 
 def render_report(results: Results, summary: dict[str, Any], spell: Callable[[str], str]) -> str:

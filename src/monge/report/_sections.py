@@ -9,6 +9,9 @@ from typing import Any
 
 from monge.analysis._run import Results
 from monge.report import _populations
+from monge.report._warp_files import write_warp_files
+from monge.report._warp_page import warp_data
+from monge.report._warp_summary import warp_sentences, warp_summary
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +43,17 @@ SECTIONS: dict[str, Section] = {
         summary=_populations.summary,
         sentences=_populations.sentences,
         write=_populations.write,
+        replaces_shapes=True,
+    ),
+    "warp": Section(
+        title="Shapes",
+        template="warp.html",
+        script="warp.js",
+        draw="drawWarp",
+        data=warp_data,
+        summary=warp_summary,
+        sentences=warp_sentences,
+        write=write_warp_files,
         replaces_shapes=True,
     ),
 }

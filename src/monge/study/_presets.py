@@ -26,6 +26,9 @@ PRESETS: dict[str, dict[str, Any]] = {
     | dict.fromkeys(("center", "scale", "align"), True),
     "cytometry": _CELLS,
     "expression": _CELLS,
+    "outline": _AS_STORED
+    | {"points": 200, "sampling": "outline"}
+    | dict.fromkeys(("center", "scale", "align"), True),
     "image": _AS_STORED | {"center": True, "scale": True},
     "none": _AS_STORED,
 }

@@ -12,6 +12,7 @@ import numpy as np
 from monge._base.saving import saved
 from monge.clouds import Subsample
 from monge.clouds._geometry import variance
+from monge.clouds._outline import even_outline
 from monge.io import FileFormatError
 from monge.io._errors import fault
 from monge.io.clouds._formats import Source, read_source
@@ -145,9 +146,9 @@ class Reader:
         columns, kept = self.chosen_columns(source)
         # A random draw ignores the coordinates, so it can spare a copy of the whole file.
         if self.sampling == "random":
-            cloud = _select(self._sample(cloud), columns, kept)
+            cloud = _select(self.sample(cloud), columns, kept)
         else:
-            cloud = self._sample(_select(cloud, columns, kept))
+            cloud = self.sample(_select(cloud, columns, kept))
         with np.errstate(over="ignore", invalid="ignore"):
             if not variance(cloud) < 1e200:
                 raise ValueError("its coordinates are too large to compute with")
@@ -169,9 +170,11 @@ class Reader:
             float(np.nanmax([0, *(source.ranges[i] for i in columns if source.ranges)])),
         )
 
-    def _sample(self, cloud: Cloud) -> Cloud:
+    def sample(self, cloud: Cloud) -> Cloud:
         if self.points is None:
             return cloud
+        if self.sampling == "outline":
+            return even_outline(cloud, self.points)
         sample = Subsample(self.points, method=self.sampling, random_state=self.seed)
         return sample.fit_transform([cloud])[0]
 

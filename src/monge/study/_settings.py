@@ -81,7 +81,7 @@ class Reading:
     def __post_init__(self) -> None:
         check_range(self, "points", 1, 100_000)
         check_range(self, "seed", 0, 2**32 - 1)
-        check_optional_choice(self, "sampling", ("random", "farthest"))
+        check_optional_choice(self, "sampling", ("random", "farthest", "outline"))
         check_optional_choice(self, "decimal", (".", ","))
         check_optional_choice(self, "preset", tuple(PRESETS))
 

@@ -1,8 +1,6 @@
 import numpy as np
-import pytest
-import trimesh
 
-from monge.analysis.findings._surface import coarsen, fit_surface
+from monge.analysis.findings._surface import fit_surface
 from tests.analysis.synthetic import hill
 
 
@@ -19,10 +17,3 @@ def test_a_flat_mesh_gets_no_surface():
     mesh = hill(0.5, np.random.default_rng(0))
     flat = mesh.points * [1, 1, 0]
     assert fit_surface("flat", flat, mesh.faces, flat[::5]) is None
-
-
-def test_a_coarsened_sphere_keeps_its_area():
-    sphere = trimesh.creation.icosphere(5)
-    vertices, faces = coarsen(sphere.vertices, sphere.faces, 1000)
-    assert 400 < len(vertices) <= 1000
-    assert trimesh.Trimesh(vertices, faces).area == pytest.approx(4 * np.pi, rel=0.05)

@@ -7,8 +7,10 @@ from typing import Any
 
 from monge.analysis._evidence import Evidence
 from monge.analysis.findings._populations.results import find_populations
+from monge.analysis.findings._warp import find_in_warps
 
 # A view's own findings, made whenever the study has that view. They are data, and may warn.
 FINDERS: dict[str, Callable[[Evidence], Any]] = {
     "populations": find_populations,
+    "warp": find_in_warps,
 }

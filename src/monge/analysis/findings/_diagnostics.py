@@ -80,6 +80,8 @@ def diagnose(evidence: Evidence) -> Diagnostics:
     sizes, margins = np.array([one.size for one in placements]), None
     if poses := [one.pose for one in placements if one.pose is not None]:
         costs = np.array([(pose.cost, pose.runner_up_cost) for pose in poses])
+        if "warp" in evidence.views:  # which looks closer, and whose poses the report shows
+            costs = evidence.views["warp"].records["costs"]
         margins = costs[:, 1] / costs[:, 0].clip(min=1e-12) - 1
     diagnostics = Diagnostics(
         embedded.lost_spread / np.where(embedded.variance > 0, embedded.variance, 1),
@@ -113,8 +115,8 @@ def _warn(study: Study, diagnostics: Diagnostics) -> None:
     if len(doubtful := diagnostics.doubtful_poses):
         found.append(
             "A second pose fits nearly as well as the chosen one for"
-            f" {listed((names[row] for row in doubtful), 5)}. That is harmless for symmetric"
-            " shapes; otherwise check those poses, or give `align=False` if all files share one."
+            f" {listed((names[row] for row in doubtful), 5)}. Check those poses, or give"
+            " `align=False` if all files share one."
         )
     if (lost := np.median(diagnostics.lost_share)) > _MOST_LOST_SPREAD:
         found.append(

@@ -10,6 +10,7 @@ from scipy.spatial import KDTree
 
 from monge._base.checks import Floats, Integers
 from monge.analysis._evidence import Evidence
+from monge.clouds._warp.mesh import coarsened
 
 _MOST_VERTICES = 6000
 _N_NEAR = 6
@@ -51,7 +52,7 @@ def typical_surface(evidence: Evidence, corresponding: Floats) -> Surface | None
     """The mesh of the cloud that lies nearest to all the others."""
     study, vectors = evidence.study, evidence.views["lot"].vectors
     meshes = [row for row, specimen in enumerate(study.specimens) if specimen.has_faces]
-    if not meshes or study.preparing.cofactor or study.dim != 3:
+    if not meshes or study.preparing.cofactor or study.dim != 3 or "warp" in evidence.views:
         return None
     row = meshes[np.square(vectors - vectors.mean(axis=0)).sum(axis=1)[meshes].argmin()]
     (specimen,) = evidence.specimens([row])
@@ -64,7 +65,7 @@ def fit_surface(name: str, vertices: Floats, faces: Integers, anchors: Floats) -
     spread = np.linalg.svd(anchors - anchors.mean(axis=0), compute_uv=False)
     if len(anchors) < 10 or spread[-1] < 1e-6 * spread[0]:
         return None
-    vertices, faces = coarsen(vertices, faces, _MOST_VERTICES)
+    vertices, faces = coarsened(vertices, faces, _MOST_VERTICES)
     unit = np.linalg.norm(spread) / np.sqrt(len(anchors))
     spline = RBFInterpolator(anchors / unit, np.eye(len(anchors)), smoothing=_SMOOTHING)
     gaps, near = KDTree(anchors).query(vertices, _N_NEAR + 1)
@@ -72,17 +73,3 @@ def fit_surface(name: str, vertices: Floats, faces: Integers, anchors: Floats) -
     weights = (1 - gaps[:, :-1] / gaps[:, -1:].clip(min=1e-9 * unit)) ** 2 + 1e-9
     weights /= weights.sum(axis=1, keepdims=True)
     return Surface(name, vertices, faces, anchors, spline(vertices / unit), near[:, :-1], weights)
-
-
-def coarsen(vertices: Floats, faces: Integers, most: int) -> tuple[Floats, Integers]:
-    """Merge the vertices in each cell of a grid fine enough to leave at most `most`."""
-    cells_across, cell = 128.0, np.arange(len(vertices))
-    placed = (vertices - vertices.min(axis=0)) / np.ptp(vertices, axis=0).max()
-    while cell.max() >= most:
-        index = np.ravel_multi_index(tuple((placed * cells_across).astype(int).T), (129,) * 3)
-        cell = np.unique(index, return_inverse=True)[1]
-        cells_across *= 0.8
-    merged = np.column_stack([np.bincount(cell, weights=axis) for axis in vertices.T])
-    faces = cell[faces]
-    whole = np.all(faces != np.roll(faces, 1, axis=1), axis=1)
-    return merged / np.bincount(cell)[:, None], np.unique(faces[whole], axis=0)

@@ -4,10 +4,12 @@ from monge.analysis.views._baselines import MomentView, SlicedView
 from monge.analysis.views._lot import LotView
 from monge.analysis.views._populations import PopulationView
 from monge.analysis.views._view import View
+from monge.analysis.views._warp import WarpView
 
 VIEWS: dict[str, type[View]] = {
     "lot": LotView,
     "sliced": SlicedView,
     "moments": MomentView,
     "populations": PopulationView,
+    "warp": WarpView,
 }

@@ -21,6 +21,7 @@ from monge.transport._cloud import Cloud, as_cloud
 
 _DIMENSIONS = {".ply": (3,), ".obj": (3,), ".off": (3,), ".xyz": (2, 3), ".png": (2,)}
 _SUFFIXES = (*_DIMENSIONS, ".csv", ".tsv", ".npy", ".fcs")
+_PLY_TYPES = {"float32": "float", "float64": "double", "uint8": "uchar"}
 
 
 def write_cloud(
@@ -55,7 +56,7 @@ def write_cloud(
         elif suffix == ".fcs":
             write_fcs(cloud, file)
         elif suffix == ".ply":
-            _write_ply(cloud, file)
+            write_ply(cloud, file)
         else:
             _write_lines(cloud, file, suffix)
 
@@ -107,17 +108,18 @@ def write_fcs(cloud: Cloud, file: BinaryIO, extra: Mapping[str, object] = {}) ->
     file.write(b"00000000")  # no checksum
 
 
-def _write_ply(cloud: Cloud, file: io.BufferedWriter) -> None:
+def write_ply(cloud: Cloud, file: io.BufferedWriter, **properties: np.ndarray) -> None:
     """In the cloud's own precision: trimesh would round to float32."""
-    kind = "float" if cloud.points.dtype == np.float32 else "double"
+    columns = dict(zip("xyz", cloud.points.T, strict=True)) | properties
+    layout = [(name, values.dtype.newbyteorder("<")) for name, values in columns.items()]
     header = ["ply", "format binary_little_endian 1.0", f"element vertex {len(cloud)}"]
-    header += [f"property {kind} {axis}" for axis in "xyz"]
+    header += [f"property {_PLY_TYPES[kind.name]} {name}" for name, kind in layout]
     faces = np.empty(0 if cloud.faces is None else len(cloud.faces), "u1, (3,)<i4")
     if len(faces):
         header += [f"element face {len(faces)}", "property list uchar int vertex_indices"]
         faces["f0"], faces["f1"] = 3, cloud.faces
     file.write("\n".join([*header, "end_header\n"]).encode())
-    file.write(cloud.points.astype(cloud.points.dtype.newbyteorder("<")).tobytes())
+    file.write(np.rec.fromarrays(list(columns.values()), dtype=layout).tobytes())
     file.write(faces.tobytes())
 
 

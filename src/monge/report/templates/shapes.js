@@ -205,7 +205,7 @@ function drawSeparation() {
   const offersAll = view !== "channels" && setNames.length > 2;
   const from = offersAll ? fillSelect("separation-from", ["all at once", ...setNames]) : fillSelect("separation-from", setNames, shapes.pair[0]);
   const to = fillSelect("separation-to", setNames, shapes.pair[1]);
-  const colorbar = { title: { text: "Distance" }, ...BAR, len: 0.7, x: 0.9, tickformat: summary.choices.scale ? ".0%" : "" };
+  const colorbar = { title: { text: "Distance" }, ...BAR, len: 0.7, x: 0.9, tickformat: summary.choices.scale ? ".2~p" : "" };
   return follow([from, to, showPoints], () => {
     const [first, second] = [from.selectedIndex - offersAll, to.selectedIndex].map((code) => shapes.points.barycenters[code]);
     byId("separation-other").hidden = !first;

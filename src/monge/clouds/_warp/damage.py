@@ -1,0 +1,49 @@
+"""Find the part of the template that a broken specimen lacks.
+
+Matched both ways, the template would shrink onto the stump. So here the matching is partial: all of
+the specimen must find a place, but not all of the template. What then sticks out is missing.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from monge import _core
+from monge._base.checks import Flags
+from monge.clouds._warp.bending import COARSE, Bend, bend
+from monge.clouds._warp.surface import Surface
+from monge.clouds._warp.template import Template
+from monge.clouds._warp.vectors import lengths
+
+_ONE_SIDED = COARSE._replace(forward=0, stiffnesses=(1e-1, 5e-2, 2e-2, 8e-3, 4e-3, 2e-3))
+# In radii. The less a specimen is like the template, the longer the gaps that are only its shape.
+_LEAST_GAP, _GAP_A_STRAIN = 0.07, 0.55
+# Between samples at random there are gaps too, up to this many times their mean spacing.
+_GAP_A_SPACING = 1.3
+# Open scans are trimmed by eye, so a gap within this many radii of the rim shows no damage.
+_TRIMMED = 0.2
+_LEAST_SHARE = 0.005
+_EDGE_STEPS = 3
+
+
+class Damage(NamedTuple):
+    fit: Bend
+    missing: Flags
+
+
+def find_damage(template: Template, posed: Surface, spread: Surface) -> Damage | None:
+    fit = bend(template, Bend(template.spline.identity), spread, spread, _ONE_SIDED)
+    points, normals = template.bent(fit.coefficients[: _ONE_SIDED.functions])
+    some = posed.take(slice(3 * len(template)))
+    nearest = _core.SurfaceIndex(some.rows, 0, True).nearest(np.hstack([points, normals]))
+    gaps = lengths(nearest[:, :3] - points)
+    least = max(_LEAST_GAP, _GAP_A_SPACING * np.sqrt(posed.area / len(some.points)))
+    missing = gaps > least + _GAP_A_STRAIN * np.sqrt(fit.strain)
+    if np.mean(missing & (template.inland > _TRIMMED)) < _LEAST_SHARE:
+        return None
+    # The edge of the missing part is close to the break, and so has short gaps.
+    for _ in range(_EDGE_STEPS):
+        missing |= missing[template.neighbors].any(axis=1) & (gaps > 0.6 * least)
+    return Damage(fit, missing)

@@ -1,0 +1,107 @@
+"""The surface that is bent onto every specimen."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from monge import _core
+from monge._base.checks import Floats, Integers
+from monge._base.saving import saved
+from monge.clouds._sketch import Sketch
+from monge.clouds._warp.mesh import rim_of
+from monge.clouds._warp.spline import Spline
+from monge.clouds._warp.surface import Surface
+from monge.clouds._warp.vectors import directions
+from monge.transport import Cloud
+
+_SKETCH_POINTS = 128
+# The compiled kernels take functions in blocks of this many.
+_BLOCK = 16
+_POINTS_A_FUNCTION, _MOST_FUNCTIONS = 8, 384
+_NEIGHBORS = 8
+_SMALL_STEP = 1e-4
+
+
+@saved("clouds.Template", caches="tables sketch neighbors inland")
+@dataclass(frozen=True)
+class Template:
+    """`surface` has the points that are matched, and `shape` is the whole mesh or outline."""
+
+    surface: Surface
+    shape: Cloud
+    spline: Spline
+
+    @classmethod
+    def of(cls, surface: Surface, shape: Cloud) -> Template:
+        """For a surface whose points are spread."""
+        count = min(len(surface.points) // _POINTS_A_FUNCTION, _MOST_FUNCTIONS)
+        return cls(surface, shape, Spline.over(surface.points, max(count // _BLOCK, 1) * _BLOCK))
+
+    def __len__(self) -> int:
+        return len(self.surface.points)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the tables, which are large and quickly made again."""
+        return {"surface": self.surface, "shape": self.shape, "spline": self.spline}
+
+    @property
+    def dim(self) -> int:
+        return self.shape.dim
+
+    @cached_property
+    def tables(self) -> Floats:
+        """The functions at the points, and their slopes along two tangents."""
+        points, normals = self.surface.points, self.surface.normals
+        first = directions(np.cross(normals, np.eye(3)[np.abs(normals).argmin(axis=1)]))
+        values, tangents = self.spline.values(points), (first, np.cross(normals, first))
+        changes = [self.spline.values(points + _SMALL_STEP * t) - values for t in tangents]
+        return np.array([values, *(change / _SMALL_STEP for change in changes)], np.float32)
+
+    @property
+    def basis(self) -> Floats:
+        return self.tables[0]
+
+    @cached_property
+    def sketch(self) -> Sketch:
+        return sketch_of(self.surface, self.dim)
+
+    @cached_property
+    def neighbors(self) -> Integers:
+        """Each point and those around it."""
+        return KDTree(self.surface.points).query(self.surface.points, _NEIGHBORS)[1]
+
+    @cached_property
+    def inland(self) -> Floats:
+        """How far each point lies from the rim of an open surface; infinity if there is no rim."""
+        vertices, faces = self.shape.points, self.shape.faces
+        rim = np.empty((0, 3)) if faces is None else rim_of(vertices, faces)
+        return KDTree(rim).query(self.surface.points)[0]
+
+    def bent(self, coefficients: Floats) -> tuple[Floats, Floats]:
+        """The points and their normals."""
+        rows = _core.bent_template(self.tables, np.ascontiguousarray(coefficients))
+        return rows[:, :3].copy(), rows[:, 3:].copy()
+
+    def coefficients_for(self, points: Floats) -> Floats:
+        """The warp that brings the template's points nearest to these."""
+        moves = points - self.surface.points
+        return self.spline.identity + self.basis.T @ moves / len(self)
+
+    def shape_under(self, coefficients: Floats) -> Cloud:
+        whole = np.pad(self.shape.points, [(0, 0), (0, 3 - self.dim)])
+        moved = self.spline.move(whole, coefficients)[:, : self.dim]
+        return Cloud(moved, self.shape.weights, faces=self.shape.faces)
+
+    def moved(self, coefficients: Floats) -> Template:
+        points, normals = self.bent(coefficients)
+        surface = replace(self.surface, points=points, normals=normals)
+        return Template.of(surface, self.shape_under(coefficients))
+
+
+def sketch_of(spread: Surface, dim: int) -> Sketch:
+    return Sketch.of(Cloud(spread.points[:, :dim]), _SKETCH_POINTS)
