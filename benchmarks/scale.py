@@ -21,7 +21,8 @@ from distributed import LocalCluster
 from scipy.spatial.transform import Rotation
 
 from monge.analysis.views import VIEWS
-from monge.analysis.views._describe import describe_study, find_basis
+from monge.analysis.views._basis import find_basis
+from monge.analysis.views._describe import describe_study
 from monge.io import write_cloud
 from monge.io.output._cache import Cache
 from monge.study._presets import fill

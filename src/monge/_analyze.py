@@ -89,6 +89,9 @@ def analyze(
     representation: str | None = None,
     group: str | None = None,
     batch: str | None = None,
+    covariates: Sequence[str] = (),
+    correct_batch: bool = False,
+    controls: Sequence[str] = (),
     file_column: str | None = None,
     task: str | None = None,
     folder_labels: bool = True,
@@ -145,6 +148,13 @@ def analyze(
         A folder for the results. It also keeps finished work, which a later call takes up.
     sample : str, optional
         In a table of points, the column that says which cloud each row belongs to.
+    group : str, optional
+        A column, such as the donor, whose clouds are held out together.
+    covariates : list of str
+        Columns whose effect is taken out of the scores and the test. "size" is the clouds' own.
+    batch : str, optional
+        A column that the test allows for. `correct_batch=True` also corrects the clouds, from all
+        of a batch's or from those that `controls` names.
 
     Returns
     -------

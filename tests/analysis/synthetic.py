@@ -12,6 +12,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from monge import Cloud
+from monge.analysis.scoring._cross_validation import by_vectors, cross_validate, make_folds
 from monge.cli import main
 from monge.io import write_cloud
 from monge.study._design import Design
@@ -55,6 +56,10 @@ def analyze(folder, *arguments):
 def design_of(values, n_classes, groups, **more):
     classes = n_classes and [f"class {code}" for code in range(n_classes)]
     return Design("label", np.arange(len(values)), classes, values, groups, **more)
+
+
+def held_out(vectors, design):
+    return cross_validate(by_vectors(vectors, design), design, make_folds(design, None, 0))
 
 
 def read_csv(path):

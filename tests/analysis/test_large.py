@@ -9,19 +9,23 @@ from monge.analysis._geometry import cross_distances, squared_distances
 from monge.analysis.findings._structure import find_clusters
 from monge.analysis.scoring._learners import FittedLearner
 from monge.analysis.scoring._nystrom import fit_by_landmarks, outputs_of
-from tests.analysis.synthetic import monge, read_csv
+from tests.analysis.synthetic import design_of, monge, read_csv
 
 
-@pytest.mark.parametrize("target", [np.sin, lambda values: values])
-def test_with_every_cloud_a_landmark_the_learner_is_the_exact_one(target):
-    rng = np.random.default_rng(0)
+@pytest.mark.parametrize("kind", ["curved", "straight", "classes", "covariate"])
+def test_with_every_cloud_a_landmark_the_learner_is_the_exact_one(kind, rng):
     vectors, new = rng.normal(1000, 1, (2, 80, 3))
-    targets, rows = target(2 * vectors[:, :2]) + rng.normal(0, 0.1, (80, 2)), np.arange(80)
-    exact = FittedLearner.fit(squared_distances(vectors), targets, rows)
-    fitted, chosen = fit_by_landmarks(vectors, rows, targets, rows)
-    assert fitted.learner == exact.learner
+    values, rows = 2 * vectors[:, 0] - 2000 + rng.normal(0, 0.1, 80), np.arange(80)
+    design = design_of(np.sin(values) if kind == "curved" else values, None, rows)
+    if kind in ("classes", "covariate"):
+        age = {"age": rng.normal(values, 2)[:, None]} if kind == "covariate" else {}
+        design = design_of((values > 1).astype(int), 2, rows, covariates=age)
+    exact = FittedLearner.fit(squared_distances(vectors), design)
+    fitted, chosen = fit_by_landmarks(vectors, design)
+    assert (fitted.learner, fitted.norm) == (exact.learner, pytest.approx(exact.norm, rel=1e-3))
     expected = exact.outputs(cross_distances(new, vectors))
     np.testing.assert_allclose(outputs_of(fitted, vectors[chosen], new, rows), expected, atol=1e-4)
+    np.testing.assert_allclose(fitted.slopes, exact.slopes, atol=1e-4)
 
 
 def test_clouds_outside_the_sample_join_their_clusters():
@@ -33,6 +37,7 @@ def test_clouds_outside_the_sample_join_their_clusters():
     )
 
 
+@pytest.mark.slow
 def test_a_large_collection_end_to_end(tmp_path):
     rng = np.random.default_rng(0)
     samples = np.arange(2100).repeat(5)

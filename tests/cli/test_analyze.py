@@ -186,7 +186,9 @@ def test_odd_units_symmetric_shapes_and_copies_are_reported(study):
     summary = analyze(study).json
     assert list(summary["diagnostics"]["odd_sizes"]) == ["low/microns.xyz"]
     assert summary["diagnostics"]["doubtful_poses"] == []  # the poses of a box are all alike
-    assert warned(summary, "identical: 'low/copy.ply', 'low/low0.ply'. That inflates the score")
+    assert warned(summary, "identical: 'low/copy.ply', 'low/low0.ply'. None was held out")
+    folds = read_csv(study.parent / "out/predictions.csv").set_index("file")["fold"]
+    assert folds["low/copy.ply"] == folds["low/low0.ply"]
 
 
 def test_a_copy_that_is_held_out_with_its_original_does_no_harm(study):

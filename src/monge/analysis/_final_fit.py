@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 
 from monge._base.checks import Floats
-from monge.analysis._geometry import MOST_PAIRED_CLOUDS, sample_rows, squared_distances
-from monge.analysis._model import AnalysisModel, decisions, unusual_distance
+from monge.analysis._geometry import MOST_PAIRED_CLOUDS, squared_distances, unusual_distance
+from monge.analysis._model import AnalysisModel, decisions, probability_columns
 from monge.analysis.findings._structure import Clusters
 from monge.analysis.scoring._evaluation import Evaluation
 from monge.analysis.scoring._learners import FittedLearner
 from monge.analysis.scoring._nystrom import fit_by_landmarks
+from monge.analysis.views._describe import Descriptions
 from monge.analysis.views._view import Described
 from monge.study._design import Design
-from monge.study._preparation import Preparation
 from monge.study._study import Study
 
 
@@ -25,15 +25,14 @@ def clusters_as_design(clusters: Clusters) -> Design:
     return Design("cluster", rows, clusters.names, clusters.codes, rows)
 
 
-def fit_model(
-    study: Study, design: Design, preparation: Preparation, headline: Described
-) -> AnalysisModel:
-    vectors, names = headline.vectors, study.names
-    known, targets, landmarks = vectors[design.rows], design.targets(design.values), None
+def fit_model(described: Descriptions, design: Design, headline: Described) -> AnalysisModel:
+    """It predicts from a cloud alone, since new files come without covariates."""
+    study, design, landmarks = described.study, design.unadjusted, None
+    known, names = headline.vectors[design.rows], study.names
     if len(known) > MOST_PAIRED_CLOUDS:
-        learner, landmarks = fit_by_landmarks(vectors, design.rows, targets, design.groups)
+        learner, landmarks = fit_by_landmarks(headline.vectors, design)
     else:
-        learner = FittedLearner.fit(squared_distances(known), targets, design.groups)
+        learner = FittedLearner.fit(squared_distances(known), design)
     return AnalysisModel(
         target=design.name,
         classes=design.classes,
@@ -42,12 +41,13 @@ def fit_model(
         _dim=study.dim,
         _stains=Counter(one.stains for one in study.specimens).most_common(1)[0][0],
         _of_images=study.kind == "image",
-        _preparation=preparation,
+        _preparation=described.preparation,
+        _correction=described.correction,
         _view=headline.view,
         _names=[names[row] for row in design.rows],
         _vectors=known,
         _learner=learner,
-        _unusual_distance=unusual_distance(known, sample_rows(len(known), MOST_PAIRED_CLOUDS, 0)),
+        _unusual_distance=unusual_distance(known),
         _landmarks=landmarks,
         _representation=study.selection.representation,
     )
@@ -62,16 +62,18 @@ def tabulate_predictions(
 ) -> pd.DataFrame:
     """Held-out predictions for the scored clouds, and the saved model's for the others."""
     table = pd.DataFrame({"file": study.names})
-    if evaluation is not None:
-        rows = evaluation.design.rows
-        outputs = np.empty((len(table), evaluation.scores[evaluation.headline].outputs.shape[1]))
-        others = np.setdiff1d(np.arange(len(table)), rows)
-        outputs[rows] = evaluation.scores[evaluation.headline].outputs
-        outputs[others] = model._outputs(vectors[others])
-        labels = study.labels
-        table["label"] = labels.text if labels.numbers is None else labels.numbers
-        table = table.join(decisions(outputs, model.classes))
-        table["scored"] = table.index.isin(rows)
-        table["fold"] = pd.Series(evaluation.folds + 1, index=rows, dtype="Int64")
+    if evaluation is None:
+        return table.assign(cluster=clusters.codes + 1)
+    rows, labels = evaluation.design.rows, study.labels
+    held_out = evaluation.scores[evaluation.headline].held_out
+    outputs = np.zeros((len(table), held_out.outputs.shape[1]))
+    others = np.setdiff1d(np.arange(len(table)), rows)
+    outputs[rows], outputs[others] = held_out.outputs, model._outputs(vectors[others])
+    if (probabilities := model._learner.probabilities(outputs)) is not None:
+        probabilities[rows] = held_out.probabilities
+    table["label"] = labels.text if labels.numbers is None else labels.numbers
+    table = table.join(decisions(outputs, model.classes))
+    table["scored"] = table.index.isin(rows)
+    table["fold"] = pd.Series(evaluation.folds + 1, index=rows, dtype="Int64")
     table["cluster"] = clusters.codes + 1
-    return table
+    return table.join(probability_columns(probabilities, model.classes))

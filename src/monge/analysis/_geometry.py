@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+from sklearn.metrics import pairwise_distances_argmin, pairwise_distances_chunked
 from sklearn.metrics.pairwise import euclidean_distances
 
 from monge._base.checks import Floats, Integers
@@ -32,3 +33,24 @@ def distance_unit(squared: Floats) -> float:
     """The median squared distance between clouds that differ."""
     positive = squared[squared > 0]
     return float(np.median(positive)) if positive.size else 1.0
+
+
+def nearest_rows(vectors: Floats, others: Floats) -> Integers:
+    center = others.mean(axis=0)
+    return pairwise_distances_argmin(vectors - center, others - center)
+
+
+def unusual_distance(vectors: Floats) -> float:
+    """Twice the distance within which 95% of the clouds have a neighbour that differs."""
+    sample = sample_rows(len(vectors), MOST_PAIRED_CLOUDS, 0)
+    centered = vectors - vectors.mean(axis=0)
+    trace = 1e-12 * np.einsum("ij,ij->i", centered, centered).max()  # what rounding leaves of zero
+
+    def least(squared: Floats, _: int) -> Floats:
+        return np.where(squared > trace, squared, np.inf).min(axis=1)
+
+    parts = pairwise_distances_chunked(
+        centered[sample], centered, reduce_func=least, working_memory=64, squared=True
+    )
+    nearest = np.concatenate(list(parts))
+    return 2 * float(np.sqrt(np.quantile(nearest, 0.95))) if np.isfinite(nearest).all() else 0.0

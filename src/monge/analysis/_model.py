@@ -10,11 +10,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import pairwise_distances_argmin, pairwise_distances_chunked
 
 from monge._base.checks import Floats, Integers
 from monge._base.machine import thread_count
 from monge._base.saving import saved
+from monge.analysis._geometry import nearest_rows
+from monge.analysis._new_batches import corrected
 from monge.analysis.scoring._learners import FittedLearner
 from monge.analysis.scoring._nystrom import outputs_of
 from monge.analysis.views._lot import LotView
@@ -23,6 +24,7 @@ from monge.clouds._parallel import map_parallel
 from monge.io._errors import fault, listed
 from monge.io.output._destination import scratch_folder
 from monge.io.tables._table import folded
+from monge.study._batches import BatchCorrection
 from monge.study._entries import Entry, cloud_entries, is_anndata, is_path, is_table, sample_entries
 from monge.study._files import describing_others, list_folder, main_family
 from monge.study._preparation import Preparation, Prepared
@@ -35,6 +37,8 @@ from monge.study._specimens import (
     skip_or_refuse,
 )
 from monge.transport import Cloud
+
+_SHORT = 0.8
 
 
 def _with_view(fields: dict[str, Any]) -> dict[str, Any]:
@@ -72,6 +76,7 @@ class AnalysisModel:
     _unusual_distance: float
     _landmarks: Integers | None = None  # the rows of `_vectors` that the learner uses, if not all
     _representation: str | None = None
+    _correction: BatchCorrection | None = None
 
     def predict(
         self,
@@ -82,26 +87,41 @@ class AnalysisModel:
         encoding: str | None = None,
         decimal: str | None = None,
         sheet: str | None = None,
+        batch: str | None = None,
+        controls: Sequence[str] = (),
     ) -> pd.DataFrame:
         """Prepare files, or the clouds in folders, as the training files were, and label them.
 
         A list of arrays or of `Cloud` objects may take the place of the files. With `sample`, each
         is a table, a DataFrame or an AnnData, and that column divides its rows into clouds.
 
+        A model made with `correct_batch` corrects the clouds as the `batch` that is named. A new
+        batch is measured on the clouds that `controls` names, or else on all that are given.
+
         Returns
         -------
         DataFrame
             A row for each file: `file`, `prediction`, for classes the `margin` over the second
             best, the `nearest` training cloud and its `distance`, and whether the file is
-            `unusual`, that is, far from all the training clouds.
+            `unusual`, that is, far from all the training clouds. Each class has a column such as
+            `probability_treated`, which takes all classes to be equally common.
         """
         reader = self._reader.for_text(encoding, decimal, sheet)
-        return self._predict(files, reader, sample, skip_bad)[0]
+        return self._predict(files, reader, sample, skip_bad, batch, controls)[0]
 
     def _predict(
-        self, files: Any, reader: Reader, sample: str | None, skip_bad: bool
+        self,
+        files: Any,
+        reader: Reader,
+        sample: str | None,
+        skip_bad: bool,
+        batch: str | None = None,
+        controls: Sequence[str] = (),
     ) -> tuple[pd.DataFrame, Record]:
         """Also the view's stacked records, with a row for each row of the table."""
+        if self._correction is None and (batch is not None or controls):
+            raise ValueError("`batch` and `controls` are for a model made with `correct_batch`")
+        batches = None
         with scratch_folder(None) as scratch:
             entries, passed_over = self._entries(files, sample, reader, scratch)
             read, faults = read_each(
@@ -114,12 +134,17 @@ class AnalysisModel:
                 names = listed(map(str, passed_over + lists), 10)
                 warnings.warn(f"Passed over, not being clouds like the rest: {names}", stacklevel=3)
             pass_on_remarks(read.values())
-            records = self._describe([(entries[p], one.cloud) for p, one in read.items()], reader)
+            specimens = self._prepare([(entries[p], one.cloud) for p, one in read.items()], reader)
+            if self._correction is not None:
+                named = [controls] if isinstance(controls, str) else controls
+                level = None if batch is None else str(batch)
+                specimens, batches = corrected(specimens, self._correction, level, named)
+            records = self._describe(specimens)
         table = self._tabulate(records)
         table.insert(0, "file", [str(path) for path in read])
         if sample is not None:
             table.insert(1, "sample", [entries[path].name for path in read])
-        return table, records
+        return table if batches is None else table.assign(batch=batches), records
 
     def _entries(
         self, given: Any, sample: str | None, reader: Reader, scratch: Path
@@ -159,23 +184,35 @@ class AnalysisModel:
             entries = cloud_entries(items, "files")
         return {entry.path: entry for entry in entries}, others
 
-    def _describe(self, clouds: list[tuple[Entry, Cloud]], reader: Reader) -> Record:
-        def describe(item: tuple[Entry, Cloud]) -> Record:
-            return self._view.describe(Prepared.of(item[0], reader, item[1], self._preparation))
+    def _prepare(self, clouds: list[tuple[Entry, Cloud]], reader: Reader) -> list[Prepared]:
+        count = min(self._preparation.count or 0, reader.points or 0)
+        if few := [entry.name for entry, cloud in clouds if len(cloud) < _SHORT * count]:
+            warnings.warn(
+                f"The model compares clouds at {count:,} points, and {listed(few, 5)} hold fewer.",
+                stacklevel=2,
+            )
+        return map_parallel(
+            lambda item: Prepared.of(item[0], reader, item[1], self._preparation),
+            clouds,
+            n_jobs=thread_count(None),
+            description="Preparing",
+        )
 
+    def _describe(self, specimens: list[Prepared]) -> Record:
         n_jobs = min(cores := thread_count(None), self._view.most_at_once or cores)
-        found = map_parallel(describe, clouds, n_jobs=n_jobs, description="Embedding")
+        found = map_parallel(self._view.describe, specimens, n_jobs=n_jobs, description="Embedding")
         return {key: np.array([record[key] for record in found]) for key in found[0]}
 
     def _tabulate(self, records: Record) -> pd.DataFrame:
         vectors, remarks = self._view.vectors(records), self._view.remarks(records)
-        table = decisions(self._outputs(vectors), self.classes)
+        table = decisions(outputs := self._outputs(vectors), self.classes)
         nearest = nearest_rows(vectors, self._vectors)
         table["nearest"] = [self._names[row] for row in nearest]
         table["distance"] = np.linalg.norm(vectors - self._vectors[nearest], axis=1)
         is_far = table["distance"] > self._unusual_distance
         table["unusual"] = is_far | remarks.pop("unusual", False)
-        return table.assign(**remarks)
+        chances = probability_columns(self._learner.probabilities(outputs), self.classes)
+        return table.assign(**remarks).join(chances)
 
     def _outputs(self, vectors: Floats) -> Floats:
         used = self._vectors if self._landmarks is None else self._vectors[self._landmarks]
@@ -205,24 +242,9 @@ def decisions(outputs: Floats, classes: list[str] | None) -> pd.DataFrame:
     return pd.DataFrame({"prediction": names, "margin": best_two[:, -1] - best_two[:, 0]})
 
 
-def nearest_rows(vectors: Floats, others: Floats) -> Integers:
-    center = others.mean(axis=0)
-    return pairwise_distances_argmin(vectors - center, others - center)
-
-
-def unusual_distance(vectors: Floats, sample: Integers) -> float:
-    """Twice the distance within which 95% of the sampled clouds have a neighbour that differs."""
-    centered = vectors - vectors.mean(axis=0)
-    trace = 1e-12 * np.einsum("ij,ij->i", centered, centered).max()  # what rounding leaves of zero
-
-    def least(squared: Floats, _: int) -> Floats:
-        return np.where(squared > trace, squared, np.inf).min(axis=1)
-
-    parts = pairwise_distances_chunked(
-        centered[sample], centered, reduce_func=least, working_memory=64, squared=True
-    )
-    nearest = np.concatenate(list(parts))
-    return 2 * float(np.sqrt(np.quantile(nearest, 0.95))) if np.isfinite(nearest).all() else 0.0
+def probability_columns(probabilities: Floats | None, classes: list[str] | None) -> pd.DataFrame:
+    names = [] if probabilities is None else [f"probability_{name}" for name in classes or ()]
+    return pd.DataFrame(probabilities, columns=names)
 
 
 def _expand(given: list[Path]) -> tuple[list[Path], list[Path]]:

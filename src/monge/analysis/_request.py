@@ -12,6 +12,7 @@ from monge.analysis.findings._structure import Clustering
 from monge.analysis.scoring._evaluation import Scoring
 from monge.analysis.views import VIEWS
 from monge.io.tables._workbook import is_workbook
+from monge.study._controls import Correcting
 from monge.study._entries import is_path
 from monge.study._settings import Labelling, Preparing, Reading, Selection
 from monge.study._workers import Computing
@@ -25,6 +26,7 @@ class Request:
     labelling: Labelling
     reading: Reading
     preparing: Preparing
+    correcting: Correcting
     views: dict[str, Any]
     scoring: Scoring
     clustering: Clustering
@@ -44,6 +46,7 @@ class Request:
             settings(Labelling),
             reading,
             settings(Preparing),
+            settings(Correcting),
             {name: settings(view.settings_type) for name, view in VIEWS.items()},
             settings(Scoring),
             settings(Clustering),

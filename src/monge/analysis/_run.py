@@ -12,6 +12,9 @@ import numpy as np
 import pandas as pd
 
 from monge._base.machine import require_memory
+from monge.analysis._adjustment import check_covariates, with_batches, with_size
+from monge.analysis._copies import find_originals, keep_together
+from monge.analysis._counts import common_count
 from monge.analysis._evidence import Evidence
 from monge.analysis._final_fit import clusters_as_design, fit_model, tabulate_predictions
 from monge.analysis._geometry import MOST_PAIRED_CLOUDS
@@ -19,10 +22,12 @@ from monge.analysis._model import AnalysisModel
 from monge.analysis._partition import Partition, make_partition
 from monge.analysis._request import Request
 from monge.analysis.findings import FINDERS
+from monge.analysis.findings._batch_effect import BatchEffect
 from monge.analysis.findings._confounds import check_confounds
-from monge.analysis.findings._diagnostics import Diagnostics, diagnose, warn_of_copies
+from monge.analysis.findings._diagnostics import Diagnostics, diagnose
 from monge.analysis.findings._shapes import Shapes, find_shapes
 from monge.analysis.findings._structure import Structure, find_structure
+from monge.analysis.findings._variance import Term, variance_table
 from monge.analysis.scoring._class_references import ClassReferences
 from monge.analysis.scoring._evaluation import Evaluation, evaluate
 from monge.analysis.views import VIEWS
@@ -32,6 +37,7 @@ from monge.analysis.views._view import Described
 from monge.analysis.views._warp import WarpView
 from monge.io.output._cache import Cache
 from monge.io.output._destination import scratch_folder
+from monge.study._controls import batches_to_correct
 from monge.study._design import Design, find_design
 from monge.study._preparation import Placement, Preparation
 from monge.study._presets import fill
@@ -56,6 +62,8 @@ class Results:
     views: dict[str, Described]
     evaluation: Evaluation | None
     confounds: dict[str, float]
+    variance: list[Term]
+    batch_effects: dict[str, BatchEffect]
     structure: Structure
     partition: Partition
     shapes: Shapes
@@ -93,7 +101,12 @@ def run_analysis(source: Any, request: Request, out: Path | None = None) -> Resu
 
 
 def _analyze(study: Study, request: Request, workers: Workers, cache: Cache) -> Results:
-    design, seed = find_design(study.labels), study.reading.seed
+    design, seed = find_design(study.labels, study.names), study.reading.seed
+    batches = batches_to_correct(request.correcting, study.names, study.labels)
+    if design is not None:
+        design = with_batches(design, batches)
+        check_covariates(design)
+    study = replace(study, common_count=common_count(study, design))
     scoring = fill(request.scoring, study.reading.preset)
     if request.scoring.view is None and WarpView.leads(study):
         scoring = replace(scoring, view="warp")
@@ -103,12 +116,21 @@ def _analyze(study: Study, request: Request, workers: Workers, cache: Cache) -> 
     _check_size(study, design, settings["lot"])
     if request.computing.refit:  # not before the input has proved good: a slip must lose no work
         cache.clear()
-    described = describe_study(study, settings, workers, cache)
+    described = describe_study(study, settings, workers, cache, batches)
     study, views = described.study, described.views
     _require_differences(views["lot"])
 
-    evaluation, references = None, None
+    design = keep_together(find_originals(study, views["lot"].vectors), design, study.names)
+    evaluation, references, variance, batch_effects = None, None, [], {}
+    if batches is not None:
+        before = describe_study(study, {"lot": settings["lot"]}, workers, cache).views["lot"]
+        stages = {"before": before.vectors, "after": views["lot"].vectors}
+        batch_effects = {key: BatchEffect.of(v, batches.names, seed) for key, v in stages.items()}
     if design is not None:
+        if study.labels.size_name is not None:
+            design = with_size(design, study.labels.size_name, described.placements)
+            check_covariates(design)
+        variance = variance_table(views[headline].vectors, design, scoring.n_permutations, seed)
         if settings["lot"].is_supervised:
             specimens = described.specimens(range(len(study.entries)), workers)
             references = ClassReferences.like(views["lot"], specimens, design, workers.n_jobs)
@@ -119,14 +141,13 @@ def _analyze(study: Study, request: Request, workers: Workers, cache: Cache) -> 
         del views[name]  # the baselines are the largest arrays, and are done with
 
     structure = find_structure(views[headline].vectors, design, request.clustering, seed)
-    warn_of_copies(study.names, views["lot"].vectors, seed, evaluation)
     partition = make_partition(design, structure.clusters.names, structure.clusters.codes)
     evidence = Evidence(described, design, partition, scoring.n_permutations, workers)
     predictor = views[headline]
     if references is not None and headline == "lot":
         predictor = references.fit_to_all(predictor)
     taught = design or clusters_as_design(structure.clusters)
-    model = fit_model(study, taught, described.preparation, predictor)
+    model = fit_model(described, taught, predictor)
     return Results(
         study,
         described.preparation,
@@ -135,6 +156,8 @@ def _analyze(study: Study, request: Request, workers: Workers, cache: Cache) -> 
         views,
         evaluation,
         check_confounds(study, design),
+        variance,
+        batch_effects,
         structure,
         partition,
         find_shapes(evidence, structure.components if headline == "lot" else None),
@@ -161,6 +184,8 @@ def _check_size(study: Study, design: Design | None, lot: LotSettings) -> None:
             raise ValueError(
                 f"`reference='class_barycenters'` takes up to {MOST_PAIRED_CLOUDS:,} clouds"
             )
+        if design.covariates or study.labels.size_name:
+            raise ValueError("`reference='class_barycenters'` does not go with `covariates`")
         references = len(design.classes)
     numbers = count * references * (lot.reference_points or 0) * study.dim
     if numbers > _MOST_EMBEDDED_NUMBERS:

@@ -13,7 +13,7 @@ _LABELS = "Labels"
 _ANALYSIS = "Analysis"
 _CELLS = "Cells"
 # Flags that take names apart by commas.
-_LISTS = ("channels", "drop_channels", "state_channels")
+_LISTS = ("channels", "drop_channels", "state_channels", "covariates", "controls")
 
 
 def analyze(
@@ -40,7 +40,25 @@ def analyze(
     ] = None,
     batch: Annotated[
         str | None,
-        option("Column to check for giving the label away.", panel=_LABELS, metavar="COLUMN"),
+        option(
+            "Column, such as the plate, for the test to allow for.", panel=_LABELS, metavar="COLUMN"
+        ),
+    ] = None,
+    correct_batch: Annotated[
+        bool,
+        option("Move each batch onto their barycentre.", "--correct-batch", panel=_LABELS),
+    ] = False,
+    controls: Annotated[
+        str | None,
+        option(
+            "Measure the batches on these clouds: names, patterns or COLUMN=VALUE.",
+            panel=_LABELS,
+            metavar="A,B",
+        ),
+    ] = None,
+    covariates: Annotated[
+        str | None,
+        option("Columns to adjust for; size is the clouds' own.", panel=_LABELS, metavar="A,B"),
     ] = None,
     file_column: Annotated[
         str | None, option("Column of file names, if in doubt.", panel=_LABELS, metavar="COLUMN")
@@ -136,7 +154,11 @@ def analyze(
     ] = 0.0,
     folds: Annotated[
         int | None,
-        option("By default leave-one-out up to 150 clouds, then 10.", panel=_ANALYSIS, metavar="N"),
+        option(
+            "Folds of the cross-validation; 10 by default.",
+            panel=_ANALYSIS,
+            metavar="N",
+        ),
     ] = None,
     permutations: Annotated[
         int | None, option("Runs on shuffled labels; 199 by default.", panel=_ANALYSIS, metavar="N")

@@ -17,6 +17,15 @@ def predict(
         Path | None, flags.option("Also write the table to this new file.", metavar="CSV")
     ] = None,
     sample: flags.Sample = None,
+    batch: Annotated[
+        str | None,
+        flags.option(
+            "The files' batch, known or new, if the model corrects for it.", metavar="NAME"
+        ),
+    ] = None,
+    controls: Annotated[
+        str | None, flags.option("Measure their batch on these of the files.", metavar="A,B")
+    ] = None,
     skip_bad: flags.SkipBad = False,
     encoding: flags.Encoding = None,
     decimal: flags.Decimal = None,
@@ -36,8 +45,8 @@ def predict(
         raise ValueError(f"{out} exists; remove it or choose another --out")
     fitted = load_model(model / "model.safetensors" if model.is_dir() else model)
     if isinstance(fitted, BridgeModel):
-        if sample is not None:
-            raise ValueError("--sample is for a model from monge analyze")
+        if sample or batch or controls:
+            raise ValueError("--sample, --batch and --controls are for a model from monge analyze")
         moved = fitted.predict(
             files, skip_bad=skip_bad, encoding=encoding, decimal=decimal, random_state=seed
         )
@@ -46,14 +55,27 @@ def predict(
     if not isinstance(fitted, AnalysisModel):
         raise ValueError(f"{model} holds a {type(fitted).__name__}, not a model from monge analyze")
     table = fitted.predict(
-        files, sample=sample, skip_bad=skip_bad, encoding=encoding, decimal=decimal, sheet=sheet
+        files,
+        sample=sample,
+        skip_bad=skip_bad,
+        encoding=encoding,
+        decimal=decimal,
+        sheet=sheet,
+        batch=batch,
+        controls=flags.split_names(controls),
     )
     if out is not None:
         write_table(table, out)
     if as_json:
         say_json({"target": fitted.target, "predictions": to_json(table.to_dict("records"))})
     else:
-        shown = table.map(lambda cell: f"{cell:.5g}" if isinstance(cell, float) else str(cell))
+        chances = table.filter(regex="^probability_")
+        shown = table.drop(columns=chances.columns)
+        if len(chances.columns):
+            shown.insert(
+                table.columns.get_loc("margin"), "probability", chances.max(axis=1).round(3)
+            )
+        shown = shown.map(lambda cell: f"{cell:.5g}" if isinstance(cell, float) else str(cell))
         shown["unusual"] = table["unusual"].map({True: "yes", False: "no"})
         say_table([list(shown.columns), *shown.to_numpy().tolist()])
     if table["unusual"].any():

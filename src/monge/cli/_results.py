@@ -48,18 +48,24 @@ def _show_preparation(summary: dict[str, Any]) -> None:
 
 def _show_scores(summary: dict[str, Any]) -> None:
     if summary["task"]:
-        measure = "Accuracy" if summary["task"] == "classify" else "R²"
-        clouds = words.counted(summary["n_scored"], "cloud")
-        say(f"{measure} on {clouds}, {words.validation_text(summary)}", bold=True)
-        values = {key: words.score_text(summary, v) for key, v in words.scores(summary).items()}
+        lead, clouds = words.lead(summary), words.counted(summary["n_scored"], "cloud")
+        say(f"{lead.name.capitalize()} on {clouds}, {words.validation_text(summary)}", bold=True)
+        values = {key: words.score_text(summary, value) for key, value in lead.values.items()}
         rows = [
-            (name, values[method], f"95% interval {words.interval_text(summary, method)}")
-            for method, name in words.view_titles(summary).items()
+            (
+                name,
+                values[view],
+                f"95% interval {words.interval_text(summary, view)}",
+                words.other_measures(summary, view),
+            )
+            for view, name in words.view_titles(summary).items()
         ]
-        say_table([*rows, ("Chance", values["chance"], "")], indent="  ")
+        say_table([*rows, ("Chance", values["chance"], "", "")], indent="  ")
         say(as_flags(words.permutation_text(summary)))
     elif summary["target"] is None:
         say("There are no labels to score: give --labels, or a subfolder for each class.")
+    if adjustment := words.adjustment_text(summary):
+        say(adjustment)
     sizes = summary["clusters"]["sizes"]
     say(f"{words.counted(len(sizes), 'cluster')}, of sizes {', '.join(map(str, sizes))}.")
     say()

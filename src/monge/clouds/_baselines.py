@@ -15,6 +15,8 @@ from monge.clouds._collection import CloudList, CloudTransformer
 from monge.clouds._geometry import covariance_root, mean
 from monge.transport import Cloud
 
+_POSITIONS_AT_ONCE = 1_000_000
+
 
 @saved("clouds.SlicedEmbedding", "directions_")
 class SlicedEmbedding(CloudTransformer):
@@ -60,17 +62,35 @@ class SlicedEmbedding(CloudTransformer):
         return np.array([f"slice{row}_quantile{share}" for row, share in cells], dtype=object)
 
     def _quantile_means(self, cloud: Cloud) -> Floats:
-        edges = np.linspace(0, 1, self.n_quantiles + 1)
-        center = mean(cloud)
+        edges, center = np.linspace(0, 1, self.n_quantiles + 1), mean(cloud)
         offsets = cloud.points - center
-        integrals = []
-        for direction in self.directions_:
-            positions = offsets @ direction
-            order = positions.argsort()
-            weights = cloud.weights[order]
-            mass, moment = weights.cumsum(), (weights * positions[order]).cumsum()
-            integrals.append(np.interp(edges, np.append(0, mass), np.append(0, moment)))
-        return np.diff(integrals) * self.n_quantiles + (self.directions_ @ center)[:, None]
+        if np.ptp(cloud.weights) == 0:
+            step = _POSITIONS_AT_ONCE // len(cloud) + 1
+            blocks = (self.directions_[i : i + step] for i in range(0, len(self.directions_), step))
+            integrals = [_even_integrals(block @ offsets.T, edges) for block in blocks]
+        else:
+            integrals = [
+                _integrals(offsets @ one, cloud.weights, edges) for one in self.directions_
+            ]
+        return (
+            np.diff(np.vstack(integrals)) * self.n_quantiles + (self.directions_ @ center)[:, None]
+        )
+
+
+def _integrals(positions: Floats, weights: Floats, edges: Floats) -> Floats:
+    """Of the quantile function, from zero to each edge."""
+    order = positions.argsort()
+    mass, moment = weights[order].cumsum(), (weights * positions)[order].cumsum()
+    return np.interp(edges, np.append(0, mass), np.append(0, moment))
+
+
+def _even_integrals(positions: Floats, edges: Floats) -> Floats:
+    """The same for each row at once, which equal weights allow."""
+    positions.sort()
+    count = positions.shape[1]
+    last = np.minimum((edges * count).astype(int), count - 1)
+    beyond = positions[:, last] * (last + 1 - edges * count)
+    return (positions.cumsum(axis=1)[:, last] - beyond) / count
 
 
 @saved("clouds.MomentEmbedding")

@@ -30,6 +30,8 @@ def write_outputs(
     write_table(embedding_table(results), folder / "embedding.csv")
     write_table(results.predictions, folder / "predictions.csv")
     write_table(_map(results), folder / "map.csv")
+    if results.variance:
+        write_table(pd.DataFrame(results.variance), folder / "variance.csv")
     save_model(results.model, folder / "model.safetensors")
     for stem, points in _generated(results):
         _write_generated(results, points, folder / "generated", stem)

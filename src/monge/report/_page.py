@@ -12,10 +12,12 @@ from monge._base.checks import Integers
 from monge.analysis._geometry import MOST_PAIRED_CLOUDS, sample_rows
 from monge.analysis._run import Results
 from monge.analysis.findings._diagnostics import DOUBTFUL_POSE_MARGIN, ODD_SIZE_FACTOR
+from monge.io._text import folded
 from monge.io.output._write import to_json
 from monge.report import _wording
 from monge.report._sections import sections_of
 from monge.report._template import render
+from monge.study._labels import measurements
 from monge.study._specimens import marker_names
 from monge.study._study import Study
 
@@ -63,7 +65,13 @@ def _data(results: Results, summary: dict[str, Any]) -> dict[str, Any]:
     scored = None
     if evaluation is not None:
         _, rows, own = np.intersect1d(drawn, evaluation.design.rows, return_indices=True)
-        scored = {"rows": rows, "predicted": evaluation.predicted[own]}
+        scored = {
+            "rows": rows,
+            "predicted": evaluation.predicted[own],
+            "lead": _wording.lead(summary)._asdict(),
+        }
+        if (within := results.structure.within) is not None:
+            scored |= {"within": _short(within[own]), "groups": evaluation.design.groups[own]}
     discriminants, margins, poses = (
         results.structure.discriminants,
         diagnostics.pose_margins,
@@ -90,6 +98,7 @@ def _data(results: Results, summary: dict[str, Any]) -> dict[str, Any]:
         "tree": tree and vars(tree),
         "scored": scored,
         "components": _short(results.structure.components.scores[drawn, :5]),
+        "batchMaps": {key: _short(one.scores[drawn]) for key, one in results.batch_effects.items()},
         "componentShares": results.structure.components.shares[:5],
         "discriminants": None if discriminants is None else _short(discriminants[drawn]),
         "channels": marker_names(study.specimens, "x"),
@@ -129,17 +138,28 @@ def _cluster_members(results: Results) -> list[list[str]]:
 
 
 def _groupings(study: Study, drawn: Integers) -> list[dict[str, Any]]:
-    """The group and batch columns, by which the maps can be coloured."""
-    labels = study.labels
-    groupings = []
-    for title, cells in {
-        labels.group_column: labels.groups,
-        labels.batch_column: labels.batches,
-    }.items():
-        if cells is not None:
-            codes = {name: code for code, name in enumerate(sorted(set(cells[drawn]) - {""}))}
-            rows = [codes.get(cell, -1) for cell in cells[drawn]]
-            groupings.append({"title": title, "names": list(codes), "codes": rows})
+    """The label table's other columns, by which the maps can be coloured."""
+    labels, groupings = study.labels, []
+    named = set(map(folded, filter(None, (labels.group_column, labels.batch_column))))
+    for title, cells in labels.columns.items():
+        if title == labels.target or not any(cells := cells[drawn]):
+            continue
+        is_named = folded(title) in named
+        if not is_named and (numbers := measurements(cells)) is not None:
+            groupings.append({"title": title, "numbers": to_json(numbers)})
+            continue
+        codes = {name: code for code, name in enumerate(sorted(set(cells) - {""}))}
+        rows = [codes.get(cell, -1) for cell in cells]
+        is_batch = folded(title) == folded(labels.batch_column or "")
+        groupings.append(
+            {
+                "title": title,
+                "names": list(codes),
+                "codes": rows,
+                "named": is_named,
+                "batch": is_batch,
+            }
+        )
     return groupings
 
 

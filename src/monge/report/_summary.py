@@ -39,6 +39,7 @@ def summarize(results: Results, spell: Callable[[str], str]) -> dict[str, Any]:
         "channel_shares": study.channels
         and dict(zip(study.channels, results.shapes.channel_shares, strict=True)),
         "diagnostics": _diagnostics(results),
+        "batch_correction": {key: one.share for key, one in results.batch_effects.items()} or None,
         "left_out": _left_out(study, spell),
         "warnings": list(map(spell, results.warnings)),
     }
@@ -48,35 +49,51 @@ def summarize(results: Results, spell: Callable[[str], str]) -> dict[str, Any]:
 
 
 def _scores(results: Results, evaluation: Evaluation) -> dict[str, Any]:
-    design, classes = evaluation.design, evaluation.design.classes
-    n_folds = len(set(evaluation.folds))
-    values = {name: score.value for name, score in evaluation.scores.items()}
+    design, scores, test = evaluation.design, evaluation.scores, evaluation.significance
+    measure = "r2" if design.classes is None else "accuracy"
+    n_folds, n_groups = len(set(evaluation.folds)), len(set(design.groups))
     summary = {
-        "task": "regress" if classes is None else "classify",
-        "r2" if classes is None else "accuracy": values | {"chance": design.chance},
-        "interval": {name: score.interval for name, score in evaluation.scores.items()},
-        "p_value": evaluation.p_value,
-        "n_scored": len(design.values),
+        "task": "regress" if design.classes is None else "classify",
+        measure: {name: one.measures[measure] for name, one in scores.items()}
+        | {"chance": design.chance},
+        "scores": {name: one.measures for name, one in scores.items()},
+        "interval": {name: one.intervals[measure] for name, one in scores.items()},
+        "p_value": test and test.p_value,
+        "n_scored": len(design.rows),
         "validation": {
             "folds": n_folds,
-            "leave_one_out": n_folds == len(set(design.groups)),
+            "leave_one_out": n_folds == n_groups,
             "group": results.study.labels.group_column,
-            "n_groups": len(set(design.groups)),
-            "permutations": len(evaluation.shuffled),
-            "permuted_clouds": evaluation.n_tested,
-            "shuffled_mean": evaluation.shuffled.mean() if len(evaluation.shuffled) else None,
+            "n_groups": n_groups,
+            "paired": design.is_paired,
+            "adjusted_for": list(design.as_scored.nuisance),
+            "tested_beyond": list(design.nuisance),
+            "permutations": test.n_permutations if test else 0,
+            "permuted_clouds": test.n_tested if test else 0,
+            "shuffled_mean": test and test.shuffled_mean,
             "learner": str(results.model._learner.learner),
         },
+        "covariates": _covariates(evaluation),
+        "variance": list(map(vars, results.variance)),
     }
-    if classes is None:
-        return summary | {
-            "mean_absolute_error": np.abs(design.values - evaluation.predicted).mean()
-        }
-    confusion = evaluation.confusion
+    if design.classes is None:
+        errors = np.abs(design.values - evaluation.predicted)
+        return summary | {"mean_absolute_error": errors.mean()}
     return summary | {
-        "balanced_accuracy": np.mean(confusion.diagonal() / confusion.sum(axis=1)),
-        "classes": classes,
-        "confusion": confusion,
+        "balanced_accuracy": scores[evaluation.headline].measures["balanced_accuracy"],
+        "balanced_interval": {n: one.intervals["balanced_accuracy"] for n, one in scores.items()},
+        "classes": design.classes,
+        "confusion": evaluation.confusion,
+    }
+
+
+def _covariates(evaluation: Evaluation) -> dict[str, Any] | None:
+    if not (scores := evaluation.comparisons):
+        return None
+    return {
+        "names": list(evaluation.design.covariates),
+        "alone": scores["covariates"].measures,
+        "unadjusted": scores["unadjusted"].measures,
     }
 
 
@@ -89,6 +106,7 @@ def _choices(results: Results) -> dict[str, Any]:
         read
         | vars(study.preparing)
         | {
+            "common_count": study.common_count and min(study.common_count, reading.points or 0),
             "channels": study.channels,
             "dropped_channels": list(dict.fromkeys(dropped)),
             "compensated_files": sum(one.compensated for one in study.specimens)

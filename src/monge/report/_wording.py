@@ -7,6 +7,16 @@ from typing import Any, NamedTuple
 from monge.analysis.views import VIEWS
 
 _BASELINES = ("sliced", "moments")
+_EQUAL_ENOUGH = 1.2
+
+
+class Lead(NamedTuple):
+    """The measure that is stated first, for each view and for chance."""
+
+    key: str
+    name: str
+    values: dict[str, float]
+    intervals: dict[str, list[float]]
 
 
 class Choice(NamedTuple):
@@ -19,8 +29,28 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
-def scores(summary: dict[str, Any]) -> dict[str, float]:
-    return summary["accuracy"] or summary["r2"]
+def leads_with_balance(summary: dict[str, Any]) -> bool:
+    """Whether the classes are so unequal that plain accuracy would flatter."""
+    sizes = list(map(sum, summary.get("confusion", [[1]])))
+    return max(sizes) > _EQUAL_ENOUGH * min(sizes)
+
+
+def lead(summary: dict[str, Any]) -> Lead:
+    if leads_with_balance(summary):
+        values = {name: own["balanced_accuracy"] for name, own in summary["scores"].items()}
+        values["chance"] = 1 / len(summary["classes"])
+        return Lead("balanced_accuracy", "balanced accuracy", values, summary["balanced_interval"])
+    key, name = ("accuracy", "accuracy") if summary["task"] == "classify" else ("r2", "R²")
+    return Lead(key, name, summary[key], summary["interval"])
+
+
+def other_measures(summary: dict[str, Any], view: str) -> str:
+    """Those that do not lead."""
+    own = summary["scores"][view]
+    if "auc" not in own:
+        return ""
+    other = "accuracy" if leads_with_balance(summary) else "balanced_accuracy"
+    return f"AUC {own['auc']:.2f}, {other.replace('_', ' ')} {own[other]:.1%}"
 
 
 def view_titles(summary: dict[str, Any]) -> dict[str, str]:
@@ -33,7 +63,7 @@ def score_text(summary: dict[str, Any], value: float) -> str:
 
 
 def interval_text(summary: dict[str, Any], method: str) -> str:
-    return " to ".join(score_text(summary, end) for end in summary["interval"][method])
+    return " to ".join(score_text(summary, end) for end in lead(summary).intervals[method])
 
 
 def validation_text(summary: dict[str, Any]) -> str:
@@ -50,18 +80,47 @@ def permutation_text(summary: dict[str, Any]) -> str:
     validation = summary["validation"]
     if summary["p_value"] is None:
         return "No permutation test was run; `permutations` asks for one."
-    count, mean = validation["permutations"], score_text(summary, validation["shuffled_mean"])
+    count, tested = validation["permutations"], validation["permuted_clouds"]
     reached = round(summary["p_value"] * (count + 1)) - 1
-    tested = validation["permuted_clouds"]
     part = f" of {tested:,} of the clouds" * (tested < summary["n_scored"])
-    return (
-        f"Of {counted(count, 'run')} on shuffled labels{part}, {reached or 'none'} did as well"
-        f" (p = {summary['p_value']:.3g}); they average {mean}."
+    floor = ", the least that so many runs can give" * (not reached)
+    text = (
+        f"Of {counted(count, 'run')} on shuffled labels{part}, {reached or 'none'} predicted as"
+        f" closely (p = {summary['p_value']:.3g}{floor})."
     )
+    if validation["paired"]:
+        text += f" The test looks only at differences within each {validation['group'] or 'group'}."
+    if beyond := validation["tested_beyond"]:
+        text += f" It asks for an effect beyond that of {_joined(beyond)}."
+    return text
+
+
+def adjustment_text(summary: dict[str, Any]) -> str:
+    """What the scores leave out, and what that predicts."""
+    sentences = []
+    if shares := summary["batch_correction"]:
+        sentences.append(
+            f"Batches held {shares['before']:.0%} of the variance between clouds, and hold"
+            f" {shares['after']:.0%} after correction."
+        )
+    if found := summary.get("covariates"):
+        measure = lead(summary)
+        alone, raw = (
+            score_text(summary, found[key][measure.key]) for key in ("alone", "unadjusted")
+        )
+        sentences.append(
+            f"The scores are adjusted for {_joined(found['names'])}. The {measure.name} of the"
+            f" covariates alone is {alone}, and that of the clouds, unadjusted, is {raw}."
+        )
+    return " ".join(sentences)
+
+
+def _joined(names: list[str]) -> str:
+    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
 
 
 def comparison_text(summary: dict[str, Any]) -> str:
-    values, view, titles = scores(summary), summary["view"], view_titles(summary)
+    values, view, titles = lead(summary).values, summary["view"], view_titles(summary)
     if view in _BASELINES:
         return ""
     best = max(_BASELINES, key=values.__getitem__)
@@ -72,7 +131,7 @@ def comparison_text(summary: dict[str, Any]) -> str:
         return f"Both baselines score the same as {titles[view]}."
     if values[best] == values[view]:
         return f"The {name} scores the same as {titles[view]}."
-    if values[best] >= summary["interval"][view][0]:
+    if values[best] >= lead(summary).intervals[view][0]:
         return f"The {name} scores lower, but within the interval of {titles[view]}."
     return f"Both baselines score below the interval of {titles[view]}."
 
@@ -97,6 +156,8 @@ def choices(summary: dict[str, Any]) -> list[Choice]:
         switch("Alignment", "align"),
         switch("Mirrors", "mirrors"),
     ]
+    if made["common_count"] and made["common_count"] < made["points"]:
+        rows.append(Choice("Common count", f"{made['common_count']:,} points", "`points`"))
     if made["invert"] is not None:
         rows.append(switch("Dark pixels are mass", "invert"))
     if made["compensated_files"] is not None:

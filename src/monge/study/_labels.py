@@ -5,7 +5,7 @@ from __future__ import annotations
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from os.path import commonpath
 from pathlib import Path
 from unicodedata import normalize
@@ -13,15 +13,16 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 
-from monge._base.checks import Flags
+from monge._base.checks import Flags, Integers
 from monge.io._errors import listed, quoted
 from monge.io.tables._labels import LabelMatch, match_labels, match_names
 from monge.io.tables._numbers import is_missing, is_number
 from monge.io.tables._table import find_column, folded, parse_numbers, table_fault
-from monge.study._settings import Labelling
+from monge.study._settings import SIZE, Labelling
 
 SMALLEST_CLASS = 3
 _MOST_LEVELS = 5
+_GAPS = ("NA", "N/A", "#N/A", "NaN", "nan")
 
 
 @dataclass(frozen=True)
@@ -37,10 +38,15 @@ class Labels:
     unmatched_rows: tuple[str, ...] = ()
     group_column: str | None = None
     batch_column: str | None = None
+    columns: dict[str, np.ndarray] = field(default_factory=dict)  # all the table's, as text
+    covariates: dict[str, np.ndarray] = field(default_factory=dict)  # numbers, or text
+    size_name: str | None = None  # set if the clouds' own size is a covariate
 
-    def take(self, rows: Sequence[int]) -> Labels:
+    def take(self, rows: Sequence[int] | Integers) -> Labels:
         arrays = {name: v[rows] for name, v in vars(self).items() if isinstance(v, np.ndarray)}
-        return replace(self, **arrays)  # type: ignore[arg-type]
+        columns = {name: cells[rows] for name, cells in self.columns.items()}
+        covariates = {name: cells[rows] for name, cells in self.covariates.items()}
+        return replace(self, columns=columns, covariates=covariates, **arrays)  # type: ignore[arg-type]
 
     @property
     def known(self) -> Flags:
@@ -101,8 +107,21 @@ def _matched_labels(
         # An accent can be stored in two ways that look the same.
         return per_file([normalize("NFC", cell) for cell in table[find_column(table, name)]], "")
 
-    target = _target_column(table, match.file_column, settings)
-    numbers = _as_numbers(table[target], settings.task)
+    def covariate(name: str) -> np.ndarray:
+        numbers = _as_numbers(table[name], None, "is neither numbers nor levels", "")
+        if numbers is not None:
+            return per_file(list(numbers), np.nan).astype(float)
+        return np.array(["" if cell in _GAPS else cell for cell in column(name)], object)
+
+    has_size = SIZE in map(folded, table.columns)
+    asked = [name for name in settings.covariates if has_size or folded(name) != SIZE]
+    covariates = [find_column(table, name) for name in asked]
+    target = _target_column(table, [match.file_column, *covariates], settings)
+    if target in covariates:
+        raise ValueError(f"{quoted(target)} is the `target`, and cannot be one of the `covariates`")
+    numbers = _as_numbers(
+        table[target], settings.task, "cannot be regressed", ", or give `task='classify'`"
+    )
     labels = Labels(
         target,
         column(target),
@@ -113,6 +132,9 @@ def _matched_labels(
         tuple(match.unmatched_rows),
         settings.group,
         settings.batch,
+        {name: column(name) for name in table.columns if name != match.file_column},
+        {name: covariate(name) for name in covariates},
+        SIZE if len(asked) < len(settings.covariates) else None,
     )
     if labels.groups is not None and (lost := labels.known & (labels.groups == "")).any():
         shown = listed(name for name, is_lost in zip(names, lost, strict=True) if is_lost)
@@ -122,18 +144,18 @@ def _matched_labels(
     return labels
 
 
-def _target_column(table: pd.DataFrame, file_column: str, settings: Labelling) -> str:
+def _target_column(table: pd.DataFrame, used: list[str], settings: Labelling) -> str:
     if settings.target is not None:
         return find_column(table, settings.target)
     taken = {find_column(table, name) for name in (settings.group, settings.batch) if name}
-    free = [name for name in table.columns if name not in {file_column, *taken}]
+    free = [name for name in table.columns if name not in {*used, *taken}]
     if len(free) != 1:
         raise table_fault(table, f"give `target`; the columns are {listed(table.columns)}")
     return str(free[0])
 
 
-def _as_numbers(column: pd.Series, task: str | None) -> np.ndarray | None:
-    """The column as a continuous target, or None if it holds classes."""
+def _as_numbers(column: pd.Series, task: str | None, flaw: str, remedy: str) -> np.ndarray | None:
+    """The column as measurements, or None if it holds classes. The texts are for an error."""
     if task == "classify":
         return None
     given = [cell for cell in column if not is_missing(cell)]
@@ -144,9 +166,17 @@ def _as_numbers(column: pd.Series, task: str | None) -> np.ndarray | None:
     measured = len(set(given) - set(words)) > max(SMALLEST_CLASS, len(given) / 2)
     if task or (words and measured):
         found = listed(dict.fromkeys(words or given), most=5) or "no values"
-        cause = f"the column {quoted(str(column.name))} cannot be regressed, as it holds {found}"
-        raise table_fault(column, f"{cause}; correct that, or give `task='classify'`")
+        cause = f"the column {quoted(str(column.name))} {flaw}, as it holds {found}"
+        raise table_fault(column, f"{cause}; correct that{remedy}")
     return None
+
+
+def measurements(cells: np.ndarray) -> np.ndarray | None:
+    """Any column as numbers, or None if it holds levels or cannot be read as numbers."""
+    try:
+        return _as_numbers(pd.Series(cells, dtype=object), None, "", "")
+    except ValueError:
+        return None
 
 
 def _is_continuous(values: np.ndarray) -> bool:

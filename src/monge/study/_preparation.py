@@ -11,6 +11,8 @@ from monge._base.checks import Floats
 from monge._base.saving import saved
 from monge.clouds import Align, Arcsinh, Pose
 from monge.clouds._geometry import mean, size, with_points
+from monge.clouds._subsample import random_sample
+from monge.study._batches import BatchMap
 from monge.study._entries import Entry
 from monge.study._reader import Reader, Whole
 from monge.study._settings import Preparing
@@ -30,24 +32,38 @@ class Placement:
 @saved("analysis.Preparation")
 @dataclass(frozen=True)
 class Preparation:
-    """A cofactor of 0 means no arcsinh."""
+    """A cofactor of 0 means no arcsinh. Clouds of more points than `count` are thinned to it."""
 
     cofactor: float
     center: bool
     scale: bool
     aligner: Align | None = None
+    count: int | None = None
+    seed: int = 0
 
     @classmethod
     def fit(
-        cls, clouds: Sequence[Cloud], settings: Preparing, n_jobs: int, seed: int
+        cls,
+        clouds: Sequence[Cloud],
+        settings: Preparing,
+        n_jobs: int,
+        seed: int,
+        count: int | None = None,
     ) -> Preparation:
-        unaligned = cls(settings.cofactor or 0.0, bool(settings.center), bool(settings.scale))
+        unaligned = cls(
+            settings.cofactor or 0.0, bool(settings.center), bool(settings.scale), None, count, seed
+        )
         if not settings.align:
             return unaligned
         aligner = Align(mirrors=bool(settings.mirrors), n_jobs=n_jobs, random_state=seed)
         aligner.fit(list(map(unaligned.prepare, clouds)))
         # From here on the work is shared out by cloud.
         return replace(unaligned, aligner=aligner.set_params(n_jobs=1))
+
+    def thin(self, cloud: Cloud) -> Cloud:
+        if self.count is None:
+            return cloud
+        return random_sample(cloud, self.count, np.random.default_rng(self.seed))
 
     def place(self, cloud: Cloud) -> Placement:
         """Measure a reduced cloud, and search for its pose."""
@@ -99,6 +115,7 @@ class Prepared:
     cloud: Cloud
     preparation: Preparation
     placement: Placement
+    batch_map: BatchMap | None = None
 
     @classmethod
     def of(
@@ -109,6 +126,7 @@ class Prepared:
         preparation: Preparation,
         placement: Placement | None = None,
     ) -> Prepared:
+        reduced = preparation.thin(reduced)
         placement = placement or preparation.place(reduced)
         return cls(entry, reader, preparation.prepare(reduced, placement), preparation, placement)
 
@@ -118,4 +136,15 @@ class Prepared:
 
     def prepare(self, cloud: Cloud) -> Cloud:
         """Points in the file's own coordinates, brought to those of `cloud`."""
-        return self.preparation.prepare(cloud, self.placement)
+        cloud = self.preparation.prepare(cloud, self.placement)
+        return cloud if self.batch_map is None else with_points(cloud, self.correct(cloud.points))
+
+    def correct(self, points: Floats) -> Floats:
+        """The last step of `prepare`, which takes out the batch's effect."""
+        return points if self.batch_map is None else self.batch_map.apply(points)
+
+    def moved_by(self, batch_map: BatchMap | None) -> Prepared:
+        if batch_map is None:
+            return self
+        cloud = with_points(self.cloud, batch_map.apply(self.cloud.points))
+        return replace(self, cloud=cloud, batch_map=batch_map)

@@ -14,6 +14,8 @@ from monge.study._presets import PRESET_OF_KIND, PRESETS, fill
 
 MOST_CLOUDS = 1_000_000
 MOST_DIMENSIONS = 1000
+# The covariate that is measured on the clouds, unless the table has a column of this name.
+SIZE = "size"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +42,7 @@ class Labelling:
     target: str | None = None
     group: str | None = None
     batch: str | None = None
+    covariates: tuple[str, ...] = ()
     file_column: str | None = None
     sheet: str | None = None
     folder_labels: bool = True
@@ -51,13 +54,19 @@ class Labelling:
     @property
     def columns(self) -> list[str]:
         """The columns that are asked for by name."""
-        return [name for name in (self.target, self.group, self.batch) if name is not None]
+        return [*filter(None, (self.target, self.group, self.batch)), *self.table_covariates]
+
+    @property
+    def table_covariates(self) -> list[str]:
+        return [name for name in self.covariates if name.strip().lower() != SIZE]
 
     def refuse_columns(self) -> None:
         """For a study that has no table."""
         for name in ("target", "group", "batch", "file_column"):
             if getattr(self, name):
                 raise ValueError(f"`{name}` names a column of a table: give `labels` too")
+        if self.table_covariates:
+            raise ValueError("`covariates` names columns of a table: give `labels` too")
 
 
 @dataclass(frozen=True, kw_only=True)

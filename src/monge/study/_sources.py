@@ -21,7 +21,7 @@ from monge.study._entries import (
     sample_entries,
     title_of,
 )
-from monge.study._files import list_folder, main_family
+from monge.study._files import describing_others, list_folder, main_family
 from monge.study._labels import (
     Labels,
     labels_by_name,
@@ -30,7 +30,7 @@ from monge.study._labels import (
     labels_in_order,
     no_labels,
 )
-from monge.study._settings import Labelling, Reading, Selection
+from monge.study._settings import SIZE, Labelling, Reading, Selection
 
 
 @dataclass(frozen=True)
@@ -67,10 +67,13 @@ def _list_folder(
     if table is not None:
         labels = labels_from_table(files, folder, table, labelling)
     elif labelling.labels is not None:
+        if np.size(labelling.labels) != len(files):
+            files = sorted(set(files) - set(describing_others(files, files, None)))
         labels = _given_values(labelling, [file.name for file in files])
     else:
         labelling.refuse_columns()
         labels = labels_from_folders(files) if labelling.folder_labels else no_labels(len(files))
+        labels = replace(labels, size_name=SIZE if labelling.covariates else None)
     entries = [Entry(file.relative_to(folder).as_posix(), file) for file in files]
     others = [file.relative_to(folder).as_posix() for file in set(found) - set(files)]
     return Listing(folder.resolve().name, selection, entries, labels, others)

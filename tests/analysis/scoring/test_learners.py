@@ -3,16 +3,18 @@
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist, pdist
+from scipy.special import expit
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.kernel_ridge import KernelRidge
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import LeaveOneGroupOut
 from sklearn.preprocessing import KernelCenterer, StandardScaler
 
-from monge.analysis.scoring._cross_validation import cross_validate, make_folds
-from monge.analysis.scoring._learners import LEARNERS, FittedLearner, residual_operators
-from tests.analysis.synthetic import design_of
+from monge.analysis.scoring._learners import FittedLearner, learners_for, residual_operators
+from tests.analysis.synthetic import design_of, held_out
+
+LEARNERS = learners_for(design_of(np.zeros(1), None, np.zeros(1, int)))
 
 
 def refit(learner, unit, train, targets, test):
@@ -48,20 +50,15 @@ def test_held_out_errors_equal_refitting(problem, learner):
     targets = np.eye(3)[classes]
     squared = cdist(x, x, "sqeuclidean")
     for split in (groups, np.arange(len(x))):
+        _, operator = residual_operators(squared, 7000.0, split, np.empty((14, 0)), [learner])
         expected = refit_residuals(learner, 7000.0, x, targets, split)
-        operators = dict(zip(LEARNERS, residual_operators(squared, 7000.0, split), strict=True))
-        np.testing.assert_allclose(operators[learner] @ targets, expected, atol=1e-7)
+        np.testing.assert_allclose(operator @ targets, expected, atol=1e-7)
 
 
-@pytest.mark.parametrize("continuous", [False, True])
-def test_nested_validation_equals_two_plain_loops(problem, continuous):
-    x, classes, groups = problem
-    task = (
-        design_of(x[:, 0] ** 2 / 100, None, groups) if continuous else design_of(classes, 3, groups)
-    )
-    targets, squared = task.targets(task.values), cdist(x, x, "sqeuclidean")
-    score = cross_validate(lambda train: squared, task, make_folds(groups, None, 0), 0)
-
+def test_nested_validation_equals_two_plain_loops(problem):
+    x, _, groups = problem
+    targets = x[:, :1] ** 2 / 100
+    outputs = held_out(x, design_of(targets[:, 0], None, groups)).outputs
     for train, test in LeaveOneGroupOut().split(x, groups=groups):
         unit = np.median(pdist(x[train], "sqeuclidean"))
         errors = [
@@ -69,16 +66,47 @@ def test_nested_validation_equals_two_plain_loops(problem, continuous):
             for learner in LEARNERS
         ]
         expected = refit(LEARNERS[np.argmin(errors)], unit, x[train], targets[train], x[test])
-        np.testing.assert_allclose(score.outputs[test], expected, atol=1e-6)
-
-        saved = FittedLearner.fit(squared[np.ix_(train, train)], targets[train], groups[train])
-        np.testing.assert_allclose(saved.outputs(squared[np.ix_(test, train)]), expected, atol=1e-6)
+        np.testing.assert_allclose(outputs[test], expected, atol=1e-6)
 
 
-def test_a_ring_around_a_core_is_learned_from_many_clouds():
-    rng = np.random.default_rng(0)
+def test_covariates_are_regressed_out_of_clouds_and_target_on_the_training_clouds(problem, rng):
+    x, _, _ = problem
+    age, values = rng.normal(size=(14, 2)), x[:, 0] / 30 + rng.normal(size=14)
+    design = design_of(values, None, np.arange(14), covariates={"age": age})
+    squared = cdist(x, x[:10], "sqeuclidean")
+    fitted = FittedLearner.fit(squared[:10], design.take(np.arange(10)))
+    x_left, plain = (LinearRegression().fit(age[:10], v[:10]).predict(age) for v in (x, values))
+    x_left = x - x_left
+    ridge = Ridge(fitted.learner.ridge * fitted.unit).fit(x_left[:10], (values - plain)[:10])
+    expected = plain[10:] + ridge.predict(x_left[10:])
+    np.testing.assert_allclose(fitted.outputs(squared[10:], age[10:])[:, 0], expected, atol=1e-3)
+
+
+def learned(x, values, n_known):
+    squared = cdist(x, x[:n_known], "sqeuclidean")
+    fitted = FittedLearner.fit(
+        squared[:n_known], design_of(values[:n_known], 2, np.arange(n_known))
+    )
+    return fitted.probabilities(fitted.outputs(squared[n_known:]))
+
+
+def test_a_ring_around_a_core_is_learned_from_many_clouds(rng):
     x = rng.normal(size=(900, 2))
     outside = (np.hypot(*x.T) > 1.2).astype(int)
-    squared = cdist(x, x, "sqeuclidean")
-    fitted = FittedLearner.fit(squared[:850, :850], np.eye(2)[outside[:850]], np.arange(850))
-    assert np.mean(fitted.outputs(squared[850:, :850]).argmax(axis=1) == outside[850:]) > 0.9
+    assert np.mean(learned(x, outside, 850).argmax(axis=1) == outside[850:]) > 0.9
+
+
+def test_a_rare_class_is_recognised_as_often_as_a_common_one(rng):
+    values, recalls = np.r_[[1] * 4, [0] * 16, [0, 1] * 100], []
+    for _ in range(20):
+        x = rng.normal(size=(220, 200)) + 4 * np.eye(200)[0] * values[:, None]
+        right = learned(x, values, 20).argmax(axis=1) == values[20:]
+        recalls.append([right[::2].mean(), right[1::2].mean()])
+    assert np.min(np.mean(recalls, axis=0)) > 0.7
+
+
+def test_probabilities_are_those_of_bayes_rule_for_equal_classes(rng):
+    values = (np.arange(800) % 4 == 0).astype(int)
+    x = rng.normal(1.5 * values)[:, None]
+    truth = expit(1.5 * x[300:, 0] - 1.5**2 / 2)
+    assert np.abs(learned(x, values, 300)[:, 1] - truth).mean() < 0.06

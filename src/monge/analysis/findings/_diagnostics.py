@@ -7,20 +7,9 @@ from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components
-from scipy.spatial import KDTree
 
 from monge._base.checks import Floats, Integers
 from monge.analysis._evidence import Evidence
-from monge.analysis._geometry import (
-    MOST_PAIRED_CLOUDS,
-    distance_unit,
-    sample_rows,
-    squared_distances,
-)
-from monge.analysis.findings._structure import principal_components
-from monge.analysis.scoring._evaluation import Evaluation
 from monge.clouds import Embedding
 from monge.clouds._lot import warn_of_collapse
 from monge.clouds._parallel import map_parallel
@@ -32,9 +21,6 @@ _N_PAIRS = 30
 ODD_SIZE_FACTOR = 5
 DOUBTFUL_POSE_MARGIN = 0.1
 _MOST_LOST_SPREAD = 0.6
-# As a share of the median distance; a copy saved in another format differs by rounding.
-_TWIN_DISTANCE = 1e-3
-_TWIN_COMPONENTS, _TWIN_CANDIDATES = 10, 6
 
 
 @dataclass(frozen=True)
@@ -125,37 +111,3 @@ def _warn(study: Study, diagnostics: Diagnostics) -> None:
         )
     for message in found:
         warnings.warn(message, stacklevel=2)
-
-
-def warn_of_copies(
-    names: list[str], vectors: Floats, seed: int, evaluation: Evaluation | None
-) -> None:
-    """Name identical clouds, and say whether one was ever learned while its copy was held out.
-
-    Copies are sought among the few nearest in the leading principal components.
-    """
-    scores = principal_components(vectors, seed).scores
-    unit = distance_unit(
-        squared_distances(vectors[sample_rows(len(vectors), MOST_PAIRED_CLOUDS, seed)])
-    )
-    reach, leading = _TWIN_DISTANCE * np.sqrt(unit), scores[:, :_TWIN_COMPONENTS]
-    _, near = KDTree(leading).query(leading, _TWIN_CANDIDATES, distance_upper_bound=reach)
-    own = np.arange(len(near))[:, None]
-    candidates = np.argwhere((near < len(near)) & (near != own))
-    pairs = [(i, near[i, k]) for i, k in candidates]
-    pairs = [(i, j) for i, j in pairs if np.linalg.norm(vectors[i] - vectors[j]) < reach]
-    ends = np.array(pairs, int).reshape(-1, 2).T
-    _, originals = connected_components(csr_array((np.ones(len(pairs)), ends), (len(near),) * 2))
-    copied = np.flatnonzero(np.bincount(originals) > 1)
-    copies = [np.flatnonzero(originals == original) for original in copied[:6]]
-    if not copies:
-        return
-    shown = "; ".join(listed((names[row] for row in rows), 5) for rows in copies[:5])
-    message = f"Some clouds are identical: {shown}{'; and more' * (len(copies) > 5)}."
-    if evaluation is not None:
-        placed = np.unique([originals[evaluation.design.rows], evaluation.folds], axis=1)
-        if len(set(placed[0])) < placed.shape[1]:
-            message += " That inflates the score: `exclude` the copies, or `group` them."
-        else:
-            message += " None was held out while a copy of it was learned."
-    warnings.warn(message, stacklevel=2)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from monge._base.checks import Floats
-from monge.analysis.findings._linear_model import LinearModel
+from monge.analysis._linear_model import LinearModel
 from monge.study._design import Design
 
 LEVEL = 0.05

@@ -18,6 +18,7 @@ from monge.analysis._geometry import (
     sample_rows,
     squared_distances,
 )
+from monge.analysis._linear_model import centered_within
 from monge.study._design import Design
 from monge.study._settings import check_range
 
@@ -46,6 +47,11 @@ class Components:
     directions: Floats
     shares: Floats
 
+    @property
+    def plane(self) -> Floats:
+        """The first two scores, with zeros where there are fewer."""
+        return np.pad(self.scores, ((0, 0), (0, 2)))[:, :2]
+
 
 @dataclass(frozen=True)
 class Tree:
@@ -71,10 +77,14 @@ class Clusters:
 
 @dataclass(frozen=True)
 class Structure:
-    """Of the headline view. `discriminants` is None unless there are classes."""
+    """Of the headline view. `discriminants` is None unless there are classes.
+
+    In a paired study, `within` maps how each of the design's clouds departs from its group's mean.
+    """
 
     components: Components
     discriminants: Floats | None
+    within: Floats | None
     clusters: Clusters
     clusters_were_asked: bool
 
@@ -87,9 +97,14 @@ def find_structure(
         codes = np.full(len(vectors), -1)
         codes[design.rows] = design.values
         discriminants = discriminant_map(components, codes)
+    within = None
+    if design is not None and design.is_paired:
+        within = principal_components(
+            centered_within(vectors[design.rows], design.groups), seed
+        ).plane
     count = settings.clusters or (design.n_classes if design else None)
     clusters = find_clusters(vectors, sample_rows(len(vectors), MOST_PAIRED_CLOUDS, seed), count)
-    return Structure(components, discriminants, clusters, settings.clusters is not None)
+    return Structure(components, discriminants, within, clusters, settings.clusters is not None)
 
 
 def principal_components(vectors: Floats, seed: int) -> Components:

@@ -1,4 +1,4 @@
-"""Score the embedding beside its baselines and beside shuffled labels."""
+"""Score every view, and test the headline against shuffled labels."""
 
 from __future__ import annotations
 
@@ -7,22 +7,19 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from sklearn.metrics import confusion_matrix
 
 from monge._base.checks import Floats, Integers
-from monge.analysis._geometry import MOST_PAIRED_CLOUDS, squared_distances
+from monge.analysis._geometry import MOST_PAIRED_CLOUDS
+from monge.analysis._linear_model import LinearModel
 from monge.analysis.scoring._class_references import ClassReferences
 from monge.analysis.scoring._cross_validation import (
-    Distances,
-    Score,
+    by_distances,
+    by_vectors,
     cross_validate,
     make_folds,
-    p_value,
-    score_outputs,
-    shuffled_scores,
-    shuffles,
 )
-from monge.analysis.scoring._nystrom import held_out_by_landmarks
+from monge.analysis.scoring._scores import Score, score_of
+from monge.analysis.scoring._significance import Significance, p_value, permutation_test
 from monge.analysis.views import VIEWS
 from monge.io._errors import listed
 from monge.study._design import Design
@@ -30,7 +27,6 @@ from monge.study._settings import check_optional_choice, check_range
 
 _N_PERMUTATIONS = 199
 _FOLDS_WHEN_REFITTING = 5
-_MOST_TESTED, _TESTED_OF_A_GROUP = 500, 10
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,31 +49,26 @@ class Scoring:
 
 @dataclass(frozen=True)
 class Evaluation:
-    """`scores` has every view.
-
-    The permutation test compares the headline's `unshuffled` with `shuffled`, on `n_tested` clouds.
+    """`scores` has every view. With covariates, `comparisons` has two more: what they predict
+    alone, and what the headline predicts if they are ignored.
     """
 
     design: Design
     headline: str
     folds: Integers
     scores: dict[str, Score]
-    shuffled: Floats
-    unshuffled: float
-    n_tested: int
-
-    @property
-    def p_value(self) -> float | None:
-        return p_value(self.unshuffled, self.shuffled) if len(self.shuffled) else None
+    comparisons: dict[str, Score]
+    significance: Significance | None
 
     @property
     def predicted(self) -> np.ndarray:
-        return self.design.decide(self.scores[self.headline].outputs)
+        return self.design.decide(self.scores[self.headline].held_out.outputs)
 
     @property
     def confusion(self) -> Integers:
         """Counts, with a row for each true class and a column for each predicted one."""
-        return confusion_matrix(self.design.values, self.predicted)
+        indicators = self.design.targets
+        return (indicators(self.design.values).T @ indicators(self.predicted)).astype(int)
 
 
 def evaluate(
@@ -88,51 +79,42 @@ def evaluate(
     references: ClassReferences | None = None,
 ) -> Evaluation:
     """Score each view's vectors. With `references`, those of "lot" are made anew in each fold."""
-    rows, headline = design.rows, str(settings.view)
+    headline, scored = str(settings.view), design.as_scored
     n_folds = settings.folds or (None if references is None else _FOLDS_WHEN_REFITTING)
-    folds = make_folds(design.groups, n_folds, seed)
+    folds = make_folds(design, n_folds, seed, stratify=references is None)
     _warn_of_classes_in_one_fold(design, folds)
 
-    def refitted(values: np.ndarray) -> Score:
-        distances = partial(references.distances, values)  # type: ignore[union-attr]
-        return cross_validate(distances, replace(design, values=values), folds, seed)
-
-    def score(name: str, vectors: Floats) -> Score:
+    def score(name: str | None, design: Design, vectors: Floats) -> Score:
         if name == "lot" and references is not None:
-            return refitted(design.values)
-        if len(rows) > MOST_PAIRED_CLOUDS:
-            return score_outputs(held_out_by_landmarks(vectors, rows, design, folds), design, seed)
-        return cross_validate(_fixed(squared_distances(vectors[rows])), design, folds, seed)
+            fold = by_distances(partial(references.distances, design.values), design)
+        else:
+            fold = by_vectors(vectors, design)
+        return score_of(cross_validate(fold, design, folds), design, seed)
 
-    scores = {name: score(name, vectors) for name, vectors in views.items()}
-    if references is not None and headline == "lot":
-        labellings = shuffles(design, settings.permutations or 0, seed)
-        shuffled = np.array([refitted(values).value for values in labellings])
-        return Evaluation(design, headline, folds, scores, shuffled, scores["lot"].value, len(rows))
-    if not settings.n_permutations:
-        return Evaluation(design, headline, folds, scores, np.empty(0), np.nan, 0)
-    tested = design.take(_tested_rows(design.groups, seed))
-    distances = _fixed(squared_distances(views[headline][tested.rows]))
-    columns = np.transpose([tested.values, *shuffles(tested, settings.n_permutations, seed)])
-    values = shuffled_scores(distances, tested, make_folds(tested.groups, n_folds, seed), columns)
-    return Evaluation(
-        design, headline, folds, scores, values[1:], float(values[0]), len(tested.rows)
-    )
-
-
-def _tested_rows(groups: Integers, seed: int) -> Integers:
-    """All, or else a few each from as many random groups as fit. The labels play no part."""
-    if len(groups) <= MOST_PAIRED_CLOUDS:
-        return np.arange(len(groups))
-    rng = np.random.default_rng(seed)
-    ranks = rng.permutation(groups.max() + 1)[groups]
-    order = np.lexsort((rng.random(len(groups)), ranks))
-    within = np.arange(len(order)) - np.searchsorted(ranks[order], ranks[order])
-    return np.sort(order[np.argsort(within // _TESTED_OF_A_GROUP, kind="stable")][:_MOST_TESTED])
+    scores = {name: score(name, scored, vectors) for name, vectors in views.items()}
+    comparisons, significance = {}, None
+    if design.covariates:
+        alone = replace(design.unadjusted, rows=np.arange(len(folds)))
+        comparisons["covariates"] = score(None, alone, np.hstack(list(design.covariates.values())))
+        comparisons["unadjusted"] = score(headline, replace(scored, covariates={}), views[headline])
+    if references is None or headline != "lot":
+        if settings.n_permutations:
+            significance = permutation_test(views[headline], design, settings.n_permutations, seed)
+    elif settings.permutations:
+        others = [
+            score("lot", replace(scored, values=values), views["lot"])
+            for values in _relabellings(design, settings.permutations, seed)
+        ]
+        p = p_value(scores["lot"].fair, np.array([other.fair for other in others]))
+        mean = float(np.mean([other.measures["accuracy"] for other in others]))
+        significance = Significance(p, len(others), len(folds), mean)
+    return Evaluation(design, headline, folds, scores, comparisons, significance)
 
 
-def _fixed(squared: Floats) -> Distances:
-    return lambda train: squared
+def _relabellings(design: Design, count: int, seed: int) -> np.ndarray:
+    model = LinearModel.of(design)
+    values = design.values[np.unique(model.units, return_index=True)[1]]
+    return values[model.permutations(count, seed)[:, model.units]]
 
 
 def _warn_of_classes_in_one_fold(design: Design, folds: Integers) -> None:

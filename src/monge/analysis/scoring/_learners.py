@@ -1,28 +1,32 @@
 """Kernel ridge learners that choose among themselves by leaving out their own training clouds.
 
-Each learner needs only squared distances between embedded clouds, and its predictions are linear
-in the targets. So holding clouds out has a closed form (Allen's PRESS statistic), and hundreds of
-shuffled targets cost one matrix product. Classes are learned as indicator columns.
+Each learner needs only squared distances between clouds, and its predictions are linear in the
+targets. So holding clouds out has a closed form (Allen's PRESS statistic), and hundreds of shuffled
+targets cost one matrix product. Classes are learned as indicator columns.
 
-Targets have shape (clouds, sets, columns): a set is one labelling, true or shuffled.
+A design's covariates and batches are fitted beside the kernel, all but free of penalty. What a
+learner adds to their prediction is its gain, and only that is put down to the clouds.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from monge._base.checks import Floats, Integers
 from monge._base.saving import saved
-from monge.analysis._geometry import distance_unit
+from monge.analysis._geometry import distance_unit, sample_rows
+from monge.analysis.scoring._balance import Balance, probabilities
+from monge.study._design import Design
 
 # Choosing takes cubic time for every learner, and gains little from more clouds than this.
 _MOST_CLOUDS_FOR_CHOICE = 800
-_SETS_AT_ONCE = 16
 _WIDTHS = (None, 2.0, 0.5)
 _RIDGES = (10.0, 1.0, 0.1, 0.01, 0.001)
+# Finite, so that a batch which is held out whole leaves the equations solvable.
+NUISANCE_VARIANCE = 1e5
 
 
 @saved("analysis.Learner")
@@ -47,101 +51,123 @@ class Learner:
         return f"{kind}, ridge {self.ridge:g}"
 
 
-LEARNERS = tuple(Learner(width, ridge) for width in _WIDTHS for ridge in _RIDGES)
-
-
-def bordered(kernel: Floats, ridge: float) -> Floats:
-    """The matrix of the equations for the dual coefficients and, last, the intercept."""
-    n = len(kernel)
-    system = np.ones((n + 1, n + 1))
-    system[:n, :n] = kernel
-    system[np.diag_indices(n)] += ridge
-    system[n, n] = 0
-    return system
-
-
-def residual_operators(
-    squared_distances: Floats, unit: float, groups: Integers
-) -> Iterator[Floats]:
-    """For each learner, the matrix from targets to their errors with each group held out."""
-    names, sizes = np.unique(groups, return_counts=True)
-    shared = [np.flatnonzero(groups == name) for name in names[sizes > 1]]
-    for width in _WIDTHS:
-        # One decomposition serves every ridge. Centring takes the place of the intercept.
-        kernel = Learner(width, 0).kernel(squared_distances, unit)
-        kernel -= kernel.mean(axis=0)
-        spectrum, basis = np.linalg.eigh(kernel - kernel.mean(axis=1, keepdims=True))
-        basis -= basis.mean(axis=0)
-        for ridge in _RIDGES:
-            scaled = basis / np.sqrt(spectrum.clip(min=0) + ridge)
-            inverse = scaled @ scaled.T
-            operator = inverse / np.diag(inverse)[:, None]
-            for members in shared:
-                rows = inverse[members]
-                operator[members] = np.linalg.solve(rows[:, members], rows)
-            yield operator
-
-
-def choose(squared_distances: Floats, unit: float, targets: Floats, groups: Integers) -> Integers:
-    """For each set of targets, the index of the learner with the least held-out squared error."""
-    if len(groups) > _MOST_CLOUDS_FOR_CHOICE:
-        kept = np.random.default_rng(0).choice(len(groups), _MOST_CLOUDS_FOR_CHOICE, replace=False)
-        squared_distances = squared_distances[np.ix_(kept, kept)]
-        targets, groups = targets[kept], groups[kept]
-    n, n_sets, _ = targets.shape
-    if np.all(groups == groups[0]):
-        groups = np.arange(n)
-    if n == 1:
-        return np.zeros(n_sets, dtype=np.intp)
-    operators = residual_operators(squared_distances, unit, groups)
-    centered = np.ascontiguousarray((targets - targets.mean(axis=0)).transpose(1, 0, 2))
-    if n_sets == 1:
-        return np.argmin([[np.square(one @ centered[0]).sum() for one in operators]], axis=1)
-    # The error ‖RY‖² is the inner product of RᵀR and YYᵀ, so each is formed once for all pairs.
-    forms = np.empty((len(LEARNERS), n * n))
-    for form, operator in zip(forms, operators, strict=True):
-        form[:] = (operator.T @ operator).ravel()
-    blocks = np.array_split(centered, -(-n_sets // _SETS_AT_ONCE))
-    errors = [(block @ block.mT).reshape(len(block), -1) @ forms.T for block in blocks]
-    return np.concatenate(errors).argmin(axis=1)
-
-
-def fit_predict(
-    train_to_train: Floats, test_to_train: Floats, targets: Floats, groups: Integers
-) -> tuple[Floats, Integers]:
-    """Choose and fit a learner for each set of targets; return test outputs and the choices."""
-    unit = distance_unit(train_to_train)
-    choices = choose(train_to_train, unit, targets, groups)
-    outputs = np.empty((len(test_to_train), *targets.shape[1:]))
-    for index in np.unique(choices):
-        learner = LEARNERS[index]
-        system = bordered(learner.kernel(train_to_train, unit), learner.ridge)
-        queries = np.vstack([learner.kernel(test_to_train, unit).T, np.ones(len(test_to_train))])
-        weights = np.linalg.solve(system, queries)[:-1].T
-        outputs[:, choices == index] = np.tensordot(weights, targets[:, choices == index], axes=1)
-    return outputs, choices
-
-
 @saved("analysis.FittedLearner")
 @dataclass(frozen=True)
 class FittedLearner:
-    """A learner fitted to one labelling."""
+    """A learner fitted to one labelling. For classes, the largest output wins.
+
+    `slopes` go with the design's fixed effects. Outputs over `norm` are distances from the
+    boundary between classes, in the kernel's space.
+    """
 
     learner: Learner
     unit: float
     coefficients: Floats
     intercept: Floats
+    sharpness: float | None = None
+    slopes: Floats | None = None
+    norm: float = 1.0
 
     @classmethod
-    def fit(cls, squared_distances: Floats, targets: Floats, groups: Integers) -> FittedLearner:
-        """Choose and fit as inside a fold; `targets` has shape (clouds, columns)."""
-        unit = distance_unit(squared_distances)
-        learner = LEARNERS[choose(squared_distances, unit, targets[:, None], groups)[0]]
-        system = bordered(learner.kernel(squared_distances, unit), learner.ridge)
+    def fit(cls, squared_distances: Floats, design: Design) -> FittedLearner:
+        unit, fixed = distance_unit(squared_distances), design.fixed_effects
+        learner, balance = choose(squared_distances, unit, design)
+        kernel = learner.kernel(squared_distances, unit)
+        n, targets = len(kernel), design.targets(design.values)
+        system = np.ones((n + 1, n + 1))
+        system[:n, :n], system[n, n] = kernel + NUISANCE_VARIANCE * fixed @ fixed.T, 0
+        system[np.diag_indices(n)] += learner.ridge
         solution = np.linalg.solve(system, np.vstack([targets, np.zeros(targets.shape[1])]))
-        return cls(learner, unit, solution[:-1], solution[-1])
+        dual, slopes = solution[:-1], NUISANCE_VARIANCE * fixed.T @ solution[:-1]
+        norm = np.sqrt(abs(np.vdot(dual, kernel @ dual)))
+        return cls(learner, unit, dual, solution[-1], None, slopes, norm).balanced(design, balance)
 
-    def outputs(self, squared_distances: Floats) -> Floats:
-        """Outputs for clouds at these squared distances from the training clouds."""
+    def balanced(self, design: Design, balance: Balance | None) -> FittedLearner:
+        """For classes, a plain fit's outputs become its gains, with thresholds that are fair."""
+        if balance is None:
+            return self
+        intercept, slopes = fit_nuisance(design)
+        return replace(
+            self,
+            intercept=self.intercept - intercept + balance.offsets(design),
+            sharpness=balance.sharpness,
+            slopes=self.slopes - slopes,
+        )
+
+    def outputs(self, squared_distances: Floats, fixed: Floats | None = None) -> Floats:
+        """For clouds at these squared distances from the training clouds."""
         kernel = self.learner.kernel(squared_distances, self.unit)
-        return kernel @ self.coefficients + self.intercept
+        outputs = kernel @ self.coefficients + self.intercept
+        return outputs if fixed is None or self.slopes is None else outputs + fixed @ self.slopes
+
+    def probabilities(self, outputs: Floats) -> Floats | None:
+        return None if self.sharpness is None else probabilities(outputs, self.sharpness)
+
+
+def learners_for(design: Design) -> list[Learner]:
+    """A curved kernel would learn what a straight line leaves of a covariate's own effect."""
+    widths = _WIDTHS[:1] if design.covariates else _WIDTHS
+    return [Learner(width, ridge) for width in widths for ridge in _RIDGES]
+
+
+def fit_nuisance(design: Design) -> tuple[Floats, Floats]:
+    """The intercept and slopes that predict the targets without the clouds."""
+    fixed, targets = design.fixed_effects, design.targets(design.values)
+    centered = fixed - fixed.mean(axis=0)
+    gram = centered.T @ centered + np.eye(fixed.shape[1]) / NUISANCE_VARIANCE
+    slopes = np.linalg.solve(gram, centered.T @ targets)
+    return targets.mean(axis=0) - fixed.mean(axis=0) @ slopes, slopes
+
+
+def choose(
+    squared_distances: Floats, unit: float, design: Design
+) -> tuple[Learner, Balance | None]:
+    """The learner with the least held-out squared error, and for classes its balance."""
+    if len(design.rows) > _MOST_CLOUDS_FOR_CHOICE:
+        kept = sample_rows(len(design.rows), _MOST_CLOUDS_FOR_CHOICE, 0)
+        squared_distances, design = squared_distances[np.ix_(kept, kept)], design.take(kept)
+    learners, targets = learners_for(design), design.targets(design.values)
+    if len(targets) == 1:
+        return learners[0], Balance.of(0 * targets, design)
+    groups = design.groups if design.groups.max() else np.arange(len(targets))
+    operators = residual_operators(squared_distances, unit, groups, design.fixed_effects, learners)
+    plain, *residuals = (operator @ targets for operator in operators)
+    best = int(np.argmin([np.square(one).sum() for one in residuals]))
+    return learners[best], Balance.of(plain - residuals[best], design)
+
+
+def residual_operators(
+    squared_distances: Floats,
+    unit: float,
+    groups: Integers,
+    fixed: Floats,
+    learners: Sequence[Learner],
+) -> Iterator[Floats]:
+    """Matrices from targets to their errors with each group held out.
+
+    The first is that of the intercept and the `fixed` columns alone; then one for each learner.
+    """
+    names, sizes = np.unique(groups, return_counts=True)
+    shared = [np.flatnonzero(groups == name) for name in names[sizes > 1]]
+    centered = np.sqrt(NUISANCE_VARIANCE) * (fixed - fixed.mean(axis=0))
+    basis, strengths, _ = np.linalg.svd(centered, full_matrices=False)
+    fitted = (basis * (strengths**2 / (1 + strengths**2))) @ basis.T
+    yield _held_out(np.eye(len(groups)) - 1 / len(groups) - fitted, shared)
+    for width in dict.fromkeys(learner.width for learner in learners):
+        # One decomposition serves every ridge. Centring takes the place of the intercept.
+        kernel = Learner(width, 0).kernel(squared_distances, unit)
+        kernel -= kernel.mean(axis=0)
+        kernel += centered @ centered.T - kernel.mean(axis=1, keepdims=True)
+        spectrum, basis = np.linalg.eigh(kernel)
+        basis -= basis.mean(axis=0)
+        for ridge in (learner.ridge for learner in learners if learner.width == width):
+            scaled = basis / np.sqrt(spectrum.clip(min=0) + ridge)
+            yield _held_out(scaled @ scaled.T, shared)
+
+
+def _held_out(inverse: Floats, shared: list[Integers]) -> Floats:
+    operator = inverse / np.diag(inverse)[:, None]
+    for members in shared:
+        rows = inverse[members]
+        operator[members] = np.linalg.solve(rows[:, members], rows)
+    return operator

@@ -11,24 +11,22 @@ from collections.abc import Iterator
 import numpy as np
 
 from monge._base.checks import Floats, Integers
-from monge._base.progress import track
 from monge.analysis._geometry import cross_distances, distance_unit, squared_distances
-from monge.analysis.scoring._learners import LEARNERS, FittedLearner, choose
+from monge.analysis.scoring._learners import NUISANCE_VARIANCE, FittedLearner, choose
 from monge.study._design import Design
 
 _N_LANDMARKS = 600
 _ROWS_AT_ONCE = 2000
 
 
-def fit_by_landmarks(
-    vectors: Floats, rows: Integers, targets: Floats, groups: Integers
-) -> tuple[FittedLearner, Integers]:
-    """Fit to `vectors[rows]`. Also gives the landmarks, as positions in `rows`."""
-    chosen = np.sort(np.random.default_rng(0).permutation(len(rows))[:_N_LANDMARKS])
+def fit_by_landmarks(vectors: Floats, design: Design) -> tuple[FittedLearner, Integers]:
+    """Fit to the design's rows of `vectors`. Also gives the landmarks, as positions in those."""
+    rows, targets, fixed = design.rows, design.targets(design.values), design.fixed_effects
+    chosen = _landmarks(design)
     landmarks = vectors[rows[chosen]]
     squared = squared_distances(landmarks)
     unit = distance_unit(squared)
-    learner = LEARNERS[choose(squared, unit, targets[chosen, None], groups[chosen])[0]]
+    learner, balance = choose(squared, unit, design.take(chosen))
 
     kernel = learner.kernel(squared, unit)
     typical = kernel.mean(axis=0)
@@ -36,37 +34,38 @@ def fit_by_landmarks(
     real = spectrum > 1e-9 * max(spectrum[-1], 1)
     to_features = (basis[:, real] - basis[:, real].mean(axis=0)) / np.sqrt(spectrum[real])
     mean_target = targets.mean(axis=0)
-    total, gram = np.zeros(real.sum()), learner.ridge * np.eye(real.sum())
-    moments = np.zeros((real.sum(), targets.shape[1]))
+    penalties = np.r_[[learner.ridge] * real.sum(), [1 / NUISANCE_VARIANCE] * fixed.shape[1]]
+    total, gram = np.zeros(len(penalties)), np.diag(penalties)
+    moments = np.zeros((len(penalties), targets.shape[1]))
     for block, distances in _blocks(vectors, rows, landmarks):
-        features = (learner.kernel(distances, unit) - typical) @ to_features
+        features = np.c_[(learner.kernel(distances, unit) - typical) @ to_features, fixed[block]]
         total += features.sum(axis=0)
         gram += features.T @ features
         moments += features.T @ (targets[block] - mean_target)
     weights = np.linalg.solve(gram - np.outer(total, total) / len(rows), moments)
-    coefficients = to_features @ weights
+    coefficients, slopes = to_features @ weights[: real.sum()], weights[real.sum() :]
     intercept = mean_target - total @ weights / len(rows) - typical @ coefficients
-    return FittedLearner(learner, unit, coefficients, intercept), chosen
+    norm = float(np.linalg.norm(weights[: real.sum()]))
+    fitted = FittedLearner(learner, unit, coefficients, intercept, None, slopes, norm)
+    return fitted.balanced(design, balance), chosen
+
+
+def _landmarks(design: Design) -> Integers:
+    """At random, but with a few of every class however rare."""
+    order = np.random.default_rng(0).permutation(len(design.rows))
+    if design.classes is not None:
+        codes = design.values[order]
+        by_class = np.argsort(codes, kind="stable")
+        places = np.arange(len(codes)) - np.searchsorted(codes[by_class], codes[by_class])
+        is_late = (places >= _N_LANDMARKS // (10 * len(design.classes)))[np.argsort(by_class)]
+        order = order[np.argsort(is_late, kind="stable")]
+    return np.sort(order[:_N_LANDMARKS])
 
 
 def outputs_of(fitted: FittedLearner, landmarks: Floats, vectors: Floats, rows: Integers) -> Floats:
     outputs = np.empty((len(rows), len(fitted.intercept)))
     for block, distances in _blocks(vectors, rows, landmarks):
         outputs[block] = fitted.outputs(distances)
-    return outputs
-
-
-def held_out_by_landmarks(
-    vectors: Floats, rows: Integers, design: Design, folds: Integers
-) -> Floats:
-    targets = design.targets(design.values)
-    outputs = np.empty(targets.shape)
-    for fold in track(np.unique(folds), description="Cross-validating"):
-        train, test = folds != fold, folds == fold
-        fitted, chosen = fit_by_landmarks(
-            vectors, rows[train], targets[train], design.groups[train]
-        )
-        outputs[test] = outputs_of(fitted, vectors[rows[train][chosen]], vectors, rows[test])
     return outputs
 
 

@@ -2,7 +2,7 @@
 
 const classified = summary.task === "classify";
 const hoverNames = data.names.map((name, row) =>
-  [name, data.labels[row], ...data.groupings.map(({ names, codes }) => names[codes[row]]), data.clusters.names[data.clusters.codes[row]]]
+  [name, data.labels[row], ...data.groupings.filter(({ named }) => named).map(({ names, codes }) => names[codes[row]]), data.clusters.names[data.clusters.codes[row]]]
     .filter(Boolean)
     .map(plain)
     .join("<br>"),
@@ -10,14 +10,14 @@ const hoverNames = data.names.map((name, row) =>
 
 function drawScores() {
   const methods = Object.keys(data.methods);
-  const scores = summary.accuracy ?? summary.r2;
+  const { name, values: scores, intervals } = data.scored.lead;
   const traces = methods.flatMap((method, y) => {
     const color = method === summary.view ? ACCENT : "#6b7785";
-    const bar = { ...strokes([summary.interval[method]], [[y, y]]), line: { color, width: 3 } };
+    const bar = { ...strokes([intervals[method]], [[y, y]]), line: { color, width: 3 } };
     return [bar, { ...dots([scores[method]], [y], [], { color, size: 12, opacity: 1 }), hoverinfo: "x" }];
   });
   return plot("score-chart", traces, {
-    xaxis: classified ? axis("Held-out accuracy", { range: [0, 1.04], tickformat: ".0%" }) : axis("Held-out R²", { rangemode: "tozero" }),
+    xaxis: classified ? axis(`Held-out ${name}`, { range: [0, 1.04], tickformat: ".0%" }) : axis("Held-out R²", { rangemode: "tozero" }),
     yaxis: namedAxis("", Object.values(data.methods), { range: [methods.length - 0.4, -0.6] }),
     shapes: [guide(scores.chance, -0.6, scores.chance, methods.length - 0.4)],
   });
@@ -59,21 +59,23 @@ function drawRegression() {
   });
 }
 
-// Markers for every cloud, by set or by the value of a continuous target.
+// Markers for every cloud, by set or by the value of a continuous column.
 function markers(sets) {
-  if (sets) {
+  if (sets.codes) {
     const styles = sets.codes.map(styleOf);
     return { color: column(styles, "color"), symbol: column(styles, "symbol") };
   }
-  const colorbar = { title: { text: clipped(summary.target) }, ...BAR };
-  const symbol = data.numbers.map((value) => (value === null ? "circle-open" : "circle"));
-  return { color: data.numbers.map((value) => value ?? GREY), symbol, colorscale: "Viridis", colorbar };
+  const colorbar = { title: { text: clipped(sets.title) }, ...BAR };
+  const symbol = sets.numbers.map((value) => (value === null ? "circle-open" : "circle"));
+  return { color: sets.numbers.map((value) => value ?? GREY), symbol, colorscale: "Viridis", colorbar };
 }
+
+const codesOf = (sets) => sets.codes ?? sets.numbers.map((value) => (value === null ? -1 : 0));
 
 // Clicking an entry singles out its clouds; `choose` gets its code, or null for all again.
 function drawLegend(sets, chosen, choose) {
-  const entries = (sets?.names ?? []).map((name, code) => [name, code]);
-  if ((sets ?? data.sets).codes.includes(-1)) entries.push([sets?.title ? "not given" : "not scored", -1]);
+  const entries = (sets.names ?? []).map((name, code) => [name, code]);
+  if (codesOf(sets).includes(-1)) entries.push([sets.title ? "not given" : "not scored", -1]);
   byId("legend").replaceChildren(
     ...entries.map(([name, code]) => {
       const mark = element("i", styleOf(code).glyph);
@@ -86,7 +88,31 @@ function drawLegend(sets, chosen, choose) {
   );
 }
 
-const labelSets = { classify: data.sets, regress: null }[summary.task];
+const labelSets = { classify: data.sets, regress: { title: summary.target, numbers: data.numbers } }[summary.task];
+
+// The scored clouds less their groups' means. `marker` has entries for all the clouds.
+function drawWithin(marker) {
+  const { rows, within, groups } = data.scored;
+  const scoredOnly = Object.entries(marker).map(([key, value]) => [key, Array.isArray(value) ? rows.map((row) => value[row]) : value]);
+  const joined = Object.values(Object.groupBy(within, (_, i) => groups[i]));
+  const [xs, ys] = [0, 1].map((i) => joined.map((points) => column(points, i)));
+  const marks = dots(column(within, 0), column(within, 1), rows.map((row) => hoverNames[row]), Object.fromEntries(scoredOnly));
+  return plot("within-chart", [strokes(xs, ys), marks], { xaxis: axis("PC 1 within groups"), yaxis: axis("PC 2 within groups", { scaleanchor: "x" }) });
+}
+
+function drawBatches() {
+  const batches = data.groupings.find(({ batch }) => batch);
+  return Object.entries(data.batchMaps).map(([stage, points]) => {
+    const traces = batches.names.map((name, code) => {
+      const rows = range(points.length).filter((row) => batches.codes[row] === code);
+      const [x, y] = [0, 1].map((i) => rows.map((row) => points[row][i]));
+      const { color, symbol } = styleOf(code);
+      return { ...dots(x, y, rows.map((row) => hoverNames[row]), { color, symbol }), name: clipped(name) };
+    });
+    const legend = { title: { text: clipped(batches.title) } };
+    return plot(`batch-${stage}-chart`, traces, { xaxis: axis("PC 1"), yaxis: axis("PC 2", { scaleanchor: "x" }), showlegend: true, legend });
+  });
+}
 
 function drawMaps() {
   const components = data.componentShares.map((share, i) => `PC ${i + 1} (${percent(share)})`);
@@ -95,7 +121,7 @@ function drawMaps() {
   const [across, up] = [fillSelect("map-x", components), fillSelect("map-y", components, 1)];
   const draw = (chosen = null) => {
     const sets = colorings[color.selectedIndex][1];
-    const opacity = (sets ?? data.sets).codes.map((code) => (chosen === null ? 0.85 : code === chosen ? 1 : 0.12));
+    const opacity = codesOf(sets).map((code) => (chosen === null ? 0.85 : code === chosen ? 1 : 0.12));
     const map = (id, x, y, xaxis, yaxis) => plot(id, [dots(x, y, hoverNames, { ...markers(sets), opacity, line: { width: 0 } })], { xaxis, yaxis });
     const [x, y] = [across, up].map((select) => column(data.components, select.selectedIndex));
     const drawn = [map("pca-chart", x, y, axis(across.value), axis(up.value, { scaleanchor: "x" }))];
@@ -103,6 +129,7 @@ function drawMaps() {
       const [second, title] = data.discriminants[0].length > 1 ? [column(data.discriminants, 1), "LD 2"] : [y, up.value];
       drawn.push(map("lda-chart", column(data.discriminants, 0), second, axis("LD 1"), axis(title)));
     }
+    if (data.scored?.within) drawn.push(drawWithin({ ...markers(sets), opacity }));
     drawLegend(sets, chosen, draw);
     return Promise.all(drawn);
   };
@@ -178,5 +205,5 @@ function drawDiagnostics() {
 
 function drawCharts() {
   const scores = summary.task ? [drawScores(), classified ? drawConfusion() : drawRegression()] : [];
-  return Promise.all([...scores, drawMaps(), drawClusters(), drawDiagnostics()]);
+  return Promise.all([...scores, drawMaps(), ...drawBatches(), drawClusters(), drawDiagnostics()]);
 }

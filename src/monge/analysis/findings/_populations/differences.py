@@ -8,7 +8,7 @@ import numpy as np
 from scipy import stats
 
 from monge._base.checks import Flags, Floats
-from monge.analysis.findings._linear_model import LinearModel
+from monge.analysis._linear_model import LinearModel
 from monge.analysis.findings._populations.moderated import Tests, fit, moderate, untested
 from monge.analysis.views._view import Record
 from monge.clouds._populations.shares import common_count, log_counts

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import optimize, special, stats
 
 from monge._base.checks import Floats
-from monge.analysis.findings._linear_model import LinearModel
+from monge.analysis._linear_model import LinearModel
 
 _FEWEST_TO_MODERATE = 30
 # Nested populations look more alike than independent ones would, so the prior is not trusted far.

@@ -37,11 +37,13 @@ class LinearModel:
     """Measurements are arrays with a row for each of the design's `rows`.
 
     `units` is each cloud's unit, and `blocks` each unit's block. `target` and the `terms` have a
-    row for each unit, and are centred within blocks.
+    row for each unit, and are centred within blocks. Units trade places within `strata`: the
+    blocks of a paired study, and otherwise the batches.
     """
 
     units: Integers
     blocks: Integers
+    strata: Integers
     target: Floats
     terms: dict[str, Floats]
 
@@ -52,11 +54,18 @@ class LinearModel:
         blocks = design.groups[first] if design.is_paired else np.zeros(len(first), int)
 
         def columns(values: Floats) -> Floats:
-            return _centered(_means(values, units), blocks)
+            return centered_within(means_of(values, units), blocks)
 
-        target = design.targets(design.values)[:, 0 if design.classes is None else 1 :]
+        strata, batches = blocks, design.batches
+        if (
+            batches is not None
+            and not design.is_paired
+            and (batches[first][units] == batches).all()
+        ):
+            strata = batches[first]
+        target = design.values[:, None] if design.classes is None else design.contrasts
         terms = {name: columns(block) for name, block in design.nuisance.items()}
-        return cls(units, blocks, columns(target), terms)
+        return cls(units, blocks, strata, columns(target), terms)
 
     @property
     def degrees(self) -> tuple[int, int]:
@@ -65,15 +74,23 @@ class LinearModel:
         used = self.blocks.max() + 1 + nuisance.shape[1] + tested.shape[1]
         return tested.shape[1], int(len(self.blocks) - used)
 
+    def averaged(self, measurements: Floats) -> Floats:
+        """A row for each unit."""
+        return means_of(measurements, self.units)
+
+    def adjusted(self, columns: Floats) -> Floats:
+        """Centred columns with a row for each unit, less what the terms explain."""
+        return _without(columns, self._bases()[0])
+
     def centered(self, measurements: Floats) -> Floats:
         """A row for each unit, less the mean of its block."""
-        return _centered(_means(measurements, self.units), self.blocks)
+        return centered_within(self.averaged(measurements), self.blocks)
 
     def permutations(self, count: int, seed: int) -> Integers:
-        """`count` orders of the units, in which each stays within its block."""
+        """`count` orders of the units, in which each stays within its stratum."""
         keys = np.random.default_rng(seed).random((count, len(self.blocks)))
         orders = np.empty(keys.shape, int)
-        orders[:, np.argsort(self.blocks, kind="stable")] = np.argsort(self.blocks + keys, axis=1)
+        orders[:, np.argsort(self.strata, kind="stable")] = np.argsort(self.strata + keys, axis=1)
         return orders
 
     def effects(self, measurements: Floats) -> Effects:
@@ -107,13 +124,16 @@ class LinearModel:
         return nuisance, _span(_without(self.target, nuisance) / np.where(scale > 0, scale, 1))
 
 
-def _means(values: Floats, codes: Integers) -> Floats:
+def means_of(values: Floats, codes: Integers) -> Floats:
     members = sparse.csr_array((1 / np.bincount(codes)[codes], (codes, np.arange(len(codes)))))
     return members @ values
 
 
-def _centered(values: Floats, blocks: Integers) -> Floats:
-    return values - _means(values, blocks)[blocks]
+def centered_within(values: Floats, blocks: Integers) -> Floats:
+    centered = values - means_of(values, blocks)[blocks]
+    # What rounding leaves of a column that is constant in every block must not pass for variation.
+    flat = np.abs(centered).max(axis=0, initial=0) <= 1e-13 * np.abs(values).max(axis=0, initial=0)
+    return np.where(flat, 0, centered)
 
 
 def _without(values: Floats, basis: Floats) -> Floats:
