@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "kernels/gibbs.hpp"
 #include "kernels/scores.hpp"
+#include "support/chunks.hpp"
 
 namespace monge {
 
@@ -18,31 +20,35 @@ Anderson::Anderson(View weights)
   std::ranges::transform(weights, roots_.begin(), [](double weight) { return std::sqrt(weight); });
 }
 
-Vector Anderson::extrapolate(View point, View image) {
+Vector Anderson::extrapolate(View point, View image, const Context& context) {
   const int slot = count_ % kDepth;
-  double* __restrict residual_step = &residual_steps_[slot * stride_];
-  for (std::size_t i = 0; i < size_; ++i) {
-    const double residual = roots_[i] * (image[i] - point[i]);
-    residual_step[i] = residual - residual_[i];
-    residual_[i] = residual;
-  }
-  std::fill(residual_step + size_, residual_step + stride_, 0.0);
-  if (primed_) {
-    for (std::size_t i = 0; i < size_; ++i)
-      image_steps_[slot * stride_ + i] = image[i] - last_image_[i];
-    ++count_;
-  }
-  primed_ = true;
-  last_image_.assign(image.begin(), image.end());
-  Vector next = last_image_;
+  const bool has_step = std::exchange(primed_, true);
+  count_ += has_step;
   const int used = std::min(count_, kDepth);
+  last_image_.resize(size_);
+  // For each chunk, the products of all steps with the new step and with the residual.
+  Vector products(chunk_count(size_) * 2 * kDepth);
+  for_each_chunk(size_, 4.0 * kDepth, context, [&](std::size_t begin, std::size_t end) {
+    double* __restrict residual_step = &residual_steps_[slot * stride_];
+    double* __restrict image_step = &image_steps_[slot * stride_];
+    for (std::size_t i = begin; i < end; ++i) {
+      const double residual = roots_[i] * (image[i] - point[i]);
+      residual_step[i] = residual - std::exchange(residual_[i], residual);
+      image_step[i] = image[i] - std::exchange(last_image_[i], image[i]);
+    }
+    const int width = round_up(int(end - begin), kPanel);
+    std::fill(residual_step + end, residual_step + begin + width, 0.0);
+    double* own = &products[begin / kChunk * 2 * kDepth];
+    const auto multiply = gibbs_kernels<double>().multiply;
+    multiply(&residual_steps_[begin], stride_, used, residual_step + begin, width, own);
+    multiply(&residual_steps_[begin], stride_, used, &residual_[begin], width, own + kDepth);
+  });
+  Vector next = last_image_;
   if (used == 0) return next;
-
-  const auto multiply = gibbs_kernels<double>().multiply;
-  double weights[kDepth];
-  multiply(residual_steps_.data(), stride_, used, residual_step, int(stride_), gram_[slot]);
-  for (int k = 0; k < used; ++k) gram_[k][slot] = gram_[slot][k];
-  multiply(residual_steps_.data(), stride_, used, residual_.data(), int(stride_), weights);
+  for (std::size_t k = 2 * kDepth; k < products.size(); ++k)
+    products[k % (2 * kDepth)] += products[k];
+  for (int k = 0; k < used; ++k) gram_[k][slot] = gram_[slot][k] = products[k];
+  double* weights = &products[kDepth];
 
   // Least squares by elimination, with a small ridge because the steps are nearly dependent.
   double system[kDepth][kDepth];
@@ -67,10 +73,12 @@ Vector Anderson::extrapolate(View point, View image) {
       return next;
     }
   }
-  for (int k = 0; k < used; ++k) {
-    const double* step = &image_steps_[k * stride_];
-    for (std::size_t i = 0; i < size_; ++i) next[i] -= weights[k] * step[i];
-  }
+  for_each_chunk(size_, 2.0 * used, context, [&](std::size_t begin, std::size_t end) {
+    for (int k = 0; k < used; ++k) {
+      const double *step = &image_steps_[k * stride_], weight = weights[k];
+      for (std::size_t i = begin; i < end; ++i) next[i] -= weight * step[i];
+    }
+  });
   return next;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "support/arrays.hpp"
+#include "support/context.hpp"
 
 namespace monge {
 
@@ -12,7 +13,7 @@ class Anderson {
 
   // Given that the iteration maps `point` to `image`, the next point to try: the combination of
   // recent images whose residuals cancel best.
-  Vector extrapolate(View point, View image);
+  Vector extrapolate(View point, View image, const Context& context);
   void forget() { count_ = 0, primed_ = false; }
   // Whether the last point came from more than its image.
   bool extrapolated() const { return count_ > 0; }

@@ -146,7 +146,7 @@ Iterate Ascent::climb(Iterate current, double tolerance) {
       since_newton = 0;
       anderson_.forget();
     } else {
-      Iterate trial = iterate(anderson_.extrapolate(current.g, current.next_g));
+      Iterate trial = iterate(anderson_.extrapolate(current.g, current.next_g, context_));
       if (!anderson_.extrapolated() || improves(trial, current) || trial.residual <= tolerance) {
         current = std::move(trial);
       } else {

@@ -127,7 +127,7 @@ class Projections {
     }));
     Round best = current;
     for (int step = 0; step < 200 && unfinished(best, tolerance); ++step) {
-      Vector next = anderson.extrapolate(current.state, current.next);
+      Vector next = anderson.extrapolate(current.state, current.next, context_);
       // The residual cannot see a nearly empty bin being thrown far.
       double jump = kLongestJump;
       for (std::size_t e = 0; e < next.size(); ++e)

@@ -92,6 +92,7 @@ void BrickMaker::add_piece(std::span<const Column> columns, const Coordinates& c
     brick.centre[k] = centre[k], brick.anchor[k] = anchor[k];
     brick.level += q_ / 2 * (centre[k] - anchor[k]) * (centre[k] - anchor[k]);
     brick.curvature[k] = q_ * std::min(0.875, q_ * variance * std::numbers::ln2 / 2);
+    brick.stretch[k] = q_ / (q_ - brick.curvature[k]);
     for (int u = 0; u < kBrickSide / 2; ++u) {
       const double square = (u - kBrickReach) * (u - kBrickReach);
       flattening[k][u] = flattening[k][kBrickSide - 1 - u] =

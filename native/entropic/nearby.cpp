@@ -9,7 +9,10 @@ namespace {
 constexpr int kFewestPoints = 3000;
 // In the units of Geometry::work.
 constexpr double kListingPerPoint = 3000, kListingPerEntry = 70;
-constexpr double kLatticePerPoint[] = {0, 0, 2500, 12000}, kLatticePerBrick[] = {0, 0, 2e4, 1e5};
+// By dimension: what a point costs the lattice at any accuracy, and besides at one of 22 bits.
+constexpr double kLatticeSearches[] = {0, 0, 3000, 9000}, kLatticeSums[] = {0, 0, 2000, 13000};
+// Where a row has this many entries, the bricks cost as much again as the points.
+constexpr double kEntriesToFillBricks[] = {0, 0, 100, 1000};
 
 PlaneTree tree_of(const Gibbs& gibbs, const Context& context) {
   const PointSetPtr y = gibbs.geometry.column_points();
@@ -59,9 +62,9 @@ double listing_work(const Geometry& geometry, double entries) {
   return kListingPerPoint * (geometry.rows + geometry.columns) + kListingPerEntry * entries;
 }
 
-std::optional<NearbyPass> NearbyPass::choose(const Gibbs& gibbs) {
+std::optional<NearbyPass> NearbyPass::choose(const Gibbs& gibbs, double rival) {
   const Geometry& geometry = gibbs.geometry;
-  const double dense = geometry.work() * (gibbs.accuracy > 1e-6 ? 1 : 2.5);
+  const double dense = rival * geometry.work() * (gibbs.accuracy > 1e-6 ? 1 : 2.5);
   if (listing_work(geometry, 0) > dense) return std::nullopt;
   const double entries = Truncated::estimate_entries(gibbs, safe_depth(gibbs));
   const double direct = listing_work(geometry, entries);
@@ -70,11 +73,10 @@ std::optional<NearbyPass> NearbyPass::choose(const Gibbs& gibbs) {
   const double span = x.radius + y.radius + distance(x.mean, y.mean);
   double lattice = kInfinity;
   if (const int dim = x.dim; dim > 1 && 0x1p-46 * gibbs.scale * span * span < gibbs.accuracy) {
-    // A row's entries fill some dozens of bricks, and thin parts of a cloud need many more.
-    const double bricks = 50.0 * dim * dim * geometry.rows * geometry.columns / (entries + 1);
     const double fineness = std::pow(std::log2(gibbs.accuracy) / -22, dim);
-    lattice = fineness * (kLatticePerPoint[dim] * (geometry.rows + geometry.columns) +
-                          kLatticePerBrick[dim] * bricks / 10);
+    lattice = (kLatticeSearches[dim] + fineness * kLatticeSums[dim]) *
+              (geometry.rows + geometry.columns) *
+              (1 + kEntriesToFillBricks[dim] * geometry.rows / (entries + 1));
   }
   if (std::min(direct, lattice) > dense) return std::nullopt;
   return NearbyPass(lattice < direct, std::min(direct, lattice));

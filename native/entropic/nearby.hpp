@@ -34,8 +34,8 @@ double listing_work(const Geometry& geometry, double entries);
 // Every sum that these passes give is right to within gibbs.accuracy of itself.
 class NearbyPass {
  public:
-  // Nothing, where a pass over all pairs would be as quick.
-  static std::optional<NearbyPass> choose(const Gibbs& gibbs);
+  // Nothing, where `rival` passes over all pairs would be as quick.
+  static std::optional<NearbyPass> choose(const Gibbs& gibbs, double rival = 1);
 
   double work() const { return work_; }
   RowSums sums(const Gibbs& gibbs, bool with_costs, const Context& context) const;

@@ -36,9 +36,9 @@ double Pass::depth() const { return 12 - std::log2(accuracy_); }
 Sweep Pass::sweep(View bias, const RowRule* rule) {
   if (separable_) return {separable_->log_row_sums(bias, context_), {}};
   const Gibbs gibbs{*geometry_, bias, scale_, accuracy_};
-  if (calls_ == 0 && (nearby_ = NearbyPass::choose(gibbs))) {
-    // One sweep over all pairs does the work of two of these passes.
-    if (rule && rows_fit_cache(*geometry_) && 1.5 * nearby_->work() > work_) nearby_.reset();
+  if (calls_ == 0) {
+    // A sweep over all pairs gives the columns too, and so saves a second pass.
+    nearby_ = NearbyPass::choose(gibbs, rule && rows_fit_cache(*geometry_) ? 0.6 : 1);
     if (nearby_) work_ = nearby_->work();
   }
   double peak = 0;

@@ -5,6 +5,7 @@
 
 #include "entropic/gibbs.hpp"
 #include "geometry/tiles.hpp"
+#include "support/chunks.hpp"
 
 namespace monge {
 
@@ -31,7 +32,12 @@ struct Sweep {
 template <class T, class Task>
 Vector sum_over_bands(int rows, int columns, double work, const Context& context, Task task) {
   const int bands = (rows + kBandRows - 1) / kBandRows, stride = round_up(columns, kPanel);
-  const int slabs = int(std::clamp(work / (100.0 * stride), 1.0, std::min(bands, 32) * 1.0));
+  constexpr double kMostSlabs = 256, kMostBytes = 0x1p25;
+  const double most = std::clamp(kMostBytes / sizeof(T) / stride, 32.0, kMostSlabs);
+  // Past 32 slabs, clearing and adding them must stay a still smaller share of the work.
+  const double worth = work / (100.0 * stride);
+  const int slabs = int(
+      std::clamp(std::max(std::min(worth, 32.0), worth / 8), 1.0, std::min<double>(bands, most)));
   Aligned<T> sums(std::size_t(slabs) * stride);
   context.parallel_for(slabs, work, [&](std::size_t slab) {
     std::fill_n(&sums[slab * stride], stride, T(0));
@@ -41,9 +47,11 @@ Vector sum_over_bands(int rows, int columns, double work, const Context& context
     }
   });
   Vector totals(columns, 0.0);
-  for (std::size_t slab = 0; slab < std::size_t(slabs); ++slab) {
-    for (int j = 0; j < columns; ++j) totals[j] += sums[slab * stride + j];
-  }
+  for_each_chunk(columns, slabs, context, [&](std::size_t begin, std::size_t end) {
+    for (std::size_t slab = 0; slab < std::size_t(slabs); ++slab) {
+      for (std::size_t j = begin; j < end; ++j) totals[j] += sums[slab * stride + j];
+    }
+  });
   return totals;
 }
 

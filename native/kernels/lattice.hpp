@@ -16,6 +16,7 @@ struct Brick {
   double centre[3], anchor[3], level;
   // log V(u) <= the sum of curvature * u^2, plus a constant that `ceiling` includes.
   double curvature[3], ceiling;
+  double stretch[3];  // q / (q - curvature)
   const double* field;
 };
 

@@ -4,12 +4,14 @@
 #include <pthread.h>
 #endif
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <mutex>
 #include <system_error>
 #include <thread>
+#include <vector>
 
 namespace monge {
 namespace {
@@ -22,24 +24,24 @@ void spin_briefly(Ready ready) {
   }
 }
 
+// Callers share the workers, of which there are as many as the largest request.
 class Pool {
  public:
-  void run(int helpers, const std::function<void()>& job,
+  void run(int helpers, const std::function<void()>& work,
            const std::function<void()>& while_waiting) {
-    if (busy_.exchange(true)) return job();
-    grow(helpers);
-    {
-      const std::lock_guard lock(mutex_);
-      job_ = &job;
-      seats_ = helpers;
-    }
-    posted_.notify_all();
-    job();
-
+    Job job{work, helpers};
     std::unique_lock lock(mutex_);
-    seats_ = 0;
+    grow(helpers);
+    open_.push_back(&job);
+    has_open_ = true;
     lock.unlock();
-    const auto all_left = [this] { return running_ == 0; };
+    posted_.notify_all();
+    work();
+
+    lock.lock();
+    close(job);
+    lock.unlock();
+    const auto all_left = [&] { return job.running == 0; };
     spin_briefly(all_left);
     lock.lock();
     while (!finished_.wait_for(lock, std::chrono::milliseconds(20), all_left)) {
@@ -47,10 +49,15 @@ class Pool {
       while_waiting();
       lock.lock();
     }
-    busy_ = false;
   }
 
  private:
+  struct Job {
+    const std::function<void()>& work;
+    int seats;
+    std::atomic<int> running{0};
+  };
+
   void grow(int helpers) {
     try {
       for (; workers_ < helpers; ++workers_) std::thread([this] { serve(); }).detach();
@@ -59,28 +66,32 @@ class Pool {
     }
   }
 
+  void close(Job& job) {
+    std::erase(open_, &job);
+    has_open_ = !open_.empty();
+  }
+
   void serve() {
-    const auto wanted = [this] { return seats_ > 0; };
+    const auto wanted = [this] { return has_open_.load(); };
     while (true) {
       spin_briefly(wanted);
       std::unique_lock lock(mutex_);
       posted_.wait(lock, wanted);
-      --seats_;
-      ++running_;
-      const std::function<void()>& job = *job_;
+      Job& job = *std::ranges::min(open_, {}, [](Job* open) { return open->running.load(); });
+      ++job.running;
+      if (--job.seats == 0) close(job);
       lock.unlock();
-      job();
+      job.work();
       lock.lock();
-      seats_ = 0;  // A job returns only when none of it is left to take.
-      if (--running_ == 0) finished_.notify_one();
+      close(job);  // A job returns only when none of it is left to take.
+      if (--job.running == 0) finished_.notify_all();
     }
   }
 
   std::mutex mutex_;
   std::condition_variable posted_, finished_;
-  const std::function<void()>* job_ = nullptr;
-  std::atomic<int> seats_{0}, running_{0};
-  std::atomic<bool> busy_{false};
+  std::vector<Job*> open_;  // those that can use another helper
+  std::atomic<bool> has_open_{false};
   int workers_ = 0;
 };
 

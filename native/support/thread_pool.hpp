@@ -6,8 +6,8 @@
 namespace monge {
 
 // Runs `job` on this thread and on up to `helpers` others, and calls `while_waiting` now and then
-// until those that joined in have finished. Neither may throw. If the pool is busy, no helper
-// joins, so the job must be able to finish alone.
+// until those that joined in have finished. Neither may throw. Helpers that are busy with another
+// caller's job join when it ends, so this one must be able to finish alone.
 void run_on_pool(int helpers, const std::function<void()>& job,
                  const std::function<void()>& while_waiting);
 

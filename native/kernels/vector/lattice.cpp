@@ -85,7 +85,7 @@ struct Rows {
   V log_bound(const Brick& brick) const {
     V midpoint[Dim], bound = meet(brick, midpoint) + brick.ceiling;
     for (int k = 0; k < Dim; ++k) {
-      const V peak = midpoint[k] * (q / (q - brick.curvature[k]));
+      const V peak = midpoint[k] * brick.stretch[k];
       const V u = max(min(peak, splat(kBrickReach)), splat(-kBrickReach)), gap = u - midpoint[k];
       bound += brick.curvature[k] * u * u - q * gap * gap;
     }

@@ -6,6 +6,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterable, Iterator, Sized
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, TypeVar
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ def track(
     iterable: Iterable[Item], *, description: str, total: int | None = None
 ) -> Iterator[Item]:
     """Yield the items, with a bar on standard error if that is a terminal and the work lasts."""
-    if sys.stderr is None or not sys.stderr.isatty():
+    if not _on_terminal():
         yield from iterable
         return
     if total is None and isinstance(iterable, Sized):
@@ -48,15 +49,33 @@ def track(
             bar.stop()
 
 
-def _new_bar() -> Progress:
+@contextmanager
+def waiting(description: str) -> Iterator[None]:
+    """A bar with the time so far, for one long call whose end cannot be foreseen."""
+    if not (_on_terminal() and _terminal.acquire(blocking=False)):
+        yield
+        return
+    try:
+        with _new_bar(counted=False) as bar:
+            bar.add_task(description, total=None)
+            yield
+    finally:
+        _terminal.release()
+
+
+def _on_terminal() -> bool:
+    return sys.stderr is not None and sys.stderr.isatty()
+
+
+def _new_bar(*, counted: bool = True) -> Progress:
     from rich import progress
     from rich.console import Console
 
+    counts = progress.MofNCompleteColumn(), progress.TimeRemainingColumn()
     return progress.Progress(
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),
-        progress.MofNCompleteColumn(),
-        progress.TimeRemainingColumn(),
+        *(counts if counted else [progress.TimeElapsedColumn()]),
         console=Console(stderr=True),
         transient=True,
         # Standard output may be a pipe that carries a result.

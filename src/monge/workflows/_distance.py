@@ -9,6 +9,7 @@ from typing import Any
 
 from monge._base.checks import as_number, check_choice
 from monge._base.machine import thread_count
+from monge._base.progress import waiting
 from monge.clouds._geometry import variance
 from monge.study._preparation import Preparation
 from monge.study._settings import Preparing, Reading
@@ -20,6 +21,8 @@ from monge.study._specimens import (
 from monge.transport import sinkhorn_divergence, wasserstein
 
 _MOST_PAIRS = 250_000**2
+# With p = 2 in up to three dimensions, the solvers do not visit every pair.
+_MOST_PAIRS_IN_SPACE = 2_000_000**2
 
 
 def measure(
@@ -48,10 +51,11 @@ def measure(
         chosen = replace(chosen, points=reading.points, invert=bool(reading.invert))
     read = read_all([first, second], make_reader(chosen, [first, second]).read)
     one, other = read[first], read[second]
-    if len(one.cloud) * len(other.cloud) > _MOST_PAIRS:
+    most = _MOST_PAIRS_IN_SPACE if p == 2 and one.cloud.dim <= 3 else _MOST_PAIRS
+    if len(one.cloud) * len(other.cloud) > most:
         raise ValueError(
             f"{len(one.cloud):,} points against {len(other.cloud):,} is past the limit of"
-            f" {_MOST_PAIRS:,} pairs; give `points` to take a sample"
+            f" {most:,} pairs; give `points` to take a sample"
         )
     preparing = settle(preparing, chosen.preset, one)
     if as_stored and one.kind == "fcs" and reading.channels is None:
@@ -63,11 +67,12 @@ def measure(
     clouds = [one.cloud, other.cloud]
     x, y = map(Preparation.fit(clouds, preparing, thread_count(None), reading.seed).prepare, clouds)
     arrays = (x.points, y.points, x.weights, y.weights)
-    if epsilon:
-        divergence = sinkhorn_divergence(*arrays, epsilon=epsilon, device=device)
-        result = {"distance": max(divergence, 0) ** 0.5, "measure": "root_sinkhorn_divergence"}
-    else:
-        result = {"distance": wasserstein(*arrays, p=p), "measure": "wasserstein"}
+    with waiting(f"Transporting {len(x):,} points to {len(y):,}"):
+        if epsilon:
+            divergence = sinkhorn_divergence(*arrays, epsilon=epsilon, device=device)
+            result = {"distance": max(divergence, 0) ** 0.5, "measure": "root_sinkhorn_divergence"}
+        else:
+            result = {"distance": wasserstein(*arrays, p=p), "measure": "wasserstein"}
     return result | {
         "p": p,
         "epsilon": epsilon,
