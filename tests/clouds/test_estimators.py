@@ -16,6 +16,7 @@ from monge.clouds import (
     LOTEmbedding,
     MomentEmbedding,
     Normalize,
+    PopulationEmbedding,
     SlicedEmbedding,
     Subsample,
     pairwise_wasserstein,
@@ -30,6 +31,7 @@ PREPARERS = [
 EMBEDDERS = [
     SlicedEmbedding(n_slices=4, random_state=0),
     MomentEmbedding(),
+    PopulationEmbedding(4, random_state=0),
     *(
         LOTEmbedding(7, reference=reference, random_state=0)
         for reference in ("barycenter", "gaussian", "kmeans", "class_barycenters")

@@ -44,6 +44,11 @@ KINDS = {
         lambda model: model.transform(CLOUDS),
     ),
     "sliced": (clouds.SlicedEmbedding(n_slices=2), [CLOUDS], lambda model: model.transform(CLOUDS)),
+    "populations": (
+        clouds.PopulationEmbedding(4),
+        [CLOUDS],
+        lambda model: model.transform(CLOUDS),
+    ),
     "moments": (clouds.MomentEmbedding(), [CLOUDS], lambda model: model.transform(CLOUDS)),
     **{
         name.lower(): (

@@ -13,14 +13,14 @@ from monge._base.machine import thread_count
 from monge._base.progress import track
 from monge._base.saving import saved
 from monge.clouds._collection import CloudList, CloudTransformer, at_most
-from monge.clouds._populations.points import place_points
+from monge.clouds._populations.points import Points, place_points
 from monge.clouds._populations.pool import POOLED_CELLS, draw_rows, pool_order
 from monge.clouds._populations.shares import cell_counts, centered_log_ratios, common_count
 from monge.clouds._populations.tree import merge_points
 from monge.transport import Cloud
 
 
-@saved("clouds.PopulationEmbedding", "reference_ children_ _points _common_count")
+@saved("clouds.PopulationEmbedding", "reference_ children_ _tolls _unit _common_count")
 class PopulationEmbedding(CloudTransformer):
     """Describe each sample of cells by the share of its cells in each of many small populations.
 
@@ -83,11 +83,15 @@ class PopulationEmbedding(CloudTransformer):
         clouds = self._fit_clouds(X)
         totals = np.array([cell_counts(cloud.weights).sum() for cloud in clouds])
         cells, weights = _pool(at_most(POOLED_CELLS, clouds, rng), rng)
-        self._points = place_points(cells, weights, n_points, n_rare, draw_seed(rng), threads)
-        self._common_count = common_count(totals)
-        self.children_ = merge_points(self._points.centers)
-        masses = np.bincount(self._points.assign(cells, threads), weights)
-        self.reference_ = Cloud(self._points.centers, masses, feature_names=self.feature_names_)
+        points = place_points(cells, weights, n_points, n_rare, draw_seed(rng), threads)
+        self._tolls, self._unit, self._common_count = (
+            points.tolls,
+            points.unit,
+            common_count(totals),
+        )
+        self.children_ = merge_points(points.centers)
+        masses = np.bincount(points.assign(cells, threads), weights)
+        self.reference_ = Cloud(points.centers, masses, feature_names=self.feature_names_)
         return self
 
     def assign(self, X: CloudList) -> list[NDArray[np.int32]]:
@@ -129,7 +133,8 @@ class PopulationEmbedding(CloudTransformer):
         return np.array([f"population{row}" for row in range(len(self.reference_))], dtype=object)
 
     def _labels(self, cloud: Cloud) -> NDArray[np.int32]:
-        return self._points.assign(cloud.points, thread_count(self.threads))
+        points = Points(self.reference_.points, self._tolls, self._unit)
+        return points.assign(cloud.points, thread_count(self.threads))
 
 
 def _pool(clouds: list[Cloud], rng: np.random.Generator) -> tuple[Floats, Floats]:

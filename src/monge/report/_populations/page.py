@@ -13,7 +13,9 @@ from monge.analysis.findings._populations.results import Populations
 from monge.io.output._write import to_json
 from monge.report._populations.tables import shares_in_sets
 
-_MOST_SAMPLES, _MOST_ROWS = 400, 24
+_MOST_SAMPLES, _MOST_WITH_MARKERS = 400, 100
+# In the heat map: the findings that come first, and the fewest rows for all the cells.
+_LEADING_ROWS, _FEWEST_ROWS = 6, 8
 
 
 def page_data(results: Results) -> dict[str, Any]:
@@ -59,7 +61,9 @@ def page_data(results: Results) -> dict[str, Any]:
                 "codes": partition.codes[rows],
                 "pairs": pairs[rows],
                 "counts": _digits(records["counts"][rows], 7),
-                "sums": _digits(records["sums"][rows], 4) if len(rows) <= 100 else None,
+                "sums": _digits(records["sums"][rows], 4)
+                if len(rows) <= _MOST_WITH_MARKERS
+                else None,
             },
             "cells": {
                 "values": _digits(atlas.cells.T),
@@ -75,8 +79,8 @@ def page_data(results: Results) -> dict[str, Any]:
 def covering(found: Populations) -> list[int]:
     """Populations that hold every cell once: the surest findings, and large ones for the rest."""
     sizes, order = found.members.sum(axis=1), found.order
-    small = order[sizes[order] <= max(found.members.shape[1] // 8, 1)]
-    first = [] if found.differences is None else found.apart(small)[: _MOST_ROWS // 4]
+    small = order[sizes[order] <= max(found.members.shape[1] // _FEWEST_ROWS, 1)]
+    first = [] if found.differences is None else found.apart(small)[:_LEADING_ROWS]
     rest = small[np.argsort(-sizes[small], kind="stable")]
     return found.apart(np.array([*first, *rest]))
 

@@ -88,9 +88,9 @@ function drawCellMap(node, colour, across, up) {
   const scale = (choice) => (choice ? axis(clipped(markers[choice - 1])) : { visible: false });
   const inside = new Set(members[node]);
   const chosen = range(x.length).filter((i) => inside.has(cells.labels[i]));
-  const rings = dots(chosen.map((i) => x[i]), chosen.map((i) => y[i]), null, { color: "#1d2733", size: 6.5, opacity: 1 });
+  const rings = dots(chosen.map((i) => x[i]), chosen.map((i) => y[i]), null, { symbol: "circle-open", color: "#1d2733", size: 6, opacity: 0.7 });
   const all = dots(x, y, cells.labels.map((label) => plain(populationName(label))), { size: 4.5, opacity: 1, ...cellColours(colour) });
-  return plot("cell-map", [{ ...rings, hoverinfo: "skip" }, all], { xaxis: scale(across), yaxis: scale(up) });
+  return plot("cell-map", [all, { ...rings, hoverinfo: "skip" }], { xaxis: scale(across), yaxis: scale(up) });
 }
 
 function drawPopulationHeat(showsShifts) {
@@ -145,7 +145,7 @@ function drawChannelHistograms() {
     layout[`yaxis${suffix}`] = { visible: false, fixedrange: true };
     const [low, high] = ranges[k];
     return sets.slice(0, COLORS.length).map((set) => {
-      const y = densities[set][k];
+      const y = densities[set][k].map(Math.sqrt);
       const dx = (high - low) / y.length;
       const line = { color: styleOf(set).color, width: 1.3 };
       return { mode: "lines", x0: low + dx / 2, dx, y, line, xaxis: `x${suffix}`, yaxis: `y${suffix}`, name: clipped(data.sets.names[set]), legendgroup: String(set), showlegend: !k, hoverinfo: "skip" };

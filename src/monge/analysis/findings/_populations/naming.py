@@ -13,22 +13,29 @@ from monge.study._expression import Expression
 _MOST_RAISED, _MOST_LOWERED = 4, 2
 # A marker is named if it departs by this many standard deviations, and by this share of the most.
 _LEAST_DEPARTURE, _LEAST_SHARE = 0.5, 0.2
-# A lowered marker is negative within this share of its span from the lowest population's level.
-_NEGATIVE_BELOW = 0.2
+# On the span of a marker's medians, where negative ends and where dim does. The span leaves out
+# the brightest cells, which may be a few doublets.
+_NEGATIVE_BELOW, _DIM_BELOW, _BRIGHTEST_SHARE = 0.2, 0.5, 0.01
 _METAL = re.compile(r"^(\d{2,3}[A-Z][a-z]?|[A-Z][a-z]?\d{2,3}Di)[_ -](?=.)")  # as in 145Nd_CD4
 _UNREMARKABLE = "no marker stands out"
 
 
 def describe_by_markers(
-    medians: Floats, center: Floats, spreads: Floats, markers: Sequence[str]
+    medians: Floats, masses: Floats, center: Floats, spreads: Floats, markers: Sequence[str]
 ) -> list[str]:
-    """`center` and `spreads` are the means and standard deviations of all cells."""
+    """`masses` are of the first, finest populations.
+
+    `center` and `spreads` are the means and standard deviations of all cells.
+    """
     names = [_METAL.sub("", name) for name in markers]
     # Halfway to a common scale, or a channel of mere noise would look as telling as any other.
     units = np.sqrt((spreads**2 + np.median(spreads) ** 2) / 2)
     departures = (medians - center) / np.where(units > 0, units, 1)
-    negative = medians <= medians.min(axis=0) + _NEGATIVE_BELOW * np.ptp(medians, axis=0)
-    return [_words(*pair, names) for pair in zip(departures, negative, strict=True)]
+    finest = medians[: len(masses)]
+    top = np.quantile(finest, 1 - _BRIGHTEST_SHARE, axis=0, weights=masses, method="inverted_cdf")
+    bottom = finest.min(axis=0)
+    levels = (medians - bottom) / np.maximum(top - bottom, 1e-30)
+    return [_words(*pair, names) for pair in zip(departures, levels, strict=True)]
 
 
 def describe_by_genes(means: Floats, channels: Sequence[str], expression: Expression) -> list[str]:
@@ -39,12 +46,14 @@ def describe_by_genes(means: Floats, channels: Sequence[str], expression: Expres
     return [" ".join(f"{expression.genes[gene]}+" for gene in row) for row in best]
 
 
-def _words(departures: Floats, negative: np.ndarray, names: Sequence[str]) -> str:
+def _words(departures: Floats, levels: Floats, names: Sequence[str]) -> str:
     least = max(_LEAST_DEPARTURE, _LEAST_SHARE * np.abs(departures).max())
     order = np.argsort(-departures, kind="stable")
-    raised = [f"{names[i]}+" for i in order[:_MOST_RAISED] if departures[i] >= least]
+    high = [i for i in order if departures[i] >= least]
+    raised = [f"{names[i]}+" for i in high if levels[i] >= _DIM_BELOW]
+    raised = [*raised, *(f"{names[i]} dim" for i in high if levels[i] < _DIM_BELOW)][:_MOST_RAISED]
     lowered = [
-        names[i] + ("-" if negative[i] else " low")
+        names[i] + ("-" if levels[i] <= _NEGATIVE_BELOW else " low")
         for i in order[::-1][: _MOST_LOWERED if raised else _MOST_RAISED]
         if departures[i] <= -least
     ]

@@ -110,4 +110,5 @@ def _descriptions(view: PopulationView, study: Study, markers: list[str]) -> lis
     columns = view.sorting.columns if isinstance(view.sorting, ByPoints) else np.arange(study.dim)
     center, spreads = view.overall
     names = [markers[column] for column in columns]
-    return describe_by_markers(view.medians[:, columns], center[columns], spreads[columns], names)
+    medians = view.medians[:, columns]
+    return describe_by_markers(medians, view.masses, center[columns], spreads[columns], names)
