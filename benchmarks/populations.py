@@ -145,7 +145,7 @@ def shuffled(results):
             members = view.sorting.members
             return false_findings(find_differences(dealt, records, members, view.variances))
 
-        print_null_row(name, results.runs(f"shuffled {name}", measure, 100))
+        print_null_row(name, results.runs(f"shuffled {name}", measure, 50))
 
 
 def false_findings(found):

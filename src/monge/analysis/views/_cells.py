@@ -48,6 +48,9 @@ class Cells:
         stored, columns = self.whole.source.cloud.points[rows], self.whole.columns
         preparation = self.specimen.preparation
         if preparation.cofactor and not (preparation.center or preparation.scale):
-            return _core.arcsinh_columns(stored, np.array(columns, np.int32), preparation.cofactor)
+            chosen = np.array(columns, np.int32)
+            return self.specimen.correct(
+                _core.arcsinh_columns(stored, chosen, preparation.cofactor)
+            )
         cloud = Cloud(stored[:, columns], feature_names=self.whole.channels)
         return self.specimen.prepare(cloud).points

@@ -29,7 +29,7 @@ from monge.study._study import Study
 _MOST_POOLED_NUMBERS = 15_000_000
 _POINTS_FOR_A_RARE_ONE = 5
 _CELLS_FOR_A_MEDIAN = 20_000
-_SHOWN_CELLS, _SHOWN_FROM = 6000, 50
+_SHOWN_CELLS, _SHOWN_FROM = 4000, 50
 # A population's mean counts half in a specimen that has this many of its cells.
 _HALF_TRUSTED = 5
 
@@ -51,6 +51,7 @@ class PopulationView(View):
 
     `states` are the channels that do not define populations. `medians`, `means` and `variances`
     are of the pooled cells, with a row for each population; `masses` is for the finest alone.
+    If the number of cells would give the target away, the vector is made of `thinned_to` cells.
     """
 
     title = "Populations"
@@ -64,6 +65,7 @@ class PopulationView(View):
     means: Floats
     variances: Floats
     common_count: float
+    thinned_to: int | None
     n_shown: int
 
     @classmethod
@@ -93,43 +95,38 @@ class PopulationView(View):
                 training.workers.n_jobs,
             )
             sorting = ByPoints(points, columns, merge_points(points.centers))
+        totals = np.array([one.stored_points for one in study.specimens])
         labels, members = sorting.sort(cells, types), sorting.members
         return cls(
             sorting,
             states,
             np.bincount(labels, weights, members.shape[1]),
             *_profiles(cells, labels, members),
-            common_count(np.array([one.stored_points for one in study.specimens])),
+            common_count(totals.clip(max=study.common_count or None)),
+            study.common_count,
             -(-_SHOWN_CELLS // len(study.entries)),
         )
 
     def describe(self, specimen: Prepared) -> Record:
         cells, size = Cells.of(specimen), len(self.masses)
-        counts, labels = cell_counts(cells.weights), np.empty(len(cells), np.int32)
-        sums = np.zeros((size, self.means.shape[1] + 1))
+        rng = np.random.default_rng(specimen.reader.seed)
+        counts, labels = {"all": cell_counts(cells.weights)}, np.empty(len(cells), np.int32)
+        if self.thinned_to is not None:
+            counts["thinned"] = counts["all"] * (rng.permutation(len(cells)) < self.thinned_to)
+        totals = {name: np.zeros((size, self.means.shape[1] + 1)) for name in counts}
         for rows, block in cells.blocks():
             labels[rows] = self._sort(cells, rows, block)
-            sums += _core.sum_cells(block, labels[rows], counts[rows], size)
-        shown = self._shown_rows(cells.weights, labels, np.random.default_rng(specimen.reader.seed))
+            for name, sums in totals.items():
+                sums += _core.sum_cells(block, labels[rows], counts[name][rows], size)
+        compared = totals.get("thinned", totals["all"])
+        shown = self._shown_rows(cells.weights, labels, rng)
         return {
-            "counts": sums[:, -1],
-            "sums": sums[:, :-1],
+            "vector": self._vector(compared[:, -1], compared[:, :-1]),
+            "counts": totals["all"][:, -1],
+            "sums": totals["all"][:, :-1],
             "shown": cells.prepared(shown).astype(np.float32),
             "shown_labels": labels[shown],
         }
-
-    def vectors(self, records: Record) -> Floats:
-        counts, finest = records["counts"], slice(len(self.masses))
-        ratios = centered_log_ratios(counts[:, self.masses > 0], self.common_count)
-        if not len(self.states):
-            return ratios
-        usual = self.means[finest, self.states]
-        moves = records["sums"][..., self.states] - counts[..., None] * usual
-        moves /= counts[..., None] + _HALF_TRUSTED
-        # A move of one standard deviation in all states counts as a log-ratio of one.
-        spreads = np.sqrt(self.masses @ self.variances[finest, self.states] * len(self.states))
-        moves *= np.sqrt(self.masses * len(self.masses))[:, None] / np.where(spreads, spreads, 1)
-        return np.hstack([ratios, moves.reshape(len(moves), -1)])
 
     @property
     def overall(self) -> tuple[Floats, Floats]:
@@ -141,6 +138,16 @@ class PopulationView(View):
     def labels(self, cells: Cells) -> NDArray[np.int32]:
         """The finest population of every cell."""
         return np.concatenate([self._sort(cells, rows, block) for rows, block in cells.blocks()])
+
+    def _vector(self, counts: Floats, sums: Floats) -> Floats:
+        (ratios,) = centered_log_ratios(counts[None], self.common_count)
+        finest = slice(len(self.masses))
+        moves = sums[:, self.states] - counts[:, None] * self.means[finest, self.states]
+        moves /= counts[:, None] + _HALF_TRUSTED
+        # A move of one standard deviation in all states counts as a log-ratio of one.
+        spreads = np.sqrt(self.masses @ self.variances[finest, self.states] * len(self.states))
+        moves *= np.sqrt(self.masses * len(self.masses))[:, None] / np.where(spreads, spreads, 1)
+        return np.append(ratios, moves)
 
     def _sort(self, cells: Cells, rows: slice, block: Floats) -> NDArray[np.int32]:
         return self.sorting.sort(block, None if cells.types is None else cells.types[rows])

@@ -17,7 +17,7 @@ from monge.analysis.views._sorting import ByPoints
 from monge.analysis.views._view import Record
 from monge.clouds._populations.points import place_points
 
-_MOST_CELLS, _MOST_NUMBERS = 6000, 250_000
+_MOST_CELLS, _MOST_NUMBERS = 4000, 200_000
 _ANCHORS, _PERPLEXITY = 150, 12
 _BINS, _MOST_BINNED_SAMPLES = 60, 60
 
