@@ -50,8 +50,8 @@ def compared_count(study: Study) -> int | None:
 
 
 def are_draws(study: Study) -> bool:
-    """The pixels of an image and the vertices of a mesh are no random draws."""
-    return all(
+    """The pixels of an image and the vertices of a mesh or an outline are no random draws."""
+    return study.reading.sampling != "outline" and all(
         one.equal_weights and not one.has_faces and one.kind != "image" for one in study.specimens
     )
 

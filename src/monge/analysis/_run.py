@@ -12,8 +12,7 @@ import numpy as np
 import pandas as pd
 
 from monge._base.machine import require_memory
-from monge.analysis._adjustment import check_covariates, with_batches, with_size
-from monge.analysis._copies import find_originals, keep_together
+from monge.analysis._adjustment import design_after_views, design_before_views
 from monge.analysis._counts import common_count
 from monge.analysis._evidence import Evidence
 from monge.analysis._final_fit import clusters_as_design, fit_model, tabulate_predictions
@@ -22,14 +21,14 @@ from monge.analysis._model import AnalysisModel
 from monge.analysis._partition import Partition, make_partition
 from monge.analysis._request import Request
 from monge.analysis.findings import FINDERS
-from monge.analysis.findings._batch_effect import BatchEffect
+from monge.analysis.findings._batch_effect import BatchEffect, batch_effects
 from monge.analysis.findings._confounds import check_confounds
 from monge.analysis.findings._diagnostics import Diagnostics, diagnose
 from monge.analysis.findings._shapes import Shapes, find_shapes
 from monge.analysis.findings._structure import Structure, find_structure
 from monge.analysis.findings._variance import Term, variance_table
 from monge.analysis.scoring._class_references import ClassReferences
-from monge.analysis.scoring._evaluation import Evaluation, evaluate
+from monge.analysis.scoring._evaluation import Evaluation, Scoring, evaluate
 from monge.analysis.views import VIEWS
 from monge.analysis.views._describe import describe_study
 from monge.analysis.views._lot import LotSettings
@@ -38,7 +37,7 @@ from monge.analysis.views._warp import WarpView
 from monge.io.output._cache import Cache
 from monge.io.output._destination import scratch_folder
 from monge.study._controls import batches_to_correct
-from monge.study._design import Design, find_design
+from monge.study._design import Design
 from monge.study._preparation import Placement, Preparation
 from monge.study._presets import fill
 from monge.study._sources import list_source
@@ -101,15 +100,10 @@ def run_analysis(source: Any, request: Request, out: Path | None = None) -> Resu
 
 
 def _analyze(study: Study, request: Request, workers: Workers, cache: Cache) -> Results:
-    design, seed = find_design(study.labels, study.names), study.reading.seed
     batches = batches_to_correct(request.correcting, study.names, study.labels)
-    if design is not None:
-        design = with_batches(design, batches)
-        check_covariates(design)
+    design, seed = design_before_views(study, batches), study.reading.seed
     study = replace(study, common_count=common_count(study, design))
-    scoring = fill(request.scoring, study.reading.preset)
-    if request.scoring.view is None and WarpView.leads(study):
-        scoring = replace(scoring, view="warp")
+    scoring = _with_headline(request.scoring, study)
     headline = str(scoring.view)
     settings = _chosen_views(study, request.views, headline)
     request.clustering.check(len(study.entries))
@@ -120,23 +114,16 @@ def _analyze(study: Study, request: Request, workers: Workers, cache: Cache) -> 
     study, views = described.study, described.views
     _require_differences(views["lot"])
 
-    design = keep_together(find_originals(study, views["lot"].vectors), design, study.names)
-    evaluation, references, variance, batch_effects = None, None, [], {}
-    if batches is not None:
-        before = describe_study(study, {"lot": settings["lot"]}, workers, cache).views["lot"]
-        stages = {"before": before.vectors, "after": views["lot"].vectors}
-        batch_effects = {key: BatchEffect.of(v, batches.names, seed) for key, v in stages.items()}
+    design = design_after_views(design, described)
+    evaluation, references, variance = None, None, []
     if design is not None:
-        if study.labels.size_name is not None:
-            design = with_size(design, study.labels.size_name, described.placements)
-            check_covariates(design)
-        variance = variance_table(views[headline].vectors, design, scoring.n_permutations, seed)
         if settings["lot"].is_supervised:
             specimens = described.specimens(range(len(study.entries)), workers)
             references = ClassReferences.like(views["lot"], specimens, design, workers.n_jobs)
-        vectors = {name: one.vectors for name, one in views.items()}
-        evaluation = evaluate(vectors, design, scoring, seed, references)
-        del vectors
+        evaluation = evaluate(
+            {n: v.vectors for n, v in views.items()}, design, scoring, seed, references
+        )
+        variance = variance_table(views[headline].vectors, design, scoring.n_permutations, seed)
     for name in views.keys() - {"lot", headline, *FINDERS}:
         del views[name]  # the baselines are the largest arrays, and are done with
 
@@ -157,7 +144,7 @@ def _analyze(study: Study, request: Request, workers: Workers, cache: Cache) -> 
         evaluation,
         check_confounds(study, design),
         variance,
-        batch_effects,
+        batch_effects(evidence, cache),
         structure,
         partition,
         find_shapes(evidence, structure.components if headline == "lot" else None),
@@ -167,6 +154,12 @@ def _analyze(study: Study, request: Request, workers: Workers, cache: Cache) -> 
         tabulate_predictions(study, model, predictor.vectors, evaluation, structure.clusters),
         described.n_reused,
     )
+
+
+def _with_headline(scoring: Scoring, study: Study) -> Scoring:
+    if scoring.view is None and WarpView.leads(study):
+        return replace(scoring, view="warp")
+    return fill(scoring, study.reading.preset)
 
 
 def _chosen_views(study: Study, settings: dict[str, Any], headline: str) -> dict[str, Any]:

@@ -7,8 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from monge._base.checks import Floats
+from monge.analysis._evidence import Evidence
 from monge.analysis._linear_model import centered_within
 from monge.analysis.findings._structure import principal_components
+from monge.analysis.views._describe import describe_study
+from monge.io.output._cache import Cache
 
 
 @dataclass(frozen=True)
@@ -18,8 +21,17 @@ class BatchEffect:
     scores: Floats
     share: float
 
-    @classmethod
-    def of(cls, vectors: Floats, batches: np.ndarray, seed: int) -> BatchEffect:
-        within = centered_within(vectors, np.unique(batches, return_inverse=True)[1])
-        share = 1 - within.var(axis=0).sum() / vectors.var(axis=0).sum()
-        return cls(principal_components(vectors, seed).plane, float(share))
+
+def batch_effects(evidence: Evidence, cache: Cache) -> dict[str, BatchEffect]:
+    """Before and after, if the batches were corrected."""
+    study, lot = evidence.study, evidence.views["lot"]
+    if evidence.descriptions.correction is None or study.labels.batches is None:
+        return {}
+    before = describe_study(study, {"lot": lot.settings}, evidence.workers, cache).views["lot"]
+    codes = np.unique(study.labels.batches, return_inverse=True)[1]
+
+    def effect(vectors: Floats) -> BatchEffect:
+        share = 1 - centered_within(vectors, codes).var(axis=0).sum() / vectors.var(axis=0).sum()
+        return BatchEffect(principal_components(vectors, study.reading.seed).plane, float(share))
+
+    return {"before": effect(before.vectors), "after": effect(lot.vectors)}
