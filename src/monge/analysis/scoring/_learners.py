@@ -25,6 +25,8 @@ from monge.study._design import Design
 _MOST_CLOUDS_FOR_CHOICE = 800
 _WIDTHS = (None, 2.0, 0.5)
 _RIDGES = (10.0, 1.0, 0.1, 0.01, 0.001)
+# For a measurement, whose best prediction from useless clouds is its mean.
+_FLATTENING_RIDGE = 1000.0
 # Finite, so that a batch which is held out whole leaves the equations solvable.
 NUISANCE_VARIANCE = 1e5
 
@@ -107,7 +109,8 @@ class FittedLearner:
 def learners_for(design: Design) -> list[Learner]:
     """A curved kernel would learn what a straight line leaves of a covariate's own effect."""
     widths = _WIDTHS[:1] if design.covariates else _WIDTHS
-    return [Learner(width, ridge) for width in widths for ridge in _RIDGES]
+    ridges = _RIDGES if design.classes else (_FLATTENING_RIDGE, *_RIDGES)
+    return [Learner(width, ridge) for width in widths for ridge in ridges]
 
 
 def fit_nuisance(design: Design) -> tuple[Floats, Floats]:
@@ -147,12 +150,13 @@ def residual_operators(
 
     The first is that of the intercept and the `fixed` columns alone; then one for each learner.
     """
-    names, sizes = np.unique(groups, return_counts=True)
-    shared = [np.flatnonzero(groups == name) for name in names[sizes > 1]]
+    order = np.argsort(groups, kind="stable")
+    sizes = np.bincount(groups)[groups[order]]
+    shared = [order[sizes == size].reshape(-1, size) for size in set(sizes.tolist()) - {1}]
     centered = np.sqrt(NUISANCE_VARIANCE) * (fixed - fixed.mean(axis=0))
     basis, strengths, _ = np.linalg.svd(centered, full_matrices=False)
     fitted = (basis * (strengths**2 / (1 + strengths**2))) @ basis.T
-    yield _held_out(np.eye(len(groups)) - 1 / len(groups) - fitted, shared)
+    yield from _held_out(np.eye(len(groups))[None] - 1 / len(groups) - fitted, shared)
     for width in dict.fromkeys(learner.width for learner in learners):
         # One decomposition serves every ridge. Centring takes the place of the intercept.
         kernel = Learner(width, 0).kernel(squared_distances, unit)
@@ -160,14 +164,15 @@ def residual_operators(
         kernel += centered @ centered.T - kernel.mean(axis=1, keepdims=True)
         spectrum, basis = np.linalg.eigh(kernel)
         basis -= basis.mean(axis=0)
-        for ridge in (learner.ridge for learner in learners if learner.width == width):
-            scaled = basis / np.sqrt(spectrum.clip(min=0) + ridge)
-            yield _held_out(scaled @ scaled.T, shared)
+        ridges = np.array([learner.ridge for learner in learners if learner.width == width])
+        scaled = basis / np.sqrt(spectrum.clip(min=0) + ridges[:, None, None])
+        yield from _held_out(scaled @ scaled.mT, shared)
 
 
-def _held_out(inverse: Floats, shared: list[Integers]) -> Floats:
-    operator = inverse / np.diag(inverse)[:, None]
+def _held_out(inverses: Floats, shared: list[Integers]) -> Floats:
+    """For a stack of matrices. Each of `shared` lists the groups of one size, a row for each."""
+    operators = inverses / np.einsum("kii->ki", inverses)[..., None]
     for members in shared:
-        rows = inverse[members]
-        operator[members] = np.linalg.solve(rows[:, members], rows)
-    return operator
+        blocks = inverses[:, members[:, :, None], members[:, None]]
+        operators[:, members] = np.linalg.solve(blocks, inverses[:, members])
+    return operators

@@ -5,13 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtri, stdtrit
 
 from monge._base.checks import Floats, Integers
 from monge.analysis.scoring._cross_validation import HeldOut
 from monge.study._design import Design
 
-_N_BOOTSTRAPS = 2000
+_N_BOOTSTRAPS, _DRAWS_AT_ONCE = 2000, 1_000_000
 _Z = ndtri(0.975)
 
 Interval = tuple[float, float]
@@ -79,8 +79,11 @@ def _r2(design: Design, predicted: Floats, plain: Floats, seed: int) -> tuple[fl
     r2, center = 1 - errors.mean() / whole, 1 - errors.sum() / spreads.sum()
     per_group = np.c_[np.bincount(design.groups, errors), np.bincount(design.groups, spreads)]
     n, rng = len(per_group), np.random.default_rng(seed)
-    sums = np.array([per_group[rng.integers(n, size=n)].sum(axis=0) for _ in range(_N_BOOTSTRAPS)])
+    n_blocks = min(n * _N_BOOTSTRAPS // _DRAWS_AT_ONCE + 1, _N_BOOTSTRAPS)
+    draws = (rng.integers(n, size=(n, _N_BOOTSTRAPS // n_blocks)) for _ in range(n_blocks))
+    sums = np.concatenate([per_group[rows].sum(axis=0) for rows in draws])
     sums = sums[sums[:, 1] > 0]
     ends = np.quantile(1 - sums[:, 0] / sums[:, 1], [0.025, 0.975])
-    low, high = center + (ends - center) * np.sqrt(2 - np.clip(center, 0, 1))
+    small_sample = stdtrit(n - 1, 0.975) / _Z * np.sqrt(n / (n - 1))
+    low, high = center + (ends - center) * small_sample * np.sqrt(2 - np.clip(center, 0, 1))
     return float(r2), (float(min(low, r2)), float(min(high, 1)))
