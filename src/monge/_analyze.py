@@ -116,6 +116,8 @@ def analyze(
     state_channels: Sequence[str] = (),
     control: Any = None,
     write_cells: bool = False,
+    landmarks: AnyPath | Sequence[AnyPath] = (),
+    write_meshes: bool = False,
     view: str | None = None,
     reference: AnyPath | None = None,
     reference_points: int | None = None,

@@ -20,8 +20,10 @@ from monge.analysis.scoring._learners import FittedLearner
 from monge.analysis.scoring._nystrom import outputs_of
 from monge.analysis.views._lot import LotView
 from monge.analysis.views._view import Record, View
+from monge.analysis.views._warp import WarpView
 from monge.clouds._parallel import map_parallel
 from monge.io._errors import fault, listed
+from monge.io.landmarks._files import point_table
 from monge.io.output._destination import scratch_folder
 from monge.io.tables._table import folded
 from monge.study._batches import BatchCorrection
@@ -108,6 +110,24 @@ class AnalysisModel:
         """
         reader = self._reader.for_text(encoding, decimal, sheet)
         return self._predict(files, reader, sample, skip_bad, batch, controls)[0]
+
+    def carry_landmarks(self, files: Sequence[Any], *, sample: str | None = None) -> pd.DataFrame:
+        """Place on new scans the landmarks that the analysis was given.
+
+        Returns
+        -------
+        DataFrame
+            The columns `file`, `landmark`, `x`, `y` and `z`, in each scan's own coordinates.
+        """
+        if not self._landmark_labels:
+            raise ValueError("the model has no landmarks; give `landmarks` to the analysis")
+        table, records = self._predict(files, self._reader, sample, False)
+        names = list(table.get("sample", table["file"]))
+        return point_table(names, self._landmark_labels, records["landmarks"])
+
+    @property
+    def _landmark_labels(self) -> tuple[str, ...]:
+        return self._view.labels if isinstance(self._view, WarpView) else ()
 
     def _predict(
         self,

@@ -12,6 +12,7 @@ from monge.cli._spelling import as_flags
 _LABELS = "Labels"
 _ANALYSIS = "Analysis"
 _CELLS = "Cells"
+_SHAPES = "Shapes"
 # Flags that take names apart by commas.
 _LISTS = ("channels", "drop_channels", "state_channels", "covariates", "controls")
 
@@ -86,14 +87,19 @@ def analyze(
     preset: Annotated[
         str | None,
         option(
-            "scan, cytometry, expression, image or none; by default from the file type.",
+            "scan, outline, cytometry, expression, image or none; by default from the file type.",
             panel=PREPARATION,
             metavar="NAME",
         ),
     ] = None,
     points: flags.Points = None,
     sampling: Annotated[
-        str | None, option("random, or farthest for scans.", panel=PREPARATION, metavar="HOW")
+        str | None,
+        option(
+            "random; farthest for scans; outline for closed curves.",
+            panel=PREPARATION,
+            metavar="HOW",
+        ),
     ] = None,
     center: Annotated[bool | None, option("Remove position.", panel=PREPARATION)] = None,
     scale: Annotated[bool | None, option("Remove size.", panel=PREPARATION)] = None,
@@ -124,6 +130,23 @@ def analyze(
     ] = None,
     write_cells: Annotated[
         bool, option("Write each cell's population and score.", "--write-cells", panel=_CELLS)
+    ] = False,
+    landmarks: Annotated[
+        list[Path] | None,
+        option(
+            "Landmarks of some specimens, to carry to all: CSV, TPS, Slicer or a folder of them."
+            " May be repeated.",
+            panel=_SHAPES,
+            metavar="FILE",
+        ),
+    ] = None,
+    write_meshes: Annotated[
+        bool,
+        option(
+            "Write each specimen posed, coloured by its distance from the mean.",
+            "--write-meshes",
+            panel=_SHAPES,
+        ),
     ] = False,
     view: Annotated[
         str | None,

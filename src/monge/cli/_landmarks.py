@@ -18,14 +18,13 @@ def show_landmarks(
     model: AnalysisModel, table: pd.DataFrame, records: Record, out: Path | None, *, as_json: bool
 ) -> dict[str, Any]:
     """Write them beside `out`, if the model has any. Returns what they add to the JSON."""
-    from monge.analysis.views._warp import WarpView
     from monge.io.landmarks._files import landmark_paths, point_table, write_landmarks
     from monge.io.output._write import to_json
 
-    if not isinstance(model._view, WarpView) or not model._view.marked:
+    if not model._landmark_labels:
         return {}
     names = list(table.get("sample", table["file"]))
-    labels, points = model._view.labels, records["landmarks"]
+    labels, points = model._landmark_labels, records["landmarks"]
     if out is not None:
         base = out.with_name(f"{out.name.partition('.')[0]}_landmarks")
         if taken := [path for path in landmark_paths(base) if path.exists()]:

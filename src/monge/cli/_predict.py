@@ -54,20 +54,17 @@ def predict(
         return
     if not isinstance(fitted, AnalysisModel):
         raise ValueError(f"{model} holds a {type(fitted).__name__}, not a model from monge analyze")
-    table = fitted.predict(
-        files,
-        sample=sample,
-        skip_bad=skip_bad,
-        encoding=encoding,
-        decimal=decimal,
-        sheet=sheet,
-        batch=batch,
-        controls=flags.split_names(controls),
+    reader = fitted._reader.for_text(encoding, decimal, sheet)
+    table, records = fitted._predict(
+        files, reader, sample, skip_bad, batch, flags.split_names(controls)
     )
+    carried = show_landmarks(fitted, table, records, out, as_json=as_json)
     if out is not None:
         write_table(table, out)
     if as_json:
-        say_json({"target": fitted.target, "predictions": to_json(table.to_dict("records"))})
+        say_json(
+            {"target": fitted.target, "predictions": to_json(table.to_dict("records"))} | carried
+        )
     else:
         chances = table.filter(regex="^probability_")
         shown = table.drop(columns=chances.columns)
@@ -80,4 +77,6 @@ def predict(
         say_table([list(shown.columns), *shown.to_numpy().tolist()])
     if table["unusual"].any():
         names = listed(table.loc[table["unusual"], "file"], 10)
-        complain("warning", f"Far from every training cloud, so not to be trusted: {names}")
+        complain(
+            "warning", f"Broken or far from every training cloud, so not to be trusted: {names}"
+        )

@@ -98,6 +98,8 @@ class WarpView(View):
     @classmethod
     def fit(cls, training: Training, settings: WarpSettings) -> Self:
         study, workers = training.study, training.workers
+        if any(one.batch_map is not None for one in training.specimens):
+            raise ValueError("`correct_batch` does not apply to the warp; give `view='lot'`")
         found = _landmarks(study, settings)
         rng = np.random.default_rng(training.seed)
         some = rng.permutation(len(training.specimens))
