@@ -18,7 +18,10 @@ constexpr double kLongestJump = 30;  // bits
 class Projections {
  public:
   Projections(const BarycenterProblem& problem, const Context& context)
-      : problem_(problem), count_(problem.histograms.size()), bins_(problem.geometry->columns) {
+      : problem_(problem),
+        context_(context),
+        count_(problem.histograms.size()),
+        bins_(problem.geometry->columns) {
     const GeometryPtr transposed = problem.geometry->transposed();
     const double budget = problem.memory_budget / double(2 * count_ + 1);
     for (std::size_t k = 0; k < count_; ++k) {
@@ -151,6 +154,7 @@ class Projections {
   }
 
   const BarycenterProblem& problem_;
+  const Context& context_;
   const std::size_t count_, bins_;
   std::vector<Vector> log_histograms_;
   std::deque<Pass> passes_;  // two for each histogram, and one for the barycentre against itself
