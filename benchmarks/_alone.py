@@ -5,7 +5,7 @@ import sys
 import time
 
 import numpy as np
-from _harness import clouds, data_folder, mean_cost, peak_megabytes
+from _harness import clouds, data_folder, dotmark, mean_cost, peak_megabytes
 
 import monge
 
@@ -15,6 +15,46 @@ def solve(n, dim, threads, epsilon_share):
     start = time.perf_counter()
     solution = monge.solve(x, y, epsilon=epsilon_share * mean_cost(x, y), tol=1e-4, threads=threads)
     print(time.perf_counter() - start, peak_megabytes(), solution.marginal_error)
+
+
+def blobs(n, dim):
+    """Two mixtures of five blobs."""
+    rng = np.random.default_rng(0)
+    centres = 3 * rng.normal(size=(2, 5, dim))
+    return [own[rng.integers(5, size=n)] + rng.normal(0, 0.5, (n, dim)) for own in centres]
+
+
+def scans(n, _):
+    """Points drawn from the surfaces of two teeth."""
+    import trimesh
+
+    paths = sorted((data_folder() / "teeth" / "meshes").glob("*.ply"))[:2]
+    drawn = [trimesh.sample.sample_surface(trimesh.load(path), n, seed=0)[0] for path in paths]
+    return [
+        np.asarray(points - points.mean(axis=0)) / points.std(axis=0).mean() for points in drawn
+    ]
+
+
+def images(n):
+    """DOTmark's classic images of 128², enlarged by interpolation."""
+    from scipy.ndimage import zoom
+
+    enlarged = [zoom(image, n**0.5 / 128, order=1) for image in dotmark("ClassicImages", 128)]
+    return [image / image.sum() for image in enlarged]
+
+
+def large(kind, n, dim, threads, epsilon_share):
+    if kind == "images":
+        solver, data, epsilon = monge.solve_grid, images(n), 0
+    else:
+        solver, data = (
+            monge.solve,
+            {"standard": clouds, "blobs": blobs, "scans": scans}[kind](n, dim),
+        )
+        epsilon = epsilon_share * mean_cost(*data)
+    start = time.perf_counter()
+    solver(*data, epsilon=epsilon, tol=1e-4, threads=threads)
+    print(time.perf_counter() - start, peak_megabytes())
 
 
 def million_nodes():
@@ -54,4 +94,4 @@ def epicentres():
 
 if __name__ == "__main__":
     name, *arguments = json.loads(sys.argv[1])
-    {case.__name__: case for case in (solve, million_nodes, epicentres)}[name](*arguments)
+    {case.__name__: case for case in (solve, large, million_nodes, epicentres)}[name](*arguments)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from scipy.ndimage import zoom
-from sklearn.datasets import load_digits
+from sklearn.datasets import load_digits, load_sample_images
 
 from tests.manual.models import skip_without_models
 
@@ -26,6 +26,10 @@ def test_an_example_draws_its_picture(example, monkeypatch, request):
         digits, inputs = load_digits(), ["digits.npz"]
         images = zoom(15 * digits.images[:350], (1, 3.5, 3.5), order=1)
         np.savez("digits.npz", images=images, labels=digits.target[:350])
+    elif example.stem == "colour_transfer":
+        inputs = ["photo.png", "palette.png"]
+        for image, name in zip(load_sample_images().images, inputs, strict=True):
+            Image.fromarray(image[::10, ::10]).save(name)
     monkeypatch.setattr(sys, "argv", [str(example), *inputs, "picture.png"])
     runpy.run_path(str(example), run_name="__main__")
     sys.modules["matplotlib.pyplot"].close("all")

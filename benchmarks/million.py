@@ -1,0 +1,81 @@
+"""Up to a million points a side, in units of POT's time for the exact 10,000², d = 3.
+
+    MONGE_DATA=... python benchmarks/million.py [CASE ...] [--points N]
+
+Each solve has two threads and a process of its own. Entropic solves stop at a marginal error of
+1e-4. The serial share is the one for which Amdahl's law gives the measured gain of two threads.
+"""
+
+import time
+from functools import cache
+
+import ot
+from _harness import clouds, duration, factor, parse_cases, print_header, print_row, run_alone
+from threadpoolctl import threadpool_limits
+
+
+@cache
+def unit():
+    x, y = clouds(10_000, 3)
+    with threadpool_limits(1):
+        start = time.perf_counter()
+        ot.emd2([], [], ot.dist(x, y), numItermax=10**12)
+    return time.perf_counter() - start
+
+
+def measure(kind, n, dim, share=0.0, threads=2):
+    """Seconds and peak megabytes."""
+    return tuple(map(float, run_alone("large", kind, n, dim, threads, share).split()))
+
+
+def title(kind, dim, share):
+    return f"{f'At {share}' if share else 'Exact'}, {kind}, d = {dim}"
+
+
+def in_units(*work):
+    def case(n):
+        print_header("Work", "Points a side", "Time", "Units", "Memory")
+        for kind, dim, share in work:
+            size = 512**2 if kind == "images" else n
+            seconds, megabytes = measure(kind, size, dim, share)
+            cells = duration(seconds), f"{seconds / unit():.2f}", f"{megabytes:,.0f} MB"
+            print_row(title(kind, dim, share), f"{size:,}", *cells)
+        print(f"The unit is {duration(unit())}.")
+
+    return case
+
+
+SCALED = [("standard", 2, 0), ("standard", 3, 0), ("blobs", 3, 0), ("scans", 3, 0)]
+SCALED += [("standard", 3, 0.01), ("standard", 3, 0.001), ("blobs", 3, 0.001)]
+
+
+def growth(_):
+    print_header("Work", "15,000 points", "120,000 points", "Factor")
+    for kind, dim, share in SCALED:
+        few, many = (measure(kind, n, dim, share)[0] for n in (15_000, 120_000))
+        print_row(title(kind, dim, share), duration(few), duration(many), factor(many / few))
+
+
+def threads(_):
+    print_header("Work, 100,000 points", "One thread", "Two", "Factor", "Serial share")
+    for kind, dim, share in SCALED[:2] + SCALED[4:5]:
+        one, two = (measure(kind, 100_000, dim, share, count)[0] for count in (1, 2))
+        cells = duration(one), duration(two), f"{one / two:.2f}", f"{2 * two / one - 1:.0%}"
+        print_row(title(kind, dim, share), *cells)
+
+
+CASES = {
+    "plane": in_units(("standard", 2, 0)),
+    "space": in_units(("standard", 3, 0)),
+    "images": in_units(("images", 2, 0)),
+    "entropic": in_units(("standard", 3, 0.01), ("standard", 3, 0.001)),
+    "others": in_units(("blobs", 2, 0), ("blobs", 3, 0), ("scans", 3, 0), ("scans", 3, 0.001)),
+    "growth": growth,
+    "threads": threads,
+}
+
+if __name__ == "__main__":
+    arguments = parse_cases(CASES, points={"type": int, "default": 1_000_000})
+    for name in arguments.cases:
+        CASES[name](arguments.points)
+        print()
