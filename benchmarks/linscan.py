@@ -1,19 +1,25 @@
 """LINSCAN beside density clustering, on generated lines and on 98,254 epicentres.
 
-    MONGE_DATA=... python benchmarks/linscan.py [accuracy] [speed]
+    MONGE_DATA=... python benchmarks/linscan.py [CASE ...]
 
 LINSCAN's defaults were chosen on the draws with seeds below 20. Each baseline is tuned on three of
 those for each set apart, and has the same filter. All are scored on the seeds from 1,000.
 """
 
+import time
+from functools import partial
+
 import numpy as np
-from _harness import print_header, print_row, run_alone, run_cases
+import pandas as pd
+from _harness import data_folder, duration, print_header, print_row, run_alone, run_cases
+from sklearn.base import clone
 from sklearn.cluster import DBSCAN, HDBSCAN, OPTICS
 from sklearn.metrics import adjusted_rand_score
 from sklearn.model_selection import ParameterGrid
 
 from monge.cluster import LINSCAN
 from monge.datasets import make_crossing_lines, make_line_field
+from monge.workflows._projection import Projection
 
 RATIOS = (0.1, 0.3, 1)
 BASELINES = {
@@ -61,10 +67,34 @@ def accuracy():
         print_row(name, *(f"{np.mean(values):.2f} ± {np.std(values):.2f}" for values in scores))
 
     print_header("Method", "Authors' benchmark", "Crossing lines")
-    for name, model in (("LINSCAN", LINSCAN()), ("LINSCAN, `refine=False`", LINSCAN(refine=False))):
+    for name, model in (
+        ("One search", LINSCAN(n_runs=0)),
+        ("`refine=False`", LINSCAN(refine=False)),
+    ):
         row(name, lambda make, model=model: by_ratio(model, draws(make, range(1000, 1040)))[1])
     for kind in BASELINES:
         row(f"{kind.__name__}, tuned", lambda make, kind=kind: tuned(kind, make))
+
+
+def agreement(name):
+    """Between the whole catalogue and draws that lack a random 5% of it."""
+    table = pd.read_csv(data_folder() / "quakes" / name)
+    positions = table[["longitude", "latitude"]].to_numpy()
+    X = Projection(positions, geographic=True).to_plane(positions)
+    kept = [np.random.default_rng(seed).random(len(X)) > 0.05 for seed in (100, 101)]
+    print_header(name, "Agreement", "Largest fault, km", "On faults", "CPU time")
+    for title, model in (("One search", LINSCAN(n_runs=0)), ("Consensus", LINSCAN())):
+        start = time.process_time()
+        whole = clone(model).fit(X)
+        seconds, parts = time.process_time() - start, [clone(model).fit(X[rows]) for rows in kept]
+        pairs = zip(kept, parts, strict=True)
+        scores = (f"{adjusted_rand_score(whole.labels_[r], p.labels_):.2f}" for r, p in pairs)
+        lengths = (f"{fit.lineaments_[0].length:.0f}" for fit in (whole, *parts))
+        share = f"{np.mean(whole.labels_ >= 0):.0%}"
+        print_row(title, ", ".join(scores), ", ".join(lengths), share, duration(seconds))
+
+
+CATALOGUES = {"luding": "luding_2022.csv", "ridgecrest": "ridgecrest_2019.csv.gz"}
 
 
 def speed():
@@ -72,4 +102,7 @@ def speed():
 
 
 if __name__ == "__main__":
-    run_cases({"accuracy": accuracy, "speed": speed})
+    run_cases(
+        {"accuracy": accuracy, "speed": speed}
+        | {case: partial(agreement, name) for case, name in CATALOGUES.items()}
+    )

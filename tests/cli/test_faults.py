@@ -136,3 +136,12 @@ def test_named_columns_are_degrees_and_depth(faults):
 def test_the_rows_of_rounded_positions_are_no_faults(faults):
     blob = np.random.default_rng(0).normal([-117, 35], 0.1, (3000, 2)).round(2)
     assert faults(pd.DataFrame(blob, columns=["lon", "lat"])).json["on_faults"] < 60
+
+
+def test_a_dipping_plane_that_the_map_does_not_show_is_found_in_space(faults):
+    east, north, noise = np.random.default_rng(0).uniform(-1, 1, (3, 300))
+    events = pd.DataFrame({"x": east, "y": north, "depth": 5 + east + noise / 50})
+    assert faults(events, "--dimensions", 2).json["on_faults"] < 75
+    summary = faults(events).json
+    assert summary["dimensions"] == 3 and summary["faults"][0]["stability"] > 0.8
+    assert summary["faults"][0]["dip"] == pytest.approx(45, abs=1)

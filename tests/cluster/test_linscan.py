@@ -7,6 +7,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from monge import _core
 from monge.cluster import LINSCAN, Lineament
+from monge.cluster._consensus import Runs
 from monge.cluster._embedding import canonical, gaussians, local_gaussians
 from monge.datasets import make_crossing_lines, make_line_field
 from monge.io import load_model, save_model
@@ -70,18 +71,23 @@ def test_labels_ignore_row_order_rotation_and_unit(kind, refine):
         "rounded": points.round(2),  # with repeats and tied neighbours
         "planes": np.vstack([plane(10, 80), plane(100, 60, seed=1)]),
     }[kind]
-    labels, rng = LINSCAN(refine=refine).fit_predict(points), np.random.default_rng(0)
+    labels, rng = LINSCAN(refine=refine, n_runs=2).fit_predict(points), np.random.default_rng(0)
     assert labels.max() >= 1
     for unit in (1e-9, 3.7, 1e6):
         order, turn = rng.permutation(len(points)), special_ortho_group(points.shape[1], rng).rvs()
         moved = unit * (points[order] @ turn + 50)
-        np.testing.assert_array_equal(LINSCAN(refine=refine).fit_predict(moved), labels[order])
+        np.testing.assert_array_equal(
+            LINSCAN(refine=refine, n_runs=2).fit_predict(moved), labels[order]
+        )
 
 
 @pytest.mark.parametrize("make", [make_crossing_lines, make_line_field])
 def test_one_setting_serves_both_benchmarks(make):
     draws = (make(random_state=seed) for seed in range(500, 504))
-    assert np.mean([adjusted_rand_score(y, LINSCAN().fit_predict(X)) for X, y in draws]) >= 0.74
+    assert (
+        np.mean([adjusted_rand_score(y, LINSCAN(n_runs=0).fit_predict(X)) for X, y in draws])
+        >= 0.74
+    )
 
 
 def test_crossing_planes_get_their_strikes_and_dips(tmp_path):
@@ -106,7 +112,7 @@ def test_a_fixed_depth_is_a_map():
 def test_shapeless_points_are_nearly_all_noise(dim):
     rng = np.random.default_rng(0)
     for points in (rng.uniform(size=(3000, dim)), rng.normal(size=(3000, dim))):
-        assert np.mean(LINSCAN().fit_predict(points) >= 0) < 0.03
+        assert np.mean(LINSCAN(n_runs=0).fit_predict(points) >= 0) < 0.03
 
 
 def test_a_broad_zone_holds_a_thin_strand_unless_it_is_ruled_out():
@@ -114,10 +120,36 @@ def test_a_broad_zone_holds_a_thin_strand_unless_it_is_ruled_out():
     zone = np.c_[rng.uniform(-30, 30, 3000), rng.normal(0, 2, 3000)]
     strand = np.c_[rng.normal(0, 0.03, 400), rng.uniform(-4, 4, 400)]
     for limit, expected in ((None, [2, 0.03]), (0.5, [0.03])):
-        found = LINSCAN(max_thickness=limit).fit(np.vstack([zone, strand])).lineaments_
+        found = LINSCAN(max_thickness=limit, n_runs=0).fit(np.vstack([zone, strand])).lineaments_
         assert [one.thickness for one in found if one.size > 100] == pytest.approx(
             expected, rel=0.2
         )
+
+
+def test_the_consensus_keeps_what_recurs_and_drops_what_does_not():
+    labels = np.full((6, 100), -1)
+    labels[:, :30], labels[:3, 30:40] = 0, 0
+    labels[0, 40:] = 0  # one run takes in everything
+    labels[1:5, 60:80], labels[5, 85:95] = 1, 1
+    runs = Runs(labels)
+    assert sorted(rows.tolist() for rows in runs.consensus()) == [[*range(40)], [*range(60, 80)]]
+    assert runs.stability(np.arange(60, 80)) == pytest.approx((4 + 0.2) / 6)
+
+
+@pytest.mark.slow
+def test_lines_that_runs_disagree_on_get_a_consensus_and_a_stability():
+    X, truth = make_line_field(random_state=500)
+    model = LINSCAN(n_runs=6).fit(X)
+    assert adjusted_rand_score(truth, model.labels_) > 0.74
+    assert len(model.stability_) == len(model.lineaments_)
+    assert 0.7 < np.median(model.stability_) < 1
+
+
+def test_coarsely_rounded_lines_are_still_found():
+    points = make_crossing_lines(random_state=0)[0]
+    found = LINSCAN(n_runs=0).fit((points / 0.03).round()).lineaments_[:2]
+    strikes = sorted(one.strike for one in found)
+    np.testing.assert_allclose(strikes, 90 - np.degrees(0.3) - [60, 0], atol=2)
 
 
 def test_degenerate_points():

@@ -16,8 +16,12 @@ def faults(
     catalogue: Annotated[Path, typer.Argument(help="A ComCat download, or a table of x and y.")],
     out: Annotated[Path, flags.option("The folder to write to.", metavar="DIR")],
     dimensions: Annotated[
-        int, flags.option("Search the map (2, the default), or space (3).", metavar="N")
-    ] = 2,
+        int | None,
+        flags.option(
+            "Search the map (2) or space (3); by default space if the map shows little.",
+            metavar="N",
+        ),
+    ] = None,
     columns: Annotated[
         str | None,
         flags.option("East, north and perhaps depth.", panel=flags.FILES, metavar="A,B,C"),
@@ -38,6 +42,9 @@ def faults(
         float | None, flags.option("The distance that weighs as a change of shape.", metavar="KM")
     ] = None,
     refine: Annotated[bool, flags.option("Join and follow the pieces; on by default.")] = True,
+    runs: Annotated[
+        int | None, flags.option("Searches to take the consensus of; 0 for one.", metavar="N")
+    ] = None,
     encoding: flags.Encoding = None,
     sheet: flags.Sheet = None,
     seed: flags.Seed = 0,
@@ -62,8 +69,10 @@ def faults(
     for flag, count in (("--neighbors", neighbors), ("--min-events", min_events)):
         if not 3 <= count <= 1000:
             raise ValueError(f"{flag} must be from 3 to 1,000, not {count}")
-    if dimensions not in (2, 3):
+    if dimensions not in (None, 2, 3):
         raise ValueError(f"--dimensions must be 2 or 3, not {dimensions}")
+    if runs is not None and not 0 <= runs <= 1000:
+        raise ValueError(f"--runs must be from 0 to 1,000, not {runs}")
     for name in _OUTPUTS:
         refuse_overwriting(out / name, catalogue)
     settings = {
@@ -73,6 +82,7 @@ def faults(
         "max_thickness": max_thickness,
         "length_scale": length_scale,
         "refine": refine,
+        "n_runs": runs,
     }
     events = read_catalogue(catalogue, columns=names, encoding=encoding, sheet=sheet)
     with staged(out, _OUTPUTS) as folder:
@@ -93,9 +103,11 @@ def _describe(summary: dict[str, Any], out: Path) -> None:
     found, kind = summary["faults"], "degrees" if summary["geographic"] else "plain coordinates"
     say(f"Read {' and '.join(summary['columns'][:2])} as {kind}.")
     say(f"{len(found):,} faults hold {summary['on_faults']:,} of {summary['events']:,} events.")
+    if summary["dimensions"] == 3:
+        say("They were sought in space, with the events' depths.")
     if others := summary["left_out"]["not_earthquakes"]:
         say(f"{others:,} events are not earthquakes, and were left out.")
-    names = ["fault", "events", "length", "strike", "dip"]
+    names = ["fault", "events", "length", "strike", "dip", "stability"]
     rows = [["" if one[n] is None else f"{one[n]:g}" for n in names] for one in found[:_SHOWN]]
     if rows:
         say_table([names, *rows], indent="  ")

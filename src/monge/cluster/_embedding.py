@@ -13,6 +13,7 @@ from monge._base.checks import Floats
 GRID = 2.0**-26
 _LEAST_EIGENVALUE = 1e-4
 _BATCH = 20_000
+_MANY_REPEATS = 0.2
 
 
 class Gaussians(NamedTuple):
@@ -50,6 +51,19 @@ def canonical(points: Floats) -> tuple[Floats, NDArray[np.intp], float]:
 def first_of_repeats(points: Floats) -> NDArray[np.bool_]:
     """In canonical order, the repeats of a point follow it."""
     return np.r_[True, np.diff(points, axis=0).any(axis=1)]
+
+
+def dithered(points: Floats) -> Floats:
+    """Coarsely rounded points, spread over the gaps between their spots.
+
+    Neighbourhoods of a few spots would be needles along the grid, which also slow the search.
+    """
+    is_new = first_of_repeats(points)
+    spots = points[is_new]
+    if not 1 < len(spots) < (1 - _MANY_REPEATS) * len(points):
+        return points
+    step = np.median(KDTree(spots).query(points[~is_new], [2])[0])
+    return points + np.random.default_rng(0).normal(0, step / np.sqrt(12), points.shape)
 
 
 def typical_radius(points: Floats, n_neighbors: int) -> float:

@@ -18,6 +18,8 @@ from monge.io.tables._table import table_fault
 from monge.workflows._projection import Projection
 
 _RESAMPLES = 200
+_LITTLE = 0.25  # of the events on stable faults
+_STABLE = 0.5
 _FLAT, _LEAST_DIP, _MOST_TURN = 0.5, 30, 15  # a ratio of variances, and two angles
 # Out to here, the projection stretches no length by more than 4%.
 _WIDEST_KM = 3000
@@ -57,13 +59,29 @@ class Faults:
 
 
 def find_faults(
-    catalogue: Catalogue, dimensions: int, settings: dict[str, Any], seed: int
+    catalogue: Catalogue, dimensions: int | None, settings: dict[str, Any], seed: int
 ) -> Faults:
+    """With no `dimensions` it searches the map, and space too if the map shows little."""
+    found = _search(catalogue, dimensions or 2, settings, seed)
+    share, depths = _on_stable(found) / found.summary["events"], catalogue.positions[:, 2:]
+    if dimensions or share >= _LITTLE or len(np.unique(depths[~np.isnan(depths)])) < 2:
+        return found
+    with warnings.catch_warnings(action="ignore"):  # they came with the map
+        deep = _search(catalogue, 3, settings, seed)
+    return deep if _on_stable(deep) > 2 * _on_stable(found) else found
+
+
+def _on_stable(faults: Faults) -> int:
+    """The events on faults that are not known to be unstable."""
+    return int(faults.table["events"][~(faults.table["stability"] < _STABLE)].sum())
+
+
+def _search(catalogue: Catalogue, dimensions: int, settings: dict[str, Any], seed: int) -> Faults:
     positions = catalogue.positions
     if np.isnan(positions[:, 2:]).all():
         positions = positions[:, :2]
     if dimensions > positions.shape[1]:
-        raise table_fault(catalogue.table, "--dimensions 3 needs a column of depths")
+        raise table_fault(catalogue.table, "`dimensions=3` needs a column of depths")
     placed = ~np.isnan(positions[:, :dimensions]).any(axis=1)
     used = placed & catalogue.natural
     if not used.any():
@@ -101,7 +119,8 @@ def find_faults(
             random_state=rng,
         )
         depth = -deep[:, 2].mean() if deep[:, 2:].size else np.nan
-        rows.append([label + 1, len(members), *_describe(fault, depth, projection)])
+        stability = round(model.stability_[label], 2)
+        rows.append([label + 1, len(members), *_describe(fault, depth, projection), stability])
     table = pd.DataFrame(rows, columns=_column_names(catalogue))
     summary = {
         "events": len(used),
@@ -140,7 +159,7 @@ def _column_names(catalogue: Catalogue) -> list[str]:
     axes = _axis_names(catalogue)
     ranged = (name + end for name in ("length", "strike", "dip") for end in ("", "_low", "_high"))
     ends = (f"{end}_{axis}" for end in ("start", "end") for axis in axes)
-    return ["fault", "events", *axes, "depth", *ranged, "width", "thickness", *ends]
+    return ["fault", "events", *axes, "depth", *ranged, "width", "thickness", *ends, "stability"]
 
 
 def _describe(fault: Lineament, depth: float, projection: Projection) -> list[float]:
