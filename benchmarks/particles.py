@@ -1,6 +1,6 @@
 """Forecasts of diffusion and chemotaxis, beside jumps of single particles and no jumps.
 
-    python benchmarks/particles.py [diffusion] [plane] [tumble]
+    python benchmarks/particles.py [CASE ...]
 
 The error is W2 to the truth: the known law, or for chemotaxis a full simulation of its own.
 """
@@ -77,11 +77,57 @@ def tumbling(seed):
     return step, state, own(step, state, until=160, jump=0)[0]
 
 
+def double_well(rng):
+    def step(x):
+        return x + 0.002 * (-4 * x * (x * x - 1) - 0.5) + 0.002**0.5 * rng.standard_normal(len(x))
+
+    return step, rng.normal(1, 0.2, 10_000), {"dt": 0.002, "until": 10, "window": 0.1}
+
+
+def swarm(rng, size=600):
+    """Two groups in the plane; every particle draws the far ones and repels the near."""
+
+    def step(x):
+        single = x.astype(np.float32)
+        squares = np.square(single).sum(axis=1)
+        pushes = 1 / (np.abs(squares[:, None] + squares - 2 * single @ single.T) + 0.1) - 0.5
+        force = (pushes.sum(axis=1)[:, None] * single - pushes @ single) / size
+        return x + 0.004 * force + (0.004 * 0.05) ** 0.5 * rng.standard_normal(x.shape)
+
+    start = rng.normal(0, 0.4, (size, 2)) + np.outer(np.arange(size) % 2, [5, 0])
+    return step, start, {"dt": 0.004, "until": 4}
+
+
+def against_reruns(title, make, variants, runs):
+    """Each is scored against a full simulation from the same start, as is a second full one."""
+    print_header(title, "W2", "Worst", "Estimated", "Steps", "CPU time", "Taken back", "Warned")
+    rows = {name: [] for name in ("Full simulation", *variants)}
+    for seed in range(runs):
+        step, start, settings = make(np.random.default_rng(seed))
+        truth = forecast(step, start, **settings, jump=0).positions
+        for name, changes in ({"Full simulation": {"jump": 0}} | variants).items():
+            with warnings.catch_warnings(record=True, action="always") as caught:
+                begun = time.process_time()
+                found = forecast(step, start, **settings, **changes)
+                seconds = time.process_time() - begun
+            estimate = found.error * np.sqrt(truth.var(axis=0).sum())
+            error, warned = monge.wasserstein(found.positions, truth), bool(caught)
+            rows[name].append([error, estimate, found.n_steps, seconds, found.n_taken_back, warned])
+    for name, results in rows.items():
+        error, estimate, n_steps, seconds, taken_back, warned = np.mean(results, axis=0)
+        errors = (f"{one:.3f}" for one in (error, np.max(results, axis=0)[0], estimate))
+        counts = f"{taken_back:.1f}", f"{warned * runs:.0f} of {runs}"
+        print_row(name, *errors, f"{n_steps:,.0f}", duration(seconds), *counts)
+
+
+CHOSEN = {"Defaults": {}, "Second order, local": {"order": 2, "smoothing": "local"}}
 DIFFUSION = {"until": 1, "window": 0.1, "jump": 0.9}
 TUMBLE = {"until": 160, "burn_in": 2, "window": 2, "jump": 16}
 SMOOTHED = {"Forecast": {}, "Affine": {"smoothing": "affine"}, "Local": {"smoothing": "local"}}
 FURTHER = SMOOTHED | {"Second order": {"order": 2}, "Chosen jump": {"jump": None}}
 CASES = {
+    "well": partial(against_reruns, "Double well", double_well, CHOSEN, 3),
+    "swarm": partial(against_reruns, "Swarm", swarm, {"Defaults": {}}, 3),
     "diffusion": partial(table, "Diffusion", partial(diffusing, 10_000, 1), FURTHER, DIFFUSION, 10),
     "tumble": partial(table, "Run and tumble", tumbling, FURTHER, TUMBLE, 10),
     "plane": partial(

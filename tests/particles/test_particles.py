@@ -1,3 +1,4 @@
+import warnings
 from collections import namedtuple
 
 import numpy as np
@@ -207,3 +208,39 @@ def test_a_table_of_positions_stays_one():
     start = pd.DataFrame({"x": [0.0, 5], "y": [1.0, 1]})
     result = forecast(lambda t: t.assign(x=t.x + 1), start, dt=1, until=10, window=1, jump=4)
     pd.testing.assert_frame_equal(result.state, start.assign(x=start.x + 10))
+
+
+@pytest.mark.slow
+def test_jumps_that_a_stiff_simulator_undoes_are_taken_back():
+    def settled(**settings):
+        rng = np.random.default_rng(0)
+
+        def step(x):
+            return rng.normal(x + 0.005 * (-4 * x * (x * x - 1) - 0.5), 0.005**0.5)
+
+        return forecast(step, 1 + quantiles(4000, 0.2), dt=0.005, until=6, window=0.1, **settings)
+
+    with warnings.catch_warnings(action="ignore", category=NoisyVelocityWarning):
+        result, truth = settled(order=2, smoothing="local"), settled(jump=0)
+    assert result.n_taken_back > 0
+    assert np.mean(result.positions > 0) == pytest.approx(np.mean(truth.positions > 0), abs=0.05)
+
+
+def test_a_jump_to_where_the_simulator_fails_is_taken_back():
+    def step(x):
+        return np.where(x > 1.05, np.inf, np.minimum(x + 0.01, 1))
+
+    with warnings.catch_warnings(action="ignore", category=NoisyVelocityWarning):
+        result = forecast(step, np.linspace(-9, -8, 9), dt=1, until=1200, window=10, tolerance=9)
+    assert result.n_taken_back > 0 and (result.positions == 1).all()
+
+
+def test_the_estimated_error_of_given_jumps_is_the_real_one_for_a_falling_crowd():
+    def fall(state):
+        x, t = state
+        return x + (t + 0.5) / 100, t + 1
+
+    settings = {"window": 2, "jump": 18, "set_positions": lambda state, x, time: (x, time)}
+    with pytest.warns(UserWarning, match="may add up to 360%"):
+        result = forecast(fall, (np.array([-1.0, 1]), 0), dt=1, until=42, **settings)
+    assert result.error == pytest.approx(42**2 / 200 - result.positions.mean())

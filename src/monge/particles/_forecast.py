@@ -12,13 +12,14 @@ import numpy as np
 from monge._base.checks import Floats, as_number, check_choice
 from monge._base.progress import track
 from monge._base.saving import saved
-from monge.particles._cycle import Cycle, Record
+from monge.particles._course import Record, chosen_jumps, given_jumps, spread
+from monge.particles._cycle import Cycle
 from monge.particles._domain import Domain
 from monge.particles._extrapolate import NOISY, OVERSHOOT, NoisyVelocityWarning
 from monge.particles._simulation import Simulation
-from monge.particles._velocity import check_smoothing
+from monge.particles._velocity import IF_ROUGH, check_smoothing
 
-_MOST_DRIFT = 0.5
+_MOST_ERROR = 0.25
 _DEFAULT_WINDOWS = 50  # in the whole time
 
 
@@ -42,6 +43,11 @@ class Forecast:
         motion it should be small. NaN where nothing was matched or the count changed.
     n_steps : int
         The calls of `step`.
+    n_taken_back : int
+        The chosen jumps that the next burst showed to be wrong.
+    error : float
+        The estimated error of all jumps together, over the crowd's spread. It leaves out noise,
+        and counts errors that the system later forgets. NaN if no jump had a burst after it.
     """
 
     positions: Floats = field(repr=False)
@@ -51,6 +57,8 @@ class Forecast:
     jumps: Floats
     self_matched: Floats
     n_steps: int
+    n_taken_back: int = 0
+    error: float = np.nan
 
 
 def forecast(
@@ -88,16 +96,28 @@ def forecast(
     burn_in : float, default 0
         A few relaxation times of the hidden state, if there is any.
     jump : float, optional
-        By default each is chosen from the data, and is 0 where the velocity is lost in noise.
+        By default each is chosen from the data, checked by the next burst and taken back if it was
+        wrong. It is 0 where the velocity is lost in noise.
     tolerance : float, default 0.1
         The estimated error allowed to a chosen jump, over the crowd's spread.
     order : 1 or 2
         2 corrects each jump by a second burst after it, at twice the steps.
     smoothing, bounds, boundary
-        As for `extrapolate`. The simulator must keep to the same walls.
+        As for `extrapolate`. The simulator must keep to the same walls. Where the jumps are chosen
+        and `smoothing` is None, a velocity that is rough is smoothed locally.
     get_positions, set_positions : functions, optional
         `get_positions(state)` serves other kinds of state. `set_positions(state, positions, time)`
         returns the state after a jump, and can also redraw hidden variables or set a clock.
+
+    Returns
+    -------
+    Forecast
+
+    Examples
+    --------
+    >>> result = forecast(lambda x: x + 0.01, np.arange(3.0), dt=0.01, until=10)
+    >>> result.positions.round(6).tolist(), result.n_steps < 200
+    ([10.0, 11.0, 12.0], True)
     """
     dt = as_number(dt, "dt")
     total = _steps(until, dt, "until")
@@ -108,45 +128,25 @@ def forecast(
         raise ValueError("window must be at least dt, or twice dt if jump is to be chosen")
     check_choice(order, "order", (1, 2))
     simulation = Simulation(step, state, get_positions, set_positions)
-    cycle = Cycle(
-        simulation=simulation,
-        domain=Domain(bounds, boundary, simulation.positions()),
-        smoothing=smoothing,
-        dt=dt,
-        burn_in=_steps(burn_in, dt, "burn_in"),
-        window=width,
-        jump=None if jump is None else _steps(jump, dt, "jump"),
-        tolerance=as_number(tolerance, "tolerance"),
-        order=order,
-    )
-    check_smoothing(smoothing, cycle.domain)
+    domain = Domain(bounds, boundary, simulation.positions())
+    check_smoothing(smoothing, domain)
+    smoothing = smoothing or (IF_ROUGH if jump is None else None)
+    cycle = Cycle(simulation, domain, smoothing, dt, _steps(burn_in, dt, "burn_in"), width, order)
+    tolerance = as_number(tolerance, "tolerance")
+    if jump is None:
+        cycles = chosen_jumps(cycle, total, tolerance)
+    else:
+        cycles = given_jumps(cycle, total, _steps(jump, dt, "jump"))
 
-    ends, snapshots, records = [0], [simulation.shaped(simulation.positions())], []
-    burst = cycle.burn_in + width
+    records = [Record(0, simulation.positions())]
     for now in track(range(total), description="Forecasting"):
-        if now < ends[-1]:
-            continue
-        if total - now <= order * burst:  # a jump would save nothing
-            simulation.run(total - now)
-            records.append(Record())
-            ends.append(total)
-        else:
-            records.append(cycle.run(now, total))
-            ends.append(now + burst + records[-1].jump)
-        snapshots.append(simulation.shaped(simulation.positions()))
-
-    if noisy := sum(record.noisy for record in records):
-        outcome = ", which made no jump" if jump is None else ""
-        where = f" in {noisy} of {len(records)} cycles{outcome}"
-        warnings.warn(NOISY.format(where), NoisyVelocityWarning, stacklevel=2)
-    if any(record.overshot for record in records):
-        warnings.warn(OVERSHOOT, stacklevel=2)
-    if (drift := sum(record.drift for record in records)) > _MOST_DRIFT:
-        warnings.warn(
-            f"the errors of the jumps may add up to {drift:.0%} of the crowd's spread; "
-            "lower tolerance, or give order=2",
-            stacklevel=2,
-        )
+        if now == records[-1].end:
+            records.append(next(cycles))
+    snapshots = [simulation.shaped(record.positions) for record in records]
+    ends, records = [record.end for record in records], records[1:]
+    audits = [record.audit for record in records if record.audit]
+    error = sum(audits[1:], audits[0]).error / spread(records[-1].positions) if audits else np.nan
+    _warn(records, error, is_chosen=jump is None)
     return Forecast(
         positions=snapshots[-1],
         state=simulation.state,
@@ -155,7 +155,26 @@ def forecast(
         jumps=dt * np.array([record.jump for record in records]),
         self_matched=np.array([record.self_matched for record in records]),
         n_steps=simulation.n_steps,
+        n_taken_back=sum(record.taken_back for record in records),
+        error=error,
     )
+
+
+def _warn(records: list[Record], error: float, *, is_chosen: bool) -> None:
+    noisy = sum(record.noisy for record in records)
+    # A chosen jump that is left out costs only time, which matters if it happens often.
+    if noisy > is_chosen * sum(record.jump > 0 or record.taken_back for record in records):
+        where = f" in {noisy} of {len(records)} cycles" + ", which made no jump" * is_chosen
+        warnings.warn(NOISY.format(where), NoisyVelocityWarning, stacklevel=3)
+    if any(record.overshot for record in records):
+        warnings.warn(OVERSHOOT, stacklevel=3)
+    if error > _MOST_ERROR:
+        remedy = "lower tolerance" if is_chosen else "shorten jump or leave it out"
+        warnings.warn(
+            f"the errors of the jumps may add up to {error:.0%} of the crowd's spread; "
+            f"{remedy}, or give order=2",
+            stacklevel=3,
+        )
 
 
 def _steps(time: float, dt: float, name: str) -> int:

@@ -35,7 +35,9 @@ class Simulation:
     def shaped(self, positions: Floats) -> Floats:
         """In the shape that the simulator uses."""
         own = np.asarray(self._get(self.state))
-        return positions.reshape(own.shape).astype(own.dtype if own.dtype.kind == "f" else float)
+        return positions.reshape(-1, *own.shape[1:]).astype(
+            own.dtype if own.dtype.kind == "f" else float
+        )
 
     def place(self, positions: Floats, time: float) -> None:
         self._accept(self._set(self.state, self.shaped(positions).copy(), time), "set_positions")

@@ -12,7 +12,8 @@ from monge._base.checks import Floats, check_choice
 from monge.particles._domain import Domain
 
 _SMOOTHINGS = (None, "affine", "local")
-_MOST_NEIGHBORS = 256
+IF_ROUGH = "local, if there is noise"
+_MOST_NEIGHBORS, _MOST_ANCHORS, _ANCHORS_A_POINT = 256, 500, 4
 # A part of the motion whose neighbours agree this well is taken to be real.
 _COHERENT = 0.98
 
@@ -50,7 +51,7 @@ def appraise(points: Floats, moves: Floats, domain: Domain, smoothing: str | Non
     rough = moves - trend
     noise, n_independent = _power(rough) * size / max(size - n_terms, 1), float(size)
     if size > n_terms and noise > 0:
-        pairs = _neighbors(points, domain, 2)
+        pairs = _neighbors(points, points, domain, 2)
         agreement = 1 - _power(rough[pairs[:, 0]] - rough[pairs[:, 1]]) / (2 * _power(rough))
         noise *= agreement < _COHERENT
         n_independent *= (1 - max(agreement, 0)) / (1 + max(agreement, 0))
@@ -60,12 +61,11 @@ def appraise(points: Floats, moves: Floats, domain: Domain, smoothing: str | Non
         return noise * min(1, terms / max(n_independent, 1))
 
     signal = max(_power(trend) - kept(n_terms), 0) if noise else _power(moves)
-    if smoothing is not None:
+    if smoothing is not None and (noise or smoothing != IF_ROUGH):
         smooth, n_terms = _least_squares(_basis(points, domain, int(not domain.periodic)), moves)
-        if smoothing == "local":
+        if smoothing != "affine":
             count = min(round(size**0.6), _MOST_NEIGHBORS)
-            members = _neighbors(points, domain, count)
-            smooth += np.column_stack([part[members].mean(axis=1) for part in (moves - smooth).T])
+            smooth += _local_means(points, moves - smooth, domain, count)
             n_terms += size // count
         moves, noise = smooth, kept(n_terms)
     return Motion(moves, np.sqrt(signal), np.sqrt(noise))
@@ -97,8 +97,17 @@ def _least_squares(basis: Floats, values: Floats) -> tuple[Floats, int]:
     return basis @ coefficients, int(rank)
 
 
-def _neighbors(points: Floats, domain: Domain, count: int) -> np.ndarray:
+def _local_means(points: Floats, values: Floats, domain: Domain, count: int) -> Floats:
+    """Means over `count` neighbours. A large crowd takes them from the nearest of some anchors."""
+    most = max(_MOST_ANCHORS, 8 * len(points) // count)
+    anchors = points[np.random.default_rng(0).permutation(len(points))[:most]]
+    means = values[_neighbors(points, anchors, domain, count)].mean(axis=1)
+    nearest = 1 if len(anchors) == len(points) else _ANCHORS_A_POINT
+    return np.asarray(means[_neighbors(anchors, points, domain, nearest)].mean(axis=1))
+
+
+def _neighbors(points: Floats, queries: Floats, domain: Domain, count: int) -> np.ndarray:
     box = domain.sizes if domain.periodic else None
-    # Twice, since a tiny negative number wraps to the size itself.
-    wrapped = points if box is None else points % box % box
-    return KDTree(wrapped, boxsize=box).query(wrapped, count)[1].reshape(len(points), count)
+    if box is not None:  # twice, since a tiny negative number wraps to the size itself
+        points, queries = points % box % box, queries % box % box
+    return KDTree(points, boxsize=box).query(queries, count)[1].reshape(len(queries), count)
