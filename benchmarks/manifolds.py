@@ -11,13 +11,16 @@ import warnings
 
 import matplotlib.pyplot as plt
 import numpy as np
-from _harness import parse_cases
+import pandas as pd
+from _harness import data_folder, parse_cases, print_header, print_row
 from scipy.spatial.distance import cdist
 from sklearn.base import clone
 from sklearn.datasets import load_diabetes, load_digits
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.model_selection import GridSearchCV, KFold, ShuffleSplit, cross_val_score
 from sklearn.neighbors import KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from monge.datasets import make_noisy_sphere
 from monge.manifold import (
@@ -90,10 +93,10 @@ class TunedKernelRidge(KernelRidge):
 def leave_one_out_errors(X, y):
     """(error, gamma, alpha) for kernel ridge, with one decomposition for all values of alpha."""
     distances = cdist(X, X, "sqeuclidean")
-    for gamma in np.geomspace(1 / 8, 8, 7):
+    for gamma in np.geomspace(1 / 128, 8, 6) / X.var(axis=0).sum():
         strengths, modes = np.linalg.eigh(np.exp(-gamma * distances))
         loadings, squares = modes.T @ y, modes**2
-        for alpha in np.geomspace(0.001, 1, 7):
+        for alpha in np.geomspace(1e-8, 1, 17):
             inverse = 1 / (strengths + alpha)
             yield np.mean((modes @ (inverse * loadings) / (squares @ inverse)) ** 2), gamma, alpha
 
@@ -176,22 +179,32 @@ def variants_table(seeds):
         print(learner, *np.round(errors, 2), flush=True)
 
 
-def real_table():
-    """Real data, with no promise of a manifold."""
-    print("R² over 5 folds")
-    digits = load_digits().data
-    for name, (X, y) in {
+def real_sets():
+    spectra, mixtures = (
+        pd.read_csv(data_folder() / "tables" / f"{name}.csv") for name in ("tecator", "concrete")
+    )
+    digits = load_digits().data[:600]
+    return {
+        "tecator": (spectra.filter(like="x_").to_numpy(), spectra.fat.to_numpy()),
+        "concrete": (mixtures.to_numpy()[:, :-1], mixtures.to_numpy()[:, -1]),
         "diabetes": load_diabetes(return_X_y=True),
-        "digits, a central pixel from the others": (np.delete(digits, 36, axis=1), digits[:, 36]),
-    }.items():
-        # The grid of kernel ridge is made for points about 1 from their mean.
-        X, y = (X - X.mean(axis=0)) / np.sqrt(X.var(axis=0).sum()), y - y.mean()
-        print(f"{name}: {X.shape}, dimension {intrinsic_dimension(X):.1f}")
-        for label, learner in LEARNERS.items():
-            with warnings.catch_warnings(action="ignore", category=OffManifoldWarning):
-                folds = KFold(5, shuffle=True, random_state=0)
-                scores = cross_val_score(learner, X, y, cv=folds)
-            print(f"  {label:18} {scores.mean():.2f}", flush=True)
+        "a pixel of digits from the others": (np.delete(digits, 36, axis=1), digits[:, 36]),
+    }
+
+
+def real_table():
+    """Real data, with no promise of a manifold. Kernel ridge gets standardised features."""
+    print_header("R² over 3 folds", "ManifoldRegressor", "directions=False", "Kernel ridge")
+    for name, (X, y) in real_sets().items():
+        learners = (
+            ManifoldRegressor(random_state=0),
+            ManifoldRegressor(directions=False, random_state=0),
+            make_pipeline(StandardScaler(), TunedKernelRidge()),
+        )
+        with warnings.catch_warnings(action="ignore", category=OffManifoldWarning):
+            folds = KFold(3, shuffle=True, random_state=0)
+            scores = [cross_val_score(one, X, y - y.mean(), cv=folds).mean() for one in learners]
+        print_row(name, *(f"{score:.3f}" for score in scores))
 
 
 def dimension_table():

@@ -132,3 +132,25 @@ def test_an_inconsistent_approximator_is_refused(change):
     sound = {"centers": [[0, 0]], "tangents": [[[1, 0]]], "values": [1], "widths": 1, "heights": 1}
     with pytest.raises(ValueError, match=next(iter(change))):
         BumpApproximator(**sound | change)
+
+
+@pytest.mark.filterwarnings("ignore::monge.manifold.OffManifoldWarning")
+def test_a_faint_direction_that_the_target_follows_is_found_saved_and_exported(tmp_path):
+    from monge.neural import export_transformer
+
+    rng = np.random.default_rng(0)
+    hidden = rng.normal(size=(300, 6))
+    X = (hidden * [100, 30, 10, 3, 1, 0.1]) @ rng.normal(size=(6, 20)) + 50
+    y = np.tanh(hidden[:, -1]) + rng.normal(0, 0.03, 300)
+    plain = ManifoldRegressor(directions=False, random_state=0).fit(X[:200], y[:200])
+    save_model(ManifoldRegressor(random_state=0).fit(X[:200], y[:200]), tmp_path / "model")
+    model = load_model(tmp_path / "model")
+    assert plain.score(X[200:], y[200:]) < 0.5 < 0.97 < model.score(X[200:], y[200:])
+    assert abs(np.corrcoef(X @ model.directions_[:, 0], hidden[:, -1])[0, 1]) > 0.99
+    np.testing.assert_allclose(export_transformer(model)(X[:50]), model.predict(X[:50]), atol=1e-7)
+
+
+def test_directions_that_fit_only_noise_are_not_taken():
+    rng = np.random.default_rng(0)
+    model = ManifoldRegressor(random_state=0).fit(rng.normal(size=(80, 60)), rng.normal(size=80))
+    assert model.directions_ is None and model.validation_error_ > 0.6

@@ -15,6 +15,7 @@ from monge.manifold._approximator import BumpApproximator, blended_features
 _PENALTIES = np.logspace(-5, 2, 15)
 _MOST_HELD_OUT = 4000
 _ENTRIES_AT_ONCE = 2**20
+_CROWDED = 0.05  # features with this share of entries multiply faster as a dense matrix
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -42,7 +43,9 @@ def fit_bumps(X: Floats, y: Floats, centers: Floats, tangents: Floats, *, linear
     height = max(_ENTRIES_AT_ONCE // units.size, 500)
     for start in range(0, len(X), height):  # Ctrl-C waits for each product to end
         block = features(X[start : start + height])
-        gram += (block.T @ block).toarray()
+        if block.nnz > _CROWDED * block.shape[0] * units.size:
+            block = block.toarray()
+        gram += block.T @ block
         moments += block.T @ targets[start : start + height]
     strengths, modes = np.linalg.eigh(gram)
     loadings = modes.T @ moments

@@ -14,8 +14,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from monge._base.checks import Floats, as_count, check_choice, draw_seed
 from monge._base.progress import track
-from monge._base.saving import saved
+from monge._base.saving import added, saved
 from monge.manifold._dimension import MOST_DIMENSIONS, dimension_above_noise
+from monge.manifold._directions import FEWEST_ROWS, choose_directions
 from monge.manifold._fitting import Fit, fit_bumps
 from monge.manifold._neighborhoods import Neighborhoods, distinct_points
 
@@ -24,16 +25,20 @@ _MOST_UNKNOWNS_SEARCHED = 2000
 _MOST_UNKNOWNS = 10_000
 # Leave-one-out errors closer than this ratio count as level.
 _CLEARLY_WORSE = 1.1
+_FAR_WORSE = 1.6
 
 
 @saved(
-    "manifold.ManifoldRegressor", "approximator_ n_centers_ dimension_ spacing_ validation_error_"
+    "manifold.ManifoldRegressor",
+    "approximator_ directions_ n_centers_ dimension_ spacing_ validation_error_ _box",
+    upgrades=[added(directions_=None, box=None)],
 )
 class ManifoldRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
     """Regression for a target that depends on where a point lies along a manifold.
 
     Covers the sample with bumps that are narrow along the manifold and tall across it, and blends
-    one small model for each. Distances are Euclidean, so give the features comparable units.
+    one small model for each. If it helps, the features are first projected on directions that the
+    target chooses, which also evens out their units.
     `monge.neural.export_transformer` turns the result into a transformer.
 
     Parameters
@@ -45,6 +50,9 @@ class ManifoldRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         The number of bumps, which sets their spacing. By default that of least leave-one-out error.
     degree : 0 or 1
         Constant pieces, as in the paper, or pieces that are linear along the manifold.
+    directions : bool or "auto"
+        Whether to project on the target's directions. "auto" does if that is clearly better on
+        held-out rows, unless `dimension` or `n_centers` is given. It needs 40 rows.
     random_state : int, RandomState or Generator, optional
 
     Attributes
@@ -54,7 +62,16 @@ class ManifoldRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         The typical distance between neighbouring centres.
     validation_error_ : float
         The leave-one-out mean squared error. It guided the choices, so it runs a little low.
+    directions_ : array of shape (n_features, k), or None
+        The approximator takes `X @ directions_`, or with None X itself.
     approximator_ : BumpApproximator
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(300, 10))
+    >>> y = np.sin(X[:, 0] + X[:, 1])
+    >>> ManifoldRegressor(random_state=0).fit(X[:200], y[:200]).score(X[200:], y[200:]) > 0.9
+    True
     """
 
     def __init__(
@@ -63,11 +80,13 @@ class ManifoldRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         dimension: int | None = None,
         n_centers: int | None = None,
         degree: int = 1,
+        directions: bool | str = "auto",
         random_state: Any = None,
     ) -> None:
         self.dimension = dimension
         self.n_centers = n_centers
         self.degree = degree
+        self.directions = directions
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
@@ -76,10 +95,13 @@ class ManifoldRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
             self, X, y, dtype=np.float64, multi_output=True, y_numeric=True, ensure_min_samples=2
         )
         check_choice(self.degree, "degree", (0, 1))
-        sample = distinct_points(points)[:_MOST_FOR_GEOMETRY]
-        origin = sample.mean(axis=0)
-        best = self._search(points - origin, np.asarray(targets, dtype=np.float64), sample - origin)
-        self.approximator_ = replace(best.approximator, centers=best.approximator.centers + origin)
+        check_choice(self.directions, "directions", ("auto", True, False))
+        origin = points.mean(axis=0)
+        best, self.directions_ = self._choose(points - origin, np.asarray(targets, np.float64))
+        # An exported transformer needs a range for each feature.
+        self._box = origin[:, None] + np.outer(np.ptp(points, axis=0) + 1e-9, [-100, 100])
+        centers = best.approximator.centers + self._projected(origin)
+        self.approximator_ = replace(best.approximator, centers=centers)
         self.n_centers_, self.dimension_ = self.approximator_.tangents.shape[:2]
         self.spacing_, self.validation_error_ = best.spacing, best.error
         return self
@@ -96,9 +118,31 @@ class ManifoldRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     def _checked(self, X: ArrayLike) -> Floats:
         check_is_fitted(self)
-        return validate_data(self, X, dtype=np.float64, reset=False)
+        return self._projected(validate_data(self, X, dtype=np.float64, reset=False))
 
-    def _search(self, X: Floats, y: Floats, sample: Floats) -> Fit:
+    def _projected(self, X: Floats) -> Floats:
+        return X if self.directions_ is None else X @ self.directions_
+
+    def _choose(self, X: Floats, y: Floats) -> tuple[Fit, Floats | None]:
+        """The better of the fits to the features as they are and along the target's directions."""
+        is_free = self.directions == "auto" and self.dimension is None and self.n_centers is None
+        varies = np.ptp(y, axis=0).any() and np.ptp(X, axis=0).any()
+        if not (is_free or self.directions is True) or len(X) < FEWEST_ROWS or not varies:
+            return self._search(X, y), None
+        directions, held_out_error = choose_directions(X, y)
+        if self.directions is True:
+            return self._search(X @ directions, y, filled=True), directions
+        plain = self._search(X, y)
+        # The directions have seen every row, so leaving one out flatters them.
+        if _CLEARLY_WORSE * held_out_error < plain.error:
+            projected = self._search(X @ directions, y, filled=True)
+            if _CLEARLY_WORSE * projected.error < plain.error:
+                return projected, directions
+        return plain, None
+
+    def _search(self, X: Floats, y: Floats, *, filled: bool = False) -> Fit:
+        """With `filled`, it also tries that the points fill all their dimensions."""
+        sample = distinct_points(X)[:_MOST_FOR_GEOMETRY]
         highest = min(*sample.shape, MOST_DIMENSIONS)
         if self.dimension is not None and as_count(self.dimension, "dimension") > highest:
             raise ValueError(
@@ -122,12 +166,12 @@ class ManifoldRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
             tangents = neighborhoods.planes(centers, dimension)[1]
             return fit_bumps(X, y, centers, tangents, linear=self.degree == 1)
 
-        def best_spaced(dimension: int, counts: list[int]) -> Fit:
+        def best_spaced(dimension: int, counts: list[int], worse: float = _CLEARLY_WORSE) -> Fit:
             fits: list[Fit] = []
             for count in track(counts, description="Choosing the spacing"):
                 fits.append(fit(count, dimension))
                 least = min(each.error for each in fits)
-                if all(each.error > _CLEARLY_WORSE * least for each in fits[-2:]):
+                if all(each.error > worse * least for each in fits[-2:]):
                     break
             return min(fits, key=lambda each: each.error)
 
@@ -137,6 +181,9 @@ class ManifoldRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         best = best_spaced(dimension, self._counts(len(sample), dimension))
         if self.dimension is not None:
             return best
+        if filled:
+            rival = best_spaced(highest, self._counts(len(sample), highest), _FAR_WORSE)
+            return min(best, rival, key=lambda each: each.error)
         others = {min(max(d, 1), highest) for d in (dimension - 1, dimension + 1, 2 * dimension)}
         count = len(best.approximator.centers)
         trials = {

@@ -14,6 +14,7 @@ from monge.manifold import BumpApproximator, ManifoldRegressor
 from monge.manifold._approximator import LEAST_COVER
 
 _MOST_WEIGHTS = 2_000_000
+_OUTSIDE = "lie outside every bump of the regressor"
 
 
 def export_transformer(model: ManifoldRegressor | BumpApproximator) -> ArithmeticTransformer:
@@ -23,9 +24,10 @@ def export_transformer(model: ManifoldRegressor | BumpApproximator) -> Arithmeti
     Its size grows as centres · features · (dimension + 1), which may be 2,000,000 at most.
     """
     names = getattr(model, "feature_names_in_", None)
+    directions = outer_box = None
     if isinstance(model, ManifoldRegressor):
         check_is_fitted(model)
-        model = model.approximator_
+        model, directions, outer_box = model.approximator_, model.directions_, model._box
     if not isinstance(model, BumpApproximator):
         raise TypeError(
             f"model must be a ManifoldRegressor or a BumpApproximator, not {type(model).__name__}"
@@ -34,13 +36,20 @@ def export_transformer(model: ManifoldRegressor | BumpApproximator) -> Arithmeti
         raise ValueError(f"model would need over {_MOST_WEIGHTS:,} weights: {model}")
     reach = np.maximum(model.widths, model.heights)[:, None]
     box = np.stack([(model.centers - reach).min(axis=0), (model.centers + reach).max(axis=0)], 1)
+    ranges = box if directions is None or outer_box is None else outer_box
     if names is None:
-        names = [f"x{j}" for j in range(len(box))]
-    circuit = Circuit(dict(zip(names, map(tuple, box.tolist()), strict=True)))
+        names = [f"x{j}" for j in range(len(ranges))]
+    circuit = Circuit(dict(zip(names, map(tuple, ranges.tolist()), strict=True)))
+    inputs = list(circuit.inputs)
+    if directions is not None:
+        inputs = [
+            circuit.required(_affine(inputs, direction, 0), (low, high), _OUTSIDE)
+            for direction, (low, high) in zip(directions.T, box.tolist(), strict=True)
+        ]
 
     # Distances come from one shared |x|², taken about the middle so that few digits cancel.
     origin = model.centers.mean(axis=0)
-    shifts = zip(circuit.inputs, origin.tolist(), strict=True)
+    shifts = zip(inputs, origin.tolist(), strict=True)
     x = [circuit.stored(value.scaled(1, plus=-shift)) for value, shift in shifts]
     length = circuit.stored(total(circuit.multiply(value, value) for value in x))
     values = model.values.reshape(len(model.values), -1)
@@ -58,9 +67,7 @@ def export_transformer(model: ManifoldRegressor | BumpApproximator) -> Arithmeti
         bump = circuit.relu(_affine([tangential, whole], [across - lengthwise, -across], 1))
         bumps.append(bump)
         weighted_pieces.append([circuit.multiply(piece, bump) for piece in pieces])
-    cover = circuit.required(
-        total(bumps), (LEAST_COVER, len(bumps) + 1), "lie outside every bump of the regressor"
-    )
+    cover = circuit.required(total(bumps), (LEAST_COVER, len(bumps) + 1), _OUTSIDE)
     numerators = [total(output) for output in zip(*weighted_pieces, strict=True)]
     results = [circuit.divide(numerator, cover) for numerator in numerators]
     return build_transformer(circuit, results if model.values.ndim == 2 else results[0])
