@@ -54,7 +54,7 @@ def label_graph(request: Request) -> tuple[pd.DataFrame, dict[str, Any]]:
             class_sizes=_class_sizes(request.sizes, classes, request.files.encoding)
         )
     if request.n_suggested > n - len(given):
-        raise ValueError(f"--suggest is over the {n - len(given)} nodes that have no label")
+        raise ValueError(f"`suggest` is over the {n - len(given)} nodes that have no label")
     with warnings.catch_warnings():
         # Files usually list each edge one way, so the summary says this and no warning does.
         warnings.filterwarnings("ignore", "X was made symmetric")
@@ -91,12 +91,12 @@ def label_graph(request: Request) -> tuple[pd.DataFrame, dict[str, Any]]:
 
 
 def _classifier(request: Request) -> Any:
-    check_choice(request.method, "--method", _METHODS)
+    check_choice(request.method, "`method`", _METHODS)
     classifier = _METHODS[request.method](affinity="precomputed")
     for name in request.settings.keys() - classifier.get_params().keys():
-        raise ValueError(f"--{name.replace('_', '-')} needs --method conductance")
+        raise ValueError(f"`{name}` needs `method='conductance'`")
     if "size_slack" in request.settings and request.sizes is None:
-        raise ValueError("--slack needs --sizes")
+        raise ValueError("`slack` needs `sizes`")
     return classifier.set_params(**request.settings)
 
 
@@ -135,12 +135,12 @@ def _class_sizes(text: str, classes: set[str], encoding: str | None) -> dict[str
             pairs = [part.rpartition("=") for part in text.split(",")]
             rows = [(name.strip(), float(size)) for name, _, size in pairs]
         except ValueError:
-            raise ValueError("--sizes must be a table, or pairs such as a=120,b=300") from None
+            raise ValueError("`sizes` must be a table, or pairs such as a=120,b=300") from None
     spellings = Spellings(classes)
     sizes = {spellings.of(name): size for name, size in rows}
     if len(sizes) < len(rows) or sizes.keys() != classes:
         raise ValueError(
-            f"--sizes must name each of the labelled classes {listed(sorted(classes))} once, "
+            f"`sizes` must name each of the labelled classes {listed(sorted(classes))} once, "
             f"but names {listed(name for name, _ in rows)}"
         )
     return sizes

@@ -63,7 +63,7 @@ def _from_edges(files: Files) -> Network:
         sheet=files.edges_sheet,
     )
     if weights is None and unread:
-        warnings.warn(f"all edges weigh 1; --weight can name one of {listed(unread)}", stacklevel=2)
+        warnings.warn(f"all edges weigh 1; `weight` can name one of {listed(unread)}", stacklevel=2)
     ends, names = pd.factorize(np.column_stack([tails, heads]).ravel())
     values = np.ones(len(tails)) if weights is None else weights
     edges = sparse.coo_array((values, (ends[::2], ends[1::2])), shape=(len(names),) * 2)
@@ -89,7 +89,7 @@ def _from_features(files: Files) -> Network:
         labels = list(zip(names, known_labels(table[target], every_node=True), strict=True))
     else:
         raise fault(
-            files.edges, "give a table of labels after it, or name their column by --target"
+            files.edges, "give a table of labels after it, or name their column by `target`"
         )
     measured = table.drop(columns=[name for name in (node, target) if name])
     points, standardized = feature_matrix(measured)
