@@ -1,6 +1,6 @@
 """ENOT and LightSB against bridges that are known in closed form.
 
-python benchmarks/bridges.py [gaussian] [budget] [mixture] [variants] [--dims 2 16 64 128]
+python benchmarks/bridges.py [CASE ...] [--dims 2 16 64 128]
 
 Scores are BW2-UVP in percent, as mean ± standard deviation over cold starts. Times are the CPU
 seconds of fitting, on one thread. All settings are the defaults unless a row names others.
@@ -10,13 +10,14 @@ import time
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import torch
-from _harness import parse_cases, print_header, print_row
+from _harness import data_folder, parse_cases, print_header, print_row
 from threadpoolctl import threadpool_limits
 
 import monge
 from monge.datasets import GaussianBridge, bw2_uvp, make_gaussian_bridge, make_mixture_bridge
-from monge.neural import ENOT, LightSB
+from monge.neural import ENOT, LightSB, TimeCourse
 
 TEST_POINTS = 100_000
 PROBLEM_SEED = 1  # the defaults were chosen on seed 0
@@ -154,8 +155,29 @@ def mixture(dims):
         print_row(dim, *map(spread, np.transpose(runs)))
 
 
+def time_course(_):
+    """The sliced Wasserstein distance to the cells of a hidden time of the EMT course."""
+    table = pd.read_csv(data_folder() / "cytometry/emt.csv")
+    times, X = table.pop("samples").to_numpy(), table.to_numpy()
+    print_header("Hidden time", "Method", "Distance", "Seconds")
+    for hidden in np.unique(times)[1:-1]:
+        seen, around = times != hidden, abs(times - hidden) == 1
+        methods = {
+            "Exact transport between the two neighbours": (None, around),
+            "TimeCourse, exact": (None, seen),
+            "TimeCourse, LightSB": (LightSB(), seen),
+        }
+        for name, (bridge, rows) in methods.items():
+            course = TimeCourse(bridge, random_state=0)
+            _, seconds = timed(partial(course.fit, X[rows], times[rows]))
+            distance = monge.sliced_wasserstein(course.predict(hidden), X[~seen], random_state=0)
+            print_row(hidden, name, f"{distance:.4f}", f"{seconds:.2f}")
+        distance = monge.sliced_wasserstein(X[times == hidden - 1], X[~seen], random_state=0)
+        print_row(hidden, "The time before", f"{distance:.4f}", "")
+
+
 def main():
-    tables = {table.__name__: table for table in (gaussian, budget, mixture, variants)}
+    tables = {table.__name__: table for table in (gaussian, budget, mixture, variants, time_course)}
     arguments = parse_cases(tables, dims={"nargs": "+", "type": int, "default": [2, 16, 64, 128]})
     torch.set_num_threads(1)
     # The first optimizer imports much of PyTorch, which is no part of training.

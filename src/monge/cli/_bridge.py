@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -20,16 +20,31 @@ _GUESSES = {
     "bridge": "the source, moved by the bridge",
     "floor": "other points of the target",
 }
+_HIDDEN = {
+    "time": "time",
+    "bridge": "bridge",
+    "exact": "exact transport",
+    "nearest": "nearest time",
+}
 
 
 def bridge(
     source: Annotated[Path, typer.Argument(help="A table of points, FCS file, mesh or image.")],
-    target: Annotated[Path, typer.Argument(help="Another, with the same coordinates.")],
     out: Annotated[Path, flags.option("Folder for the model and the results.", metavar="DIR")],
+    target: Annotated[
+        Path | None, typer.Argument(help="Another, with the same coordinates.")
+    ] = None,
+    time: Annotated[
+        str | None, flags.option("With one table, the column of its times.", metavar="COLUMN")
+    ] = None,
+    at: Annotated[
+        str | None, flags.option("Times to predict; by default the midpoints.", metavar="T,T")
+    ] = None,
     method: Annotated[
         str | None,
         flags.option(
-            "lightsb or enot; by default lightsb, unless the diffusion is 0.", metavar="NAME"
+            "lightsb, enot or, with --time, exact; by default lightsb, unless the diffusion is 0.",
+            metavar="NAME",
         ),
     ] = None,
     diffusion: Annotated[
@@ -72,6 +87,14 @@ def bridge(
     from monge.report._bridge import bridge_destination, write_bridge
     from monge.study._settings import Preparing, Reading
     from monge.workflows._bridge import Training, learn_bridge
+    from monge.workflows._time_course import learn_course
+
+    if (target is None) == (time is None) or (at is not None and time is None):
+        raise ValueError("give two files, or one table with --time and perhaps --at")
+    try:
+        wanted = [float(text) for text in flags.split_names(at)]
+    except ValueError:
+        raise ValueError("--at must list numbers, such as 0.5,2") from None
 
     reading = Reading(
         preset=preset,
@@ -87,13 +110,31 @@ def bridge(
     training = Training(
         method=method, diffusion=diffusion, rounds=rounds, standardize=standardize, device=device
     )
-    with bridge_destination(out, [source, target]) as folder:
-        learned = learn_bridge(source, target, reading, Preparing(cofactor=cofactor), training)
+    settings = reading, Preparing(cofactor=cofactor), training
+    with bridge_destination(out, [source, target or source]) as folder:
+        if target is None:
+            learned = learn_course(source, str(time), wanted, *settings)
+        else:
+            learned = learn_bridge(source, target, *settings)
         write_bridge(learned, folder)
-    summary = learned.summary
     if as_json:
-        say_json(summary)
-        return
+        say_json(learned.summary)
+    else:
+        (_describe_bridge if target else _describe_course)(learned.summary, out)
+
+
+def _describe_course(summary: dict[str, Any], out: Path) -> None:
+    say(f"Joined {len(summary['times'])} times by the method {summary['method']}.", bold=True)
+    if hidden := summary["hidden"]:
+        say("Sliced Wasserstein distance to the points of a time that was hidden from the fit:")
+        keys = [key for key in _HIDDEN if key in hidden[0]]
+        rows = [[f"{one[key]:.3g}" for key in keys] for one in hidden]
+        say_table([[_HIDDEN[key] for key in keys], *rows], indent="  ")
+    times = ", ".join(f"{time:g}" for time in summary["predicted_times"])
+    say(f"The points predicted at {times} are in {out / 'predictions.csv'}")
+
+
+def _describe_bridge(summary: dict[str, Any], out: Path) -> None:
     say(f"Learned a bridge at diffusion {summary['diffusion']:.3g}.", bold=True)
     say(f"Sliced Wasserstein distance to {summary['held_out'][1]:,} held-out target points from")
     distances = summary["distance"]

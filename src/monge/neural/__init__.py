@@ -4,7 +4,7 @@ from monge._base.extras import require
 
 require("torch")
 
-from monge.neural._bridge import ENOT, LightSB  # noqa: E402
+from monge.neural._bridge import ENOT, LightSB, TimeCourse  # noqa: E402
 from monge.neural._deep_set import (  # noqa: E402
     ConvexMap,
     DeepSetLOTClassifier,
@@ -32,6 +32,7 @@ __all__ = [
     "LightSB",
     "ReLUAttentionRegressor",
     "SortingScore",
+    "TimeCourse",
     "TwoSampleResult",
     "Witness",
     "detection_times",

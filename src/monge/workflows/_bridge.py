@@ -24,7 +24,7 @@ from monge.study._specimens import (
 from monge.transport import Cloud, sliced_wasserstein
 from monge.workflows._bridge_model import BridgeModel, Units, column_labels
 
-_FEWEST_POINTS = 20
+FEWEST_POINTS = 20
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.2, 2000
 _MOST_ROUNDS = 1_000_000
 
@@ -40,7 +40,9 @@ class Training:
     device: str
 
     def __post_init__(self) -> None:
-        check_choice(self.method, "`method`", ("enot", "lightsb"))
+        check_choice(self.method, "`method`", ("enot", "lightsb", "exact"))
+        if self.method == "exact" and (self.diffusion or self.rounds is not None):
+            raise ValueError("`method='exact'` takes neither `diffusion` nor `rounds`")
         if self.diffusion is not None and not 0 <= self.diffusion < math.inf:
             raise ValueError(f"`diffusion` must be finite and not negative, not {self.diffusion}")
         if self.diffusion == 0 and self.method == "lightsb":
@@ -51,7 +53,7 @@ class Training:
 
 @dataclass(frozen=True)
 class LearnedBridge:
-    """`moved` holds an end for each point of the source."""
+    """`moved` holds an end for each point of the source, or the predictions of a time course."""
 
     model: BridgeModel
     moved: pd.DataFrame
@@ -61,13 +63,15 @@ class LearnedBridge:
 def learn_bridge(
     source: Path, target: Path, reading: Reading, preparing: Preparing, training: Training
 ) -> LearnedBridge:
+    if training.method == "exact":
+        raise ValueError("`method='exact'` needs one table and `time`")
     reading = reading.for_draws(file_kind(source))
     specimens, reader = _read(source, target, reading)
     cofactor = settle(preparing, reading.preset, specimens[0]).cofactor or 0.0
-    units = _choose_units(specimens, cofactor, standardize=training.standardize)
+    units = choose_units(specimens, cofactor, standardize=training.standardize)
     rng = np.random.default_rng(reading.seed)
     (starts, new_starts), (ends, new_ends) = (_split(one, units, rng) for one in specimens)
-    bridge = _estimator(training, reading.seed).fit(starts, ends)
+    bridge = estimator(training, reading.seed).fit(starts, ends)
     # The file may be opened on a machine without this device.
     bridge.set_params(device="cpu")
     channels = specimens[0].cloud.feature_names
@@ -107,12 +111,12 @@ def _read(source: Path, target: Path, reading: Reading) -> tuple[list[Specimen],
     read = read_all([source, target], reader.read)
     specimens, channels = [read[source], read[target]], read[source].cloud.feature_names
     for one in specimens:
-        if (count := np.count_nonzero(one.cloud.weights)) < _FEWEST_POINTS:
-            raise fault(one.path, f"a bridge needs {_FEWEST_POINTS} points or more, not {count}")
+        if (count := np.count_nonzero(one.cloud.weights)) < FEWEST_POINTS:
+            raise fault(one.path, f"a bridge needs {FEWEST_POINTS} points or more, not {count}")
     return specimens, reader.keeping(channels)
 
 
-def _choose_units(specimens: list[Specimen], cofactor: float, *, standardize: bool) -> Units:
+def choose_units(specimens: list[Specimen], cofactor: float, *, standardize: bool) -> Units:
     units = Units(cofactor, np.ones(specimens[0].cloud.dim))
     if not standardize:
         return units
@@ -139,7 +143,7 @@ def _split(specimen: Specimen, units: Units, rng: np.random.Generator) -> tuple[
     return kept, held_out
 
 
-def _estimator(training: Training, seed: int) -> Any:
+def estimator(training: Training, seed: int) -> Any:
     from monge.neural import ENOT, LightSB  # slow to import, so bad files are reported first
 
     kind = ENOT if training.method == "enot" else LightSB

@@ -24,7 +24,7 @@ from monge.study._specimens import (
 )
 
 if TYPE_CHECKING:
-    from monge.neural import ENOT, LightSB
+    from monge.neural import ENOT, LightSB, TimeCourse
 
 
 @saved("analysis.Units")
@@ -50,12 +50,12 @@ class BridgeModel:
 
     Attributes
     ----------
-    bridge : ENOT or LightSB
+    bridge : ENOT, LightSB or TimeCourse
         The estimator, which works on prepared points: after any arcsinh and standardising.
     channels : tuple of str, or None if the files' columns had no names
     """
 
-    bridge: ENOT | LightSB
+    bridge: ENOT | LightSB | TimeCourse
     channels: tuple[str, ...] | None
     _reader: Reader
     _units: Units
