@@ -103,6 +103,25 @@ def test_cytometry_shows_the_channel_that_differs_first(report, tmp_path):
         assert np.flatnonzero(trace(page, "pca-chart", "marker.opacity") == 1).tolist() == [2, 3]
 
 
+def test_pairs_batches_and_any_column_are_drawn(report, tmp_path):
+    rows = np.arange(16)
+    names = write_blobs(tmp_path / "study", rows % 2 * 2 + rows // 8 * 9)
+    facts = {"donor": rows // 2, "plate": rows // 8, "age": 20.5 + rows // 2 * 3}
+    table = write_labels(tmp_path / "study", file=names, kind=[*"ab"] * 8, **facts)
+    design = "--group", "donor", "--batch", "plate", "--correct-batch"
+    with report("--labels", table, "--target", "kind", *design) as page:
+        within = trace(page, "within-chart", "x", 1)
+        np.testing.assert_allclose(within[::2], -within[1::2], atol=1e-3)
+        assert np.ptp(np.sign(within[::2])) == 0
+        before, after = (
+            abs(trace(page, f"batch-{stage}-chart", "x").mean()) for stage in ("before", "after")
+        )
+        assert before > 4 and after < 0.3
+        page.select_option("#map-color", "age")
+        assert trace(page, "pca-chart", "marker.color").tolist() == facts["age"].tolist()
+        assert page.inner_text("#variance-table tr:nth-child(2) td") == "kind"
+
+
 def test_users_text_stays_text(report, tmp_path):
     labels = ["</script><img src=x onerror=alert(1)>", "<b>007</b> &amp;"]
     rng, study = np.random.default_rng(0), tmp_path / "study"

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import sys
 import warnings
 from collections.abc import Sequence
@@ -39,6 +41,10 @@ def _start(
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Exit with 0, with 2 on bad input, or with 1 if the work itself fails."""
+    if arguments is None:  # the process is ours
+        # The libraries make many objects that are never garbage. Searching those costs a second.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: complain("warning", str(message))
