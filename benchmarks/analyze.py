@@ -3,6 +3,7 @@
     MONGE_DATA=DIR python benchmarks/analyze.py [teeth shuffled cytometry shapes digits memory]
 
 Each run is the real command in a process of its own. docs/analyze.md describes the data.
+With SEEDS=5 in the environment, each study is run with five seeds.
 """
 
 import json
@@ -21,7 +22,7 @@ from PIL import Image
 from monge import Cloud
 from monge.io import write_cloud
 
-SEEDS = range(5)
+N_SEEDS = int(os.environ.get("SEEDS", 1))
 METHODS = ("lot", "sliced", "moments", "chance")
 N_DIGITS = 3000
 N_FILES, N_DISTINCT_FILES, N_CELLS, N_CHANNELS = 200, 4, 1_000_000, 40
@@ -38,26 +39,31 @@ def run(scratch, folder, *flags):
         if process.returncode:
             log.seek(0)
             sys.exit(log.read())
-    accuracy = json.loads((scratch / "out/summary.json").read_bytes())["accuracy"]
+    summary = json.loads((scratch / "out/summary.json").read_bytes())
     peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     return [
-        *(100 * accuracy[m] for m in METHODS),
+        *(100 * summary["accuracy"][view] for view in (summary["view"], *METHODS)),
         usage.ru_utime + usage.ru_stime,
         peak_bytes / 1e9,
     ]
 
 
 def report(name, runs):
-    lot, *others, seconds, gigabytes = np.transpose(runs)
-    spread = f" ({lot.min():.1f} to {lot.max():.1f})" if np.ptp(lot) else ""
-    cells = [name, len(runs), f"{lot.mean():.1f}{spread}", *(f"{v.mean():.1f}" for v in others)]
+    headline, *others, seconds, gigabytes = np.transpose(runs)
+    spread = f" ({headline.min():.1f} to {headline.max():.1f})" if np.ptp(headline) else ""
+    cells = [
+        name,
+        len(runs),
+        f"{headline.mean():.1f}{spread}",
+        *(f"{v.mean():.1f}" for v in others),
+    ]
     cells += [f"{seconds.mean():.0f}", f"{gigabytes.max():.2f}"]
     print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
 def over_seeds(scratch, folder, *flags):
     labels = ("--labels", folder / "labels.csv")
-    return [run(scratch, folder, *labels, *flags, "--seed", seed) for seed in SEEDS]
+    return [run(scratch, folder, *labels, *flags, "--seed", seed) for seed in range(N_SEEDS)]
 
 
 def teeth(data, scratch):
@@ -112,7 +118,7 @@ def memory(data, scratch):
         link.hardlink_to(sources[number % N_DISTINCT_FILES])
     figures = run(scratch, scratch / "cells")
     name = f"{N_FILES} FCS files of {N_CELLS:,} cells × {N_CHANNELS}"
-    print(f"| {name} | 1 | | | | | {figures[-2]:.0f} | {figures[-1]:.2f} |", flush=True)
+    print(f"| {name} | 1 | | | | | | {figures[-2]:.0f} | {figures[-1]:.2f} |", flush=True)
 
 
 def main():
@@ -120,8 +126,10 @@ def main():
     studies = {study.__name__: study for study in every}
     names = parse_cases(studies).cases
     data = None if names == ["memory"] else data_folder()
-    print("| Study | Runs | LOT, % | Sliced | Moments | Chance | CPU seconds | Peak GB |")
-    print("|---" * 8 + "|")
+    print(
+        "| Study | Runs | Headline, % | LOT | Sliced | Moments | Chance | CPU seconds | Peak GB |"
+    )
+    print("|---" * 9 + "|")
     for name in names:
         with tempfile.TemporaryDirectory() as scratch:
             studies[name](data, Path(scratch))

@@ -1,9 +1,9 @@
 """Whether the clouds say more about the target than they do about a shuffled one.
 
-The statistic is the held-out squared error of the best learner, over that of no learner, with each
-group left out in turn. It needs no folds, which would favour the true labels if they were
-stratified, and it is finer than a count of hits. In a paired study it sees only the differences
-within groups.
+The statistic is the held-out squared error of the learner that stands out most, over that of no
+learner, with each group left out in turn. It needs no folds, which would favour the true labels if
+they were stratified, and it is finer than a count of hits. In a paired study it sees only the
+differences within groups.
 """
 
 from __future__ import annotations
@@ -57,7 +57,9 @@ def permutation_test(vectors: Floats, design: Design, count: int, seed: int) -> 
         errors.append((targets @ targets.mT).reshape(len(targets), -1) @ forms.T)
     without, *learned = np.concatenate(errors).T
     ratios = np.array(learned) / without.clip(min=1e-12)
-    true, *shuffled = -ratios.min(axis=0)
+    # A cautious learner gains little on any labels, so each is measured against its own spread.
+    leads = (ratios.mean(axis=1) - ratios.T) / ratios.std(axis=1).clip(min=1e-7)
+    true, *shuffled = leads.max(axis=1)
 
     # The learner that the true labels chose has no advantage on shuffled ones.
     best = ratios[:, 0].argmin()
