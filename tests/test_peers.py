@@ -45,6 +45,13 @@ def quick_double_jax():
         jax.config.update(flag, before)
 
 
+def test_the_tutorial_runs():
+    defined = {}
+    exec(re.search(r"```python\n(.*?)```", PAGE, re.DOTALL)[1], defined)
+    totals = [defined[name].sum() for name in ("exact", "blurred", "most")]
+    assert totals == pytest.approx([1, 1, 25 / 30])
+
+
 def test_no_row_escapes_the_comparison():
     for library in MODULES:
         lines = [line for line in SECTIONS[library].splitlines() if line.startswith("|")]

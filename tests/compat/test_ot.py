@@ -146,6 +146,7 @@ def test_precision_and_library_are_kept():
     single = [INPUTS[name].astype(np.float32) for name in "abM"]
     assert ot.emd(*single).dtype == ot.sinkhorn(*single, 0.1).dtype == np.float32
     assert ot.emd(a, b, single[2]).dtype == np.float64
+    assert ot.emd(*single[:2], INPUTS["M"]).dtype == np.float32
     assert ot.emd2(*map(torch.tensor, single)).dtype == torch.float32
     jax = pytest.importorskip("jax")
     assert isinstance(ot.emd(*map(jax.numpy.asarray, single)), jax.Array)

@@ -189,6 +189,12 @@ def test_given_squared_distances_agree_with_their_points():
     assert solution.value == pytest.approx(distortion(A, B, solution.dense_plan()), rel=1e-9)
 
 
+def test_a_constant_added_to_both_matrices_changes_nothing():
+    _, A, B = problem("euclidean", 30, 25, np.random.default_rng(0))
+    values = [solve_gromov(A + shift, B + shift, cost="precomputed").value for shift in (0, 1e7)]
+    assert values[1] == pytest.approx(values[0], rel=1e-6)
+
+
 def test_the_ends_of_alpha_are_the_plain_problems():
     rng = np.random.default_rng(0)
     x, y, cross = rng.random((9, 2)), rng.random((7, 3)), rng.random((9, 7))

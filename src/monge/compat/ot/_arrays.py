@@ -17,14 +17,15 @@ class Kind:
     Arithmetic around a solve is done in `xp`: PyTorch for tensors, and NumPy for all else.
     """
 
-    def __init__(self, *arrays: Any) -> None:
+    def __init__(self, *arrays: Any, precision_of: Any = None) -> None:
         given = [array for array in arrays if hasattr(array, "dtype")]
         tensors = [array for array in given if is_tensor(array)]
         self.xp: Any = sys.modules["torch"] if tensors else np
         self.device = tensors[0].device if tensors else None
         self.needs_gradient = any(t.requires_grad for t in tensors) and self.xp.is_grad_enabled()
         self.jax = any(map(_is_jax, given))
-        widths = [array.dtype.itemsize for array in tensors or given if _is_floating(array)]
+        deciding = [precision_of] if hasattr(precision_of, "dtype") else tensors or given
+        widths = [array.dtype.itemsize for array in deciding if _is_floating(array)]
         self.single = bool(widths) and max(widths) <= 4
         self.dtype = self.xp.float32 if self.single else self.xp.float64
 

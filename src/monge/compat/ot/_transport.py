@@ -37,8 +37,7 @@ class Transport:
     ) -> None:
         self.kind, self.options, self.reference = kind, options, reference
         self.epsilon = options.get("epsilon", 0)
-        self.M: Any = M if M is None else kind.take(M)
-        self._costs = self.M
+        self.M = self._costs = kind.take(M) if problem is None else M
         shape = self.M.shape if problem is None else problem.shape
         if len(shape) != 2:
             raise ValueError(f"M must be a matrix, but its shape is {tuple(shape)}")

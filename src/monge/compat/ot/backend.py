@@ -31,18 +31,22 @@ class Backend:
         return _one_or_all(list(map(_arrays.to_numpy, arrays)))
 
     def ones(self, shape: Any, type_as: Any = None) -> Any:
-        return self._convert(np.ones(shape), type_as)
+        return self._convert(self._library.ones(shape), type_as)
 
     def zeros(self, shape: Any, type_as: Any = None) -> Any:
-        return self._convert(np.zeros(shape), type_as)
+        return self._convert(self._library.zeros(shape), type_as)
 
     def __getattr__(self, name: str) -> Any:
         if name not in _SHARED and name not in _RENAMED:
             missing_names(f"{__name__}.{type(self).__name__}")(name)
-        return getattr(importlib.import_module(self.__name__), _RENAMED.get(name, name))
+        return getattr(self._library, _RENAMED.get(name, name))
 
     def __str__(self) -> str:
         return self.__name__
+
+    @property
+    def _library(self) -> Any:
+        return importlib.import_module(self.__name__)
 
     def _convert(self, array: Any, type_as: Any) -> Any:
         raise NotImplementedError
@@ -57,9 +61,7 @@ class TorchBackend(Backend):
     __name__ = "torch"
 
     def _convert(self, array: Any, type_as: Any) -> Any:
-        import torch
-
-        tensor = array if _arrays.is_tensor(array) else torch.as_tensor(np.asarray(array))
+        tensor = array if _arrays.is_tensor(array) else self._library.as_tensor(np.asarray(array))
         return tensor if type_as is None else tensor.to(type_as)
 
 

@@ -89,7 +89,7 @@ def free_support_barycenter(
 
 
 def _exact(a: Any, b: Any, M: Any, check_marginals: bool, start: Any) -> Transport:
-    kind = Kind(a, b, M)
+    kind = Kind(a, b, M, precision_of=a)
     if not check_marginals and a is not None and b is not None and len(a) and len(b):
         a, b = kind.take(a), kind.take(b)
         b = b * (a.sum() / b.sum())

@@ -36,7 +36,7 @@ def cg(
     `line_search(cost, G, direction, gradient, cost_G, df_G, **kwargs)` returns the step, a count
     and the new cost. It may leave out df_G, as those written for older versions of POT do.
     """
-    kind = Kind(a, b, M)
+    kind = Kind(a, b, M, precision_of=a)
 
     def cost(plan: Any) -> Any:
         return (M * plan).sum() + reg * f(plan)

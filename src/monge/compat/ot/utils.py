@@ -42,7 +42,7 @@ def dist(
         raise ValueError(f"x1 and x2 must have shapes (n, d) and (m, d), not {shapes}")
     # POT's own formulas use the weights for Minkowski's metric alone.
     weights = w if metric == "minkowski" or backend == "scipy" else None
-    if backend == "scipy" or kind.xp is np:
+    if backend == "scipy" or not (kind.needs_gradient or getattr(x, "is_cuda", False)):
         costs = _array_costs(to_numpy(x), to_numpy(y), metric, p, weights)
     else:
         costs = _tensor_costs(kind, x.to(kind.dtype), y.to(kind.dtype), metric, p, weights)

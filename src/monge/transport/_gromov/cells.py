@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 
 _FEWEST_CELLS, _GROWTH, _MOST_CELLS = 48, 4, 4000
 _FEWEST_POINTS = 400  # below this, the search over cells would take longer than the solve
-_LEAST_SAVING = 3  # points to a cell
 _LEAST_KEPT = 0.6  # of the variation in the costs, for the cells to stand for the points
 
 
@@ -27,12 +26,13 @@ class Level(NamedTuple):
     shares: tuple[csr_array, csr_array]
 
 
-def coarse_levels(energy: Energy) -> list[Level]:
+def coarse_levels(energy: Energy, least_points_a_cell: int) -> list[Level]:
     """From coarse to fine. Small problems have none, nor have costs unlike distances."""
-    most = min(max(energy.shape) // _LEAST_SAVING, _MOST_CELLS)
-    sizes = [size for k in range(4) if (size := _FEWEST_CELLS * _GROWTH**k) <= most]
     if max(energy.shape) < _FEWEST_POINTS:
         return []
+    sizes = [min(max(energy.shape) // least_points_a_cell, _MOST_CELLS)]
+    while sizes[0] >= 2 * _FEWEST_CELLS:
+        sizes.insert(0, max(sizes[0] // _GROWTH, _FEWEST_CELLS))
     levels: list[Level] = []
     for cells in zip(_divisions(energy.x, sizes), _divisions(energy.y, sizes), strict=True):
         (x_shares, a), (y_shares, b) = map(_shares, (energy.x.weights, energy.y.weights), cells)

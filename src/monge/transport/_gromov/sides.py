@@ -120,10 +120,24 @@ def energy_of(x: Side, y: Side, cross_cost: Any, alpha: Any, *, balanced: bool) 
         if balanced and isinstance(first, PointSpace) and isinstance(second, PointSpace):
             energy = PointEnergy(first, second, alpha, cross, balanced)
         else:
-            energy = MatrixEnergy(first.as_matrix(), second.as_matrix(), alpha, cross, balanced)
+            energy = MatrixEnergy(
+                *_levelled(first.as_matrix(), second.as_matrix()), alpha, cross, balanced
+            )
         if not energy.size < 1e290:
             raise ValueError("the costs within x or y are so large that their squares overflow")
     return energy
+
+
+def _levelled(x: MatrixSpace, y: MatrixSpace) -> tuple[MatrixSpace, MatrixSpace]:
+    """Take off a constant that dwarfs the differences. It cancels in A - B, but not in A² + B²."""
+    level, total = x.weights @ x.eccentricity, x.weights.sum() ** 2
+    if not level**2 > (1 - 1e-3) * total * (x.weights @ x.own_squares):
+        return x, y
+    first, second = (
+        MatrixSpace.of(side.matrix - level / total, side.weights, symmetric=side.symmetric)
+        for side in (x, y)
+    )
+    return first, second
 
 
 def _densified(matrix: Any) -> Any:

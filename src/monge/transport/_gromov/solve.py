@@ -21,6 +21,8 @@ from monge.transport._options import Options, SolveOptions
 from monge.transport._problem import CostFunction
 
 _DEFAULT_STEPS = 2000
+# Large clouds that are nearly round would turn on for very many steps, for a negligible gain.
+_LARGE, _LARGE_TOL = 5000, 1e-4
 _OWN_OPTIONS = ("init", "max_iter", "strict")
 
 
@@ -62,7 +64,8 @@ def solve_gromov(
     epsilon, rho, mass
         They add the same terms and constraints as in `solve`.
     tol : float, optional
-        The bound on `marginal_error`, and on `gap` as a share of `value`. As in `solve` by default.
+        The bound on `marginal_error`, and on `gap` as a share of `value`: 1e-6 by default, or
+        1e-4 for float32 input or more than 5,000 points.
     max_iter : int, default 2000
         A limit on the ordinary transport problems that are solved for each start.
     init : GromovSolution or (n, m) array, optional
@@ -135,7 +138,7 @@ def solve_sides(
         y = equalize(x, y)
     energy = energy_of(x, y, cross_cost, alpha, balanced=checked.balanced)
     dtype = np.result_type(x.values, y.values)
-    tol = checked.tolerance(dtype)
+    tol = checked.tol or (_LARGE_TOL if max(energy.shape) > _LARGE else checked.tolerance(dtype))
     limit = _DEFAULT_STEPS if options.get("max_iter") is None else checked.max_iter
     inner: Any = {name: value for name, value in options.items() if name not in _OWN_OPTIONS}
     inner |= {"epsilon": checked.epsilon, "threads": checked.threads}
