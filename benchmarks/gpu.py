@@ -111,7 +111,7 @@ def transport(device, sizes):
 
 def other_work(device, _):
     """Against the compiled engine on all the cores of the same machine."""
-    os.environ.pop("MONGE_TRITON", None)
+    os.environ["MONGE_TRITON"] = str(int(device.type == "cuda"))
     pairs = [clouds(256, 3, seed) for seed in range(1000)]
     problems = [monge.Problem.from_points(*pair) for pair in pairs]
     rows, columns = np.indices((512, 512)) / 512

@@ -9,7 +9,6 @@ from __future__ import annotations
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from importlib.util import find_spec
 
 import torch
 from torch import Tensor
@@ -160,7 +159,7 @@ class Squares(Points):
             self.offsets = apart
         else:
             self._terms = [norms + part for norms, part in zip(self.norms, apart, strict=True)]
-        self._use_kernels = _uses_triton(x)
+        self._use_kernels = os.environ.get("MONGE_TRITON") == "1"
 
     def _costs(self, side: int, rows: slice) -> Tensor:
         products = self.centered[side][:, rows] @ self.centered[1 - side].mT
@@ -200,13 +199,6 @@ class Squares(Points):
     def _scaled(self, side: int, h: Tensor, epsilon: float) -> tuple[Tensor, Tensor, Tensor]:
         own, other = 2 / epsilon * self.centered[side], self.centered[1 - side]
         return own.to(self.dtype), other.to(self.dtype), (h / epsilon).to(self.dtype)
-
-
-def _uses_triton(points: Tensor) -> bool:
-    """MONGE_TRITON decides if it is set. The kernels have been measured on NVIDIA's GPUs alone."""
-    if choice := os.environ.get("MONGE_TRITON"):
-        return choice == "1"
-    return points.is_cuda and not torch.version.hip and find_spec("triton") is not None
 
 
 def slopes(gaps: Tensor, p: int) -> Tensor:
