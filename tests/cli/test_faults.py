@@ -119,7 +119,8 @@ def test_a_comcat_download(data, tmp_path):
 
 def test_ridgecrest_has_both_faults(data, tmp_path):
     path = data / "quakes/ridgecrest_2019.csv.gz"
-    found = pd.DataFrame(monge("faults", path, "--out", tmp_path, "--json").json["faults"])
+    summary = monge("faults", path, "--out", tmp_path, "--runs", 0, "--json").json
+    found = pd.DataFrame(summary["faults"])
     strikes = found.strike % 180
     assert found[strikes.between(130, 155)].length.max() > 30
     cross = found[strikes.between(22.5, 67.5) & found.latitude.between(35.6, 35.7)]

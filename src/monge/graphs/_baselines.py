@@ -35,8 +35,15 @@ class PlainClassifier(GraphClassifier):
 class LaplaceClassifier(PlainClassifier):
     """Harmonic scores that equal the labels where they are given (Zhu, Ghahramani and Lafferty).
 
-    With few labels the scores flatten and one class takes most nodes. Parameters and attributes
-    are as in `ConductanceClassifier`.
+    With few labels the scores flatten and one class takes most nodes.
+
+    Parameters
+    ----------
+    affinity, n_neighbors, class_sizes, size_slack : as in `ConductanceClassifier`
+
+    Attributes
+    ----------
+    transduction_, label_distributions_ and the others : as in `ConductanceClassifier`
     """
 
     def _label(
@@ -50,7 +57,13 @@ class LaplaceClassifier(PlainClassifier):
 class PoissonClassifier(PlainClassifier):
     """Scores with a source at each label (Calder, Cook, Thorpe and Slepčev, 2020).
 
-    Parameters and attributes are as in `ConductanceClassifier`.
+    Parameters
+    ----------
+    affinity, n_neighbors, class_sizes, size_slack : as in `ConductanceClassifier`
+
+    Attributes
+    ----------
+    transduction_, label_distributions_ and the others : as in `ConductanceClassifier`
     """
 
     def _label(

@@ -64,6 +64,10 @@ def conductance(
         The second is the paper's semismooth Newton-CG method. It gives the same value, later.
     tol : float
         The bound on the result's `gap`. A miss raises `ConvergenceError`.
+
+    Returns
+    -------
+    FlowSolution
     """
     checked, p = as_graph(graph), as_order(p)
     solver, tol = as_solver(solver), as_number(tol, "tol")
@@ -100,6 +104,10 @@ def beckmann(
         Whether an edge of weight w costs c = 1 / w or c = w.
     tol : float
         The bound on the result's `gap`. A miss raises `ConvergenceError`.
+
+    Returns
+    -------
+    FlowSolution
     """
     checked = as_affinities(graph, edge_values)
     supplies = surplus(checked, as_measure(checked, a, "a"), as_measure(checked, b, "b"))

@@ -24,6 +24,15 @@ def neighbor_graph(X: Any, n_neighbors: int = 10) -> sparse.csr_array:
     Each point has weight exp(-4 d² / r²) to its `n_neighbors` nearest, where r is the distance to
     the farthest of them, and the matrix is averaged with its transpose. Of identical points the
     first alone takes part, and the others hang from it by an edge of weight 1.
+
+    Parameters
+    ----------
+    X : array or sparse matrix of shape (n, d)
+    n_neighbors : int
+
+    Returns
+    -------
+    sparse array of shape (n, n)
     """
     points = check_array(X, accept_sparse="csr", dtype=np.float64, input_name="X")
     return Neighborhoods.build(points, n_neighbors)[1]

@@ -36,6 +36,15 @@ def effective_resistance(graph: Any, pairs: Any, *, edge_values: str = "affinity
     """The resistance between each pair of nodes, which is infinite across connected pieces.
 
     Weights are conductances, or resistances with `edge_values="length"`.
+
+    Parameters
+    ----------
+    graph, edge_values : as in `beckmann`
+    pairs : list of pairs of nodes
+
+    Returns
+    -------
+    array with an entry for each pair
     """
     checked = as_affinities(graph, edge_values)
     try:
@@ -61,6 +70,14 @@ def access_times(
 
     The walk takes edges in proportion to their affinities. Between two nodes these are the mean
     hitting times.
+
+    Parameters
+    ----------
+    graph, a, b, edge_values : as in `beckmann`
+
+    Returns
+    -------
+    pair of floats
     """
     checked = as_affinities(graph, edge_values)
     a, b = as_measure(checked, a, "a"), as_measure(checked, b, "b")
@@ -80,6 +97,15 @@ def wasserstein_bounds(
     """A lower and an upper bound on W1 from the p-Beckmann distance B, for a finite p.
 
     With edge costs c they are (min c)^(1 - 1/p) B and (Σ c)^(1 - 1/p) B.
+
+    Parameters
+    ----------
+    graph, a, b, edge_values : as in `beckmann`
+    p : float of at least 1
+
+    Returns
+    -------
+    pair of floats
     """
     checked, p = as_affinities(graph, edge_values), as_order(p)
     if p == math.inf:
@@ -98,6 +124,15 @@ def benamou_brenier_path(
     """The path from a to b of least action ∫ μ'ᵀ L⁺ μ' dt, in `n_steps` equal steps.
 
     It is the straight line: mass fades out and in, and does not travel as in Wasserstein space.
+
+    Parameters
+    ----------
+    graph, a, b, edge_values : as in `beckmann`
+    n_steps : int
+
+    Returns
+    -------
+    BenamouBrenierPath
     """
     checked = as_affinities(graph, edge_values)
     a, b = as_measure(checked, a, "a"), as_measure(checked, b, "b")

@@ -31,6 +31,10 @@ def intrinsic_dimension(X: ArrayLike, *, n_neighbors: int | None = None) -> floa
         Repeated rows count once.
     n_neighbors : int, optional
         Return the likelihood estimate for this k, unchecked.
+
+    Returns
+    -------
+    float
     """
     points = distinct_points(as_points(X, "X"))
     points -= points.mean(axis=0)

@@ -22,6 +22,14 @@ def export_transformer(model: ManifoldRegressor | BumpApproximator) -> Arithmeti
 
     It takes a tensor of shape (..., n_features), and refuses the rows that `model.covers` rejects.
     Its size grows as centres · features · (dimension + 1), which may be 2,000,000 at most.
+
+    Parameters
+    ----------
+    model : fitted ManifoldRegressor, or BumpApproximator
+
+    Returns
+    -------
+    ArithmeticTransformer
     """
     names = getattr(model, "feature_names_in_", None)
     directions = outer_box = None

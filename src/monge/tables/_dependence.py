@@ -28,7 +28,16 @@ def conditional_mutual_information(
     """The mutual information of `left` and `right` given `given`, in nats.
 
     It is that of the rows' frequencies, and so above zero by chance alone: compare it with
-    `permutation_baseline`. The arguments are those of `OTClean`.
+    `permutation_baseline`.
+
+    Parameters
+    ----------
+    table : pandas or polars DataFrame
+    left, right, given, bins : as in `OTClean`
+
+    Returns
+    -------
+    float
     """
     _, (z, x, y) = fit_sides(table, left, right, given, bins)
     zx = joint_codes([z, x], len(z))
@@ -45,7 +54,19 @@ def permutation_baseline(
     n_permutations: int = 20,
     random_state: Any = None,
 ) -> Floats:
-    """The conditional mutual information after each shuffle of `right` within the strata."""
+    """The conditional mutual information after each shuffle of `right` within the strata.
+
+    Parameters
+    ----------
+    table : pandas or polars DataFrame
+    left, right, given, bins : as in `OTClean`
+    n_permutations : int
+    random_state : int or Generator, optional
+
+    Returns
+    -------
+    array of shape (n_permutations,)
+    """
     count, rng = as_count(n_permutations, "n_permutations"), as_generator(random_state)
     _, (z, x, y) = fit_sides(table, left, right, given, bins)
     zx = joint_codes([z, x], len(z))

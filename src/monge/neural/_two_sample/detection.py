@@ -76,6 +76,10 @@ def detection_times(
     standardize : bool
         Scale the columns as `two_sample_test` does.
     random_state : int, RandomState or Generator, optional
+
+    Returns
+    -------
+    DetectionTimes
     """
     if as_number(separation, "separation") >= 2:
         raise ValueError(f"separation must be below 2, not {separation}")
