@@ -72,6 +72,6 @@ def places(column: Column, values: Distinct, levels: Codes, rng: np.random.Gener
     for level, examples in enumerate(column.examples):
         if examples[0] is not None:
             rows, known = levels == level, np.array(examples, float)
-            low, high = (known.searchsorted(numbers[rows], side) for side in ("left", "right"))  # type: ignore[call-overload]
+            low, high = (known.searchsorted(numbers[rows], side) for side in ("left", "right"))
             within[rows] = (low + within[rows] * (high - low)) / len(known)
     return within
