@@ -185,8 +185,9 @@ def studies(results):
 
 def size(results):
     """200 FCS files of a million cells. They are links to ten, so the disk is hardly waited for."""
-    print_header("200 files of a million cells", "Seconds", "CPU seconds", "Peak MB")
     count = max(round(200 * results.share), 10)
+    # The system counts this process's own peak towards that of a command which it starts.
+    print_header(f"{count} files of a million cells", "Seconds", "CPU seconds", "Peak MB, at most")
     with TemporaryDirectory() as scratch:
         folder = Path(scratch, "study")
         shares = np.where(np.arange(10) % 2, 0.002, 0.0002)

@@ -140,6 +140,8 @@ def test_a_tables_own_types_are_its_populations(tmp_path):
     assert list(written["sample"]) == list(cells["sample"])
     predicted = analysis.model.predict(table(seed=1), sample="sample")["prediction"]
     assert list(predicted) == ["rest", "drug"] * 5
+    renamed = analysis.model.predict(sample(0, 0).replace({"B": "b cell"}), sample="sample")
+    assert renamed.loc[0, ["untyped", "unusual"]].tolist() == [pytest.approx(400 / 1404), True]
 
 
 def write_csv(path, cells):

@@ -32,6 +32,7 @@ _CELLS_FOR_A_MEDIAN = 20_000
 _SHOWN_CELLS, _SHOWN_FROM = 4000, 50
 # A population's mean counts half in a specimen that has this many of its cells.
 _HALF_TRUSTED = 5
+_UNUSUALLY_UNTYPED = 0.1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,6 +74,11 @@ class PopulationView(View):
         is_asked = settings.state_channels or settings.write_cells or settings.control is not None
         has_cells = study.reading.preset in ("cytometry", "expression") or study.reader.cell_type
         return bool(is_asked or has_cells)
+
+    @classmethod
+    def fixed_by(cls, study: Study, settings: PopulationSettings) -> object:
+        """The user's types may be renamed or added to, and then an earlier list will not do."""
+        return settings, study.reader.cell_type and study.digests
 
     @classmethod
     def fit(cls, training: Training, settings: PopulationSettings) -> Self:
@@ -127,6 +133,12 @@ class PopulationView(View):
             "shown": cells.prepared(shown).astype(np.float32),
             "shown_labels": labels[shown],
         }
+
+    def remarks(self, records: Record) -> Record:
+        if not isinstance(self.sorting, ByTypes):
+            return {}
+        untyped = records["counts"][:, -1] / records["counts"].sum(axis=1)
+        return {"untyped": untyped, "unusual": untyped > self.masses[-1] + _UNUSUALLY_UNTYPED}
 
     @property
     def overall(self) -> tuple[Floats, Floats]:

@@ -40,7 +40,7 @@ class ByPoints:
         parents[self.children[:-1]] = np.arange(count, 2 * count - 2)[:, None]
         return parents
 
-    def sort(self, cells: Floats, types: pd.Categorical | None) -> NDArray[np.int32]:
+    def sort(self, cells: Floats, types: object) -> NDArray[np.int32]:
         return self.points.assign(cells, 1, self.columns)
 
 

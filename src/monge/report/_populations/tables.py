@@ -11,6 +11,7 @@ import pandas as pd
 from monge._base.checks import Floats
 from monge.analysis._partition import Partition
 from monge.analysis._run import Results
+from monge.analysis.findings._populations.differences import Differences
 from monge.analysis.findings._populations.moderated import Tests
 from monge.analysis.findings._populations.results import Populations
 from monge.io.output._write import write_table
@@ -22,7 +23,7 @@ def write(results: Results, folder: Path) -> None:
     write_table(population_table(found, results.partition), folder / "populations.csv")
     write_table(_abundance_table(found, results.study.names), folder / "abundances.csv")
     if found.differences is not None:
-        write_table(shift_table(found), folder / "shifts.csv")
+        write_table(shift_table(found, found.differences), folder / "shifts.csv")
     if found.cells is not None:
         write_cells(found, folder)
 
@@ -48,15 +49,14 @@ def population_table(found: Populations, partition: Partition) -> pd.DataFrame:
     return pd.DataFrame(columns).loc[found.order]
 
 
-def shift_table(found: Populations) -> pd.DataFrame:
+def shift_table(found: Populations, differences: Differences) -> pd.DataFrame:
     """The tests that could be made, the surest first, indexed as the populations' arrays are."""
-    assert found.differences is not None
     nodes, markers = np.indices(found.medians.shape).reshape(2, -1)
     columns = {
         "population": np.array(found.names)[nodes],
         "description": np.array(found.descriptions, object)[nodes],
         "marker": np.array(found.markers, object)[markers],
-    } | _test_columns(found, found.differences.shifts, found.differences.shifts_q)
+    } | _test_columns(found, differences.shifts, differences.shifts_q)
     return pd.DataFrame(columns, nodes).dropna(subset="p").sort_values("p", kind="stable")
 
 

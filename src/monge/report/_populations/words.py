@@ -27,8 +27,8 @@ def summary(results: Results) -> dict[str, Any]:
         "state_channels": list(results.study.reading.state_channels),
         "tested": found.differences is not None and bool(table["p"].notna().any()),
     }
-    if about["tested"] and found.design is not None:
-        shifts, tested = shift_table(found), table.dropna(subset="p")
+    if about["tested"] and found.design and found.differences:
+        shifts, tested = shift_table(found, found.differences), table.dropna(subset="p")
         leading = tested.loc[found.apart(tested.index.to_numpy())[:_MOST_LISTED]]
         about |= {
             "control": found.design.classes and found.design.classes[0],
