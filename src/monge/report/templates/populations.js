@@ -88,7 +88,7 @@ function drawCellMap(node, colour, across, up) {
   const scale = (choice) => (choice ? axis(clipped(markers[choice - 1])) : { visible: false });
   const inside = new Set(members[node]);
   const chosen = range(x.length).filter((i) => inside.has(cells.labels[i]));
-  const rings = dots(chosen.map((i) => x[i]), chosen.map((i) => y[i]), null, { symbol: "circle-open", color: "#1d2733", size: 6, opacity: 0.7 });
+  const rings = dots(chosen.map((i) => x[i]), chosen.map((i) => y[i]), null, { symbol: "circle-open", color: "#1d2733", size: 6, line: { width: 0.5 } });
   const all = dots(x, y, cells.labels.map((label) => plain(populationName(label))), { size: 4.5, opacity: 1, ...cellColours(colour) });
   return plot("cell-map", [all, { ...rings, hoverinfo: "skip" }], { xaxis: scale(across), yaxis: scale(up) });
 }
