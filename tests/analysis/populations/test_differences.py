@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 import statsmodels.api as sm
-from monge.analysis.findings._linear_model import LinearModel
 from numpy.testing import assert_allclose
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
+from monge.analysis._linear_model import LinearModel
 from monge.analysis.findings._populations.control import control_first
 from monge.analysis.findings._populations.differences import abundance_tests, q_values, shift_tests
 from monge.analysis.findings._populations.moderated import fit, moderate

@@ -123,7 +123,7 @@ function drawPopulationHeat(showsShifts) {
     hoverinfo: "none",
     marker: { color: GREY },
   };
-  const ticktext = rows.map((node) => clipped(populationName(node), 48));
+  const ticktext = rows.map((node) => clipped(populationName(node), 56));
   return plot("population-heat", [heat, bars], {
     height: 130 + 20 * rows.length,
     xaxis: namedAxis("", markers, { domain: [0, 0.8], tickangle: -90 }),

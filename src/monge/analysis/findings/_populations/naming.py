@@ -10,7 +10,7 @@ import numpy as np
 from monge._base.checks import Floats
 from monge.study._expression import Expression
 
-_MOST_RAISED, _MOST_LOWERED = 4, 2
+_MOST_RAISED, _MOST_LOWERED = 5, 2
 # A marker is named if it departs by this many standard deviations, and by this share of the most.
 _LEAST_DEPARTURE, _LEAST_SHARE = 0.5, 0.2
 # On the span of a marker's medians, where negative ends and where dim does. The span leaves out
