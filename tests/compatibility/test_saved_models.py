@@ -18,7 +18,7 @@ from monge import clouds, graphs
 from monge.cluster import LINSCAN
 from monge.io import load_model, save_model
 from monge.manifold import ManifoldRegressor
-from monge.neural import ReLUAttentionRegressor
+from monge.neural import ReLUAttentionRegressor, TimeCourse
 from monge.tables import OTClean
 
 FORMAT_1, FORMAT_2 = (Path(__file__).with_name(name) for name in ("saved", "saved_format_2"))
@@ -82,6 +82,16 @@ KINDS = {
         ManifoldRegressor(),
         [POINTS, POINTS[:, 0] ** 2],
         lambda model: model.predict(POINTS[:20]),
+    ),
+    "manifold_directions": (
+        ManifoldRegressor(directions=True, n_centers=5),
+        [POINTS, POINTS[:, 0] ** 2],
+        lambda model: model.predict(POINTS[:20]),
+    ),
+    "time_course": (
+        TimeCourse(),
+        [POINTS + STEPS[:, None] % 3, STEPS % 3],
+        lambda model: model.predict(0.5),
     ),
     "relu": (
         ReLUAttentionRegressor(depth=1, n_steps=5),
