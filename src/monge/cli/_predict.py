@@ -7,6 +7,7 @@ import typer
 
 from monge.cli import _flags as flags
 from monge.cli._bridge import show_moved
+from monge.cli._landmarks import show_landmarks
 from monge.cli._terminal import complain, say_json, say_table
 
 
