@@ -4,6 +4,7 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
 
+#include <array>
 #include <initializer_list>
 #include <vector>
 
@@ -17,10 +18,10 @@ namespace nb = nanobind;
 template <class T, int Dims>
 using Input = nb::ndarray<const T, nb::ndim<Dims>, nb::c_contig, nb::device::cpu>;
 
-// What Python holds of a geometry, with the array that it may be reading in place.
+// What Python holds of a geometry, with the arrays that it may be reading in place.
 struct GeometryHandle {
   GeometryPtr geometry;
-  nb::ndarray<nb::ro> storage;
+  std::array<nb::ndarray<nb::ro>, 2> storage;
 };
 
 inline View view_of(const Input<double, 1>& array, int expected) {

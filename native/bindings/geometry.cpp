@@ -8,6 +8,7 @@
 #include "exact/pricing.hpp"
 #include "geometry/grid.hpp"
 #include "geometry/matrix.hpp"
+#include "geometry/wide_points.hpp"
 #include "kernels/dense.hpp"
 #include "support/compensated.hpp"
 
@@ -26,6 +27,29 @@ GeometryHandle from_points(Input<T, 2> x, Input<T, 2> y, Formula formula, double
           {}};
 }
 
+template <class T>
+GeometryHandle from_wide_points(Input<T, 2> x, Input<T, 2> y, Formula formula, double exponent) {
+  if (x.shape(1) != y.shape(1)) throw nb::value_error("an array has the wrong length");
+  return {wide_geometry(x.data(), y.data(), int(x.shape(0)), int(y.shape(0)), int(x.shape(1)),
+                        {formula, exponent}),
+          {nb::ndarray<nb::ro>(x), nb::ndarray<nb::ro>(y)}};
+}
+
+// The matrix of wide points' costs and its error: in single precision if that is within `allowed`.
+nb::tuple cost_matrix(const GeometryHandle& handle, double allowed, int threads) {
+  const WideGeometry* points = handle.geometry->wide();
+  if (!points) throw nb::value_error("only wide points have a matrix product");
+  const std::size_t n = points->rows, m = points->columns;
+  const auto write = [&]<class T>(Aligned<T> costs) {
+    interruptibly(threads,
+                  [&](const Context& context) { points->write_costs(costs.data(), context); });
+    return to_numpy(std::move(costs), {n, m});
+  };
+  const double error = allowed > 0 ? points->float_error() : kInfinity;
+  if (error <= allowed) return nb::make_tuple(write(Aligned<float>(n * m)), error);
+  return nb::make_tuple(write(Aligned<double>(n * m)), 0.0);
+}
+
 GeometryHandle from_grid(Input<double, 2> x, Input<double, 2> y, GridGeometry::Shape source,
                          GridGeometry::Shape target) {
   return {std::make_shared<GridGeometry>(point_set(x), point_set(y), std::move(source),
@@ -36,7 +60,7 @@ GeometryHandle from_grid(Input<double, 2> x, Input<double, 2> y, GridGeometry::S
 template <class T>
 GeometryHandle from_dense(Input<T, 2> costs) {
   return {dense_geometry(costs.data(), int(costs.shape(0)), int(costs.shape(1))),
-          nb::ndarray<nb::ro>(costs)};
+          {nb::ndarray<nb::ro>(costs)}};
 }
 
 GeometryHandle from_sparse(Input<std::int64_t, 1> starts, Input<int, 1> columns,
@@ -65,9 +89,16 @@ std::pair<double, double> extents(Input<T, 2> x, Input<T, 2> y) {
   const std::size_t dim = x.shape(1);
   const auto widen = dense_kernels<T>().widen;
   const auto box = [&](const Input<T, 2>& points) {
-    std::vector<T> low(points.data(), points.data() + dim), high = low;
-    for (const T* point = points.data(); point != points.data() + points.size(); point += dim) {
-      widen(point, int(dim), low.data(), high.data());
+    // Short points are taken several at a time, to fill the vectors.
+    const std::size_t run = std::min(points.shape(0), 64 / dim + 1) * dim;
+    std::vector<T> low(points.data(), points.data() + run), high = low;
+    for (std::size_t first = run; first < points.size(); first += run) {
+      widen(points.data() + first, int(std::min(run, points.size() - first)), low.data(),
+            high.data());
+    }
+    for (std::size_t k = dim; k < run; ++k) {
+      low[k % dim] = std::min(low[k % dim], low[k]),
+              high[k % dim] = std::max(high[k % dim], high[k]);
     }
     return std::pair(low, high);
   };
@@ -100,10 +131,14 @@ void bind_geometry(nb::module_& module) {
       .value("sqeuclidean", Formula::sqeuclidean)
       .value("euclidean", Formula::euclidean)
       .value("cityblock", Formula::cityblock)
-      .value("power", Formula::power);
+      .value("power", Formula::power)
+      .value("cityblock_power", Formula::cityblock_power)
+      .value("great_circle", Formula::great_circle);
   nb::class_<GeometryHandle>(module, "Geometry")
       .def_static("from_points", from_points<double>)
       .def_static("from_points", from_points<float>)
+      .def_static("from_wide_points", from_wide_points<double>)
+      .def_static("from_wide_points", from_wide_points<float>)
       .def_static("from_dense", from_dense<double>)
       .def_static("from_dense", from_dense<float>)
       .def_static("from_grid", from_grid)
@@ -112,6 +147,7 @@ void bind_geometry(nb::module_& module) {
            [](const GeometryHandle& handle) {
              return GeometryHandle{handle.geometry->transposed(), handle.storage};
            })
+      .def("cost_matrix", cost_matrix)
       .def("best_columns", best_columns);
   module.def("value_range", value_range<double>);
   module.def("value_range", value_range<float>);

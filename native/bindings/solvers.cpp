@@ -8,6 +8,8 @@
 #include "bindings/bindings.hpp"
 #include "entropic/barycenter.hpp"
 #include "entropic/sinkhorn.hpp"
+#include "exact/line.hpp"
+#include "exact/stack.hpp"
 #include "exact/transport.hpp"
 #include "support/sort.hpp"
 
@@ -21,8 +23,8 @@ using Task = std::tuple<const GeometryHandle*, Weights, Weights, std::optional<W
                         double, double, double, double, bool>;
 
 Problem problem_of(const Task& task) {
-  const auto& [handle, a, b, f, g, mass, tolerance, rounding, max_iterations, epsilon, rho_a, rho_b,
-               budget, start_exact] = task;
+  const auto& [handle, a, b, f, g, mass, tolerance, rounding, max_iterations, budget, epsilon,
+               rho_a, rho_b, start_exact] = task;
   const int n = handle->geometry->rows, m = handle->geometry->columns;
   return {handle->geometry,
           view_of(a, n),
@@ -33,10 +35,10 @@ Problem problem_of(const Task& task) {
           tolerance,
           rounding,
           max_iterations,
+          budget,
           epsilon,
           rho_a,
           rho_b,
-          budget,
           start_exact};
 }
 
@@ -88,6 +90,28 @@ nb::list entropic(const std::vector<Task>& tasks, int threads) {
   return answers;
 }
 
+template <class T>
+nb::tuple stack(Input<T, 3> costs, int threads) {
+  const std::size_t count = costs.shape(0), size = costs.shape(1);
+  if (costs.shape(2) != size) throw nb::value_error("an array has the wrong length");
+  StackMatchings all = interruptibly(threads, [&](const Context& context) {
+    return assign_stack(costs.data(), count, int(size), context);
+  });
+  return nb::make_tuple(to_numpy(std::move(all.columns), {count, size}),
+                        to_numpy(std::move(all.f), {count, size}),
+                        to_numpy(std::move(all.g), {count, size}),
+                        to_numpy(std::move(all.mean_costs)), to_numpy(std::move(all.steps)));
+}
+
+nb::object line(Weights x, Weights y, Weights a, Weights b) {
+  const View from = view_of(x, int(a.size())), to = view_of(y, int(b.size()));
+  std::optional<Moves> moves = interruptibly(1, [&](const Context&) {
+    return moves_on_line(from, to, {a.data(), a.size()}, {b.data(), b.size()});
+  });
+  if (!moves) return nb::none();
+  return nb::make_tuple(to_numpy(std::move(moves->gaps)), to_numpy(std::move(moves->shares)));
+}
+
 nb::tuple barycenter(const GeometryHandle& handle, Input<double, 2> histograms,
                      Weights coefficients, double epsilon, double tolerance, double budget,
                      bool debias, std::int64_t max_iterations, int threads) {
@@ -130,6 +154,9 @@ void bind_solvers(nb::module_& module) {
       .value("unfinished", Status::unfinished)
       .value("infeasible", Status::infeasible);
   module.def("solve_exact", exact);
+  module.def("assign_stack", stack<double>);
+  module.def("assign_stack", stack<float>);
+  module.def("moves_on_line", line);
   module.def("solve_entropic", entropic);
   module.def("histogram_barycenter", barycenter);
 }

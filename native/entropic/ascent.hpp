@@ -35,7 +35,9 @@ class Ascent {
   Vector climb_symmetric(double tolerance);
 
   std::int64_t iterations() const { return iterations_; }
-  bool exhausted() const { return iterations_ >= problem_.max_iterations; }
+  // Keeps back this many of the iterations that the problem allows.
+  void reserve(std::int64_t iterations) { reserved_ = iterations; }
+  bool exhausted() const { return iterations_ >= problem_.max_iterations - reserved_; }
 
  private:
   Vector softmin(const Marginal& own, Vector log_sums) const;
@@ -53,7 +55,7 @@ class Ascent {
   const bool one_pass_;  // whether to take the column sums from the pass over the rows
   int passes_per_iteration_ = 2;
   double epsilon_ = 1, accuracy_ = 0, damping_ = 0;
-  std::int64_t iterations_ = 0;
+  std::int64_t iterations_ = 0, reserved_ = 0;
 };
 
 // The L1 distance between marginals over the mass of the plan, which may be next to nothing.

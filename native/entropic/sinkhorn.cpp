@@ -1,17 +1,31 @@
 #include "entropic/sinkhorn.hpp"
 
 #include <cmath>
+#include <numeric>
 #include <random>
 
 #include "entropic/ascent.hpp"
 #include "entropic/coarse.hpp"
 #include "exact/transport.hpp"
+#include "geometry/repeats.hpp"
 #include "support/compensated.hpp"
+#include "support/sample.hpp"
 
 namespace monge {
 namespace {
 
 constexpr double kStageTolerance = 0.03;
+constexpr int kThinning = 8;
+
+bool outnumbers(int many, int few) { return many >= 1000 && many / 16 >= few; }
+
+Problem transposed(const Problem& problem) {
+  Problem turned = problem;
+  turned.geometry = problem.geometry->transposed();
+  std::swap(turned.a, turned.b), std::swap(turned.f, turned.g),
+      std::swap(turned.rho_a, turned.rho_b);
+  return turned;
+}
 
 double spread(View values) { return std::ranges::max(values) - std::ranges::min(values); }
 
@@ -32,16 +46,17 @@ class Sinkhorn {
     double accuracy = problem_.tolerance / 4, aim = 0.7 * problem_.tolerance;
     if (is_symmetric()) {
       ascent_.set_epsilon(problem_.epsilon, accuracy);
+      ascent_.reserve(1);
       const Vector f = ascent_.climb_symmetric(aim);
       Result result = audit(f, f);
-      if (result.status == Status::converged || ascent_.exhausted()) return result;
+      if (result.status == Status::converged) return result;
+      const bool cut_short = ascent_.exhausted();
+      ascent_.reserve(0);
+      if (cut_short) return audit(ascent_.iterate(f));
     }
     Iterate current = ascent_.climb(correct(approach(accuracy), aim), aim);
     for (int attempt = 0;; ++attempt) {
-      // Acceleration may leave the potential of a light column anywhere, unlike its response to f.
-      Vector g = current.next_g;
-      for (double& value : g) value += current.shift;
-      Result result = audit(current.f, std::move(g));
+      Result result = audit(current);
       if (result.status == Status::converged || ascent_.exhausted() || attempt == 3) return result;
       // Single precision or truncation hid some error.
       accuracy /= 1000;
@@ -70,13 +85,15 @@ class Sinkhorn {
     }
     auto [g, epsilon] = exact ? std::move(*exact) : cold_start();
     const double rough = std::max(problem_.tolerance, kStageTolerance);
-    for (int stage = stage_count(epsilon, problem_.epsilon);
-         stage > 0 && ascent_.iterations() + 1 < problem_.max_iterations; --stage) {
+    for (int stage = stage_count(epsilon, problem_.epsilon); stage > 0; --stage) {
+      // A small budget is shared out, so that the last iterations are at the final epsilon.
+      const std::int64_t left = problem_.max_iterations - ascent_.iterations();
+      if (left <= stage) continue;
+      ascent_.reserve(left - std::max<std::int64_t>(left / (stage + 2), 1));
       ascent_.set_epsilon(problem_.epsilon * std::pow(kStageRatio, stage), rough / 20);
-      Iterate reached = ascent_.climb(ascent_.iterate(std::move(g)), rough);
-      if (ascent_.exhausted()) return reached;
-      g = std::move(reached.next_g);
+      g = ascent_.climb(ascent_.iterate(std::move(g)), rough).next_g;
     }
+    ascent_.reserve(0);
     ascent_.set_epsilon(problem_.epsilon, accuracy);
     return ascent_.iterate(std::move(g));
   }
@@ -106,9 +123,31 @@ class Sinkhorn {
     return {std::move(result.g), epsilon};
   }
 
+  // A few columns have much the same potentials against a sample of the many rows.
+  std::optional<Start> sampled_start() const {
+    const Geometry& geometry = *problem_.geometry;
+    if (!outnumbers(geometry.rows / kThinning, geometry.columns) || geometry.listed() ||
+        geometry.grid())
+      return std::nullopt;
+    const Sample sample = sample_by_mass(problem_.a, geometry.rows / kThinning);
+    std::vector<int> columns(geometry.columns);
+    std::iota(columns.begin(), columns.end(), 0);
+    const Vector a = tabulate(sample.counts.size(), [&](std::size_t k) {
+      return total_a_ * sample.counts[k] / (geometry.rows / kThinning);
+    });
+    Problem thin = problem_;
+    thin.geometry = geometry.subset(sample.indices, columns);
+    thin.a = a, thin.f = thin.g = {};
+    thin.tolerance = std::max(problem_.tolerance, 1e-3), thin.max_iterations = 1000;
+    Result result = solve_entropic(thin, context_);
+    if (result.status != Status::converged) return std::nullopt;
+    return Start{std::move(result.g), problem_.epsilon};
+  }
+
   Start cold_start() {
     const double easy = std::min({easy_epsilon(*problem_.geometry), a_.rho, b_.rho});
-    std::optional<Start> coarse = coarse_.start(easy);
+    std::optional<Start> coarse = sampled_start();
+    if (!coarse) coarse = coarse_.start(easy);
     return coarse ? std::move(*coarse) : Start{Vector(problem_.b.size(), 0.0), easy};
   }
 
@@ -116,6 +155,27 @@ class Sinkhorn {
     if (!problem_.g.empty()) return {problem_.g.begin(), problem_.g.end()};
     const Vector bias = a_.bias(problem_.f, problem_.epsilon);
     return respond_to(*problem_.geometry->transposed(), bias, b_, problem_.epsilon, context_);
+  }
+
+  // Acceleration may leave the potential of a light column anywhere, unlike its response to f.
+  Result audit(const Iterate& last) const {
+    return audit(last.f, tabulate(last.g.size(),
+                                  [&](std::size_t j) { return last.next_g[j] + last.shift; }));
+  }
+
+  // At an epsilon so large that the dual value drowns in its own rounding, the plan is all but
+  // independent. The value then lies between the costs of the two.
+  void mend_flat_value(Result& result) const {
+    const double epsilon = problem_.epsilon;
+    if (a_.soft() || b_.soft() || problem_.mass || !(epsilon * unit_ > 3e7 * std::abs(result.cost)))
+      return;
+    const Vector offsets = tabulate(
+        a_.shares.size(), [&](std::size_t i) { return a_.log_weights[i] - std::log2(unit_); });
+    const double faint = scale_of(1e20 * epsilon);
+    const double independent =
+        summarize({*problem_.geometry, b_.log_weights, faint, 0}, offsets, context_).cost;
+    if (!(std::abs(independent - result.cost) < 1e-14 * epsilon * unit_)) return;
+    result.value = independent + epsilon * unit_ * ((unit_ - 1) - std::log1p(unit_ - 1));
   }
 
   Result audit(Vector f, Vector g) const {
@@ -141,6 +201,7 @@ class Sinkhorn {
     // The dual value, whose error is of second order in that of the marginals.
     result.value = unit_ * (a_.dual(f, rows) + b_.dual(g, columns) +
                             epsilon * (total_a_ / unit_ * total_b_ - mass));
+    mend_flat_value(result);
     if (result.marginal_error <= problem_.tolerance) result.status = Status::converged;
     result.f = std::move(f);
     result.g = std::move(g);
@@ -187,6 +248,17 @@ int stage_count(double easy, double epsilon) {
 }
 
 Result solve_entropic(const Problem& problem, const Context& context) {
+  if (const std::optional<Merged> merged = Merged::of(problem)) {
+    Result result = solve_entropic(merged->problem(), context);
+    merged->spread_potentials(result);
+    return result;
+  }
+  // The columns' potentials are the unknowns of acceleration and of Newton's steps.
+  if (outnumbers(problem.geometry->columns, problem.geometry->rows)) {
+    Result result = solve_entropic(transposed(problem), context);
+    std::swap(result.f, result.g);
+    return result;
+  }
   try {
     return Sinkhorn(problem, context).solve();
   } catch (const Stranded&) {

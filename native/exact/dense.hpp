@@ -9,8 +9,7 @@
 namespace monge {
 
 // For small problems and for assignments of a given matrix, in any order of the points. Returns
-// nothing if none of those solvers suits, or proves its plan optimal. `start` holds column
-// potentials, or is empty.
-std::optional<LevelSolution> solve_dense(const Level& level, View start, const Context& context);
+// nothing if none of those solvers suits, or proves its plan optimal.
+std::optional<LevelSolution> solve_dense(const Level& level, Duals start, const Context& context);
 
 }  // namespace monge

@@ -3,8 +3,59 @@
 #include <algorithm>
 
 #include "support/compensated.hpp"
+#include "support/sort.hpp"
 
 namespace monge {
+namespace {
+
+constexpr double kWhole = 0x1p60, kLightest = 0x1p20;
+
+struct Stop {
+  double position;
+  Mass mass;
+};
+
+// In increasing order, and without the massless. Empty if one is too light.
+Aligned<Stop> stops_of(View positions, View weights) {
+  Aligned<int> order(positions.size());
+  sort_order(positions.data(), int(order.size()), order.data());
+  const double scale = kWhole / accurate_sum(weights);
+  Aligned<Stop> stops(order.size());
+  std::size_t count = 0;
+  for (const int i : order) {
+    const double mass = weights[i] * scale;
+    if (weights[i] > 0 && !(mass >= kLightest && scale < kInfinity)) return {};
+    stops[count] = {positions[i], Mass(mass + 0.5)};
+    count += weights[i] > 0;
+  }
+  stops.resize(count);
+  return stops;
+}
+
+}  // namespace
+
+std::optional<Moves> moves_on_line(View x, View y, View a, View b) {
+  const Aligned<Stop> from = stops_of(x, a), to = stops_of(y, b);
+  if (from.empty() || to.empty()) return std::nullopt;
+  Moves moves{Aligned<double>(from.size() + to.size()), Aligned<double>(from.size() + to.size())};
+  const Mass slack = Mass(kWhole * 0x1p-50) + Mass(moves.gaps.size());
+  std::size_t count = 0;
+  // Where each side's present stop begins, counted in mass. Which ends first cannot be predicted,
+  // so there is no branch on it.
+  Mass sent = 0, received = 0;
+  for (std::size_t i = 0, j = 0; i < from.size() && j < to.size(); ++count) {
+    const Mass row_end = sent + from[i].mass, column_end = received + to[j].mass;
+    const Mass moved = std::min(row_end, column_end) - std::max(sent, received);
+    const bool crumb = (moved <= slack) & (moved < std::min(from[i].mass, to[j].mass) >> 20);
+    moves.gaps[count] = from[i].position - to[j].position;
+    moves.shares[count] = double(moved * !crumb) / kWhole;
+    const bool next_row = row_end <= column_end;
+    sent += from[i].mass * next_row, received += to[j].mass * !next_row;
+    i += next_row, j += !next_row;
+  }
+  moves.gaps.resize(count), moves.shares.resize(count);
+  return moves;
+}
 
 // Any staircase of tight pairs has feasible potentials, by the Monge property of the costs.
 LevelSolution match_in_order(const Level& level) {

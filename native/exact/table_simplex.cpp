@@ -28,7 +28,6 @@ class TableSimplex {
   }
 
   std::optional<LevelSolution> solve(const Level& level, View start, const Context& context) {
-    if (start.empty()) guess_potentials(costs_.view(), potentials_.data());
     std::ranges::copy(start, potentials_.begin());
     if (!fill_greedily(level)) return std::nullopt;
     const int block = std::clamp(int(3 * std::sqrt(n_ * m_)) / costs_.width, 1, n_);

@@ -5,13 +5,20 @@
 
 #include "exact/column_generation.hpp"
 #include "exact/dense.hpp"
+#include "exact/light_points.hpp"
 #include "exact/line.hpp"
 #include "exact/multiscale.hpp"
 #include "exact/pricing.hpp"
 #include "exact/proof.hpp"
+#include "exact/semidiscrete.hpp"
+#include "exact/share_out.hpp"
+#include "exact/start.hpp"
+#include "exact/wide.hpp"
 #include "geometry/landmarks.hpp"
+#include "geometry/repeats.hpp"
 #include "geometry/spatial_order.hpp"
 #include "support/compensated.hpp"
+#include "support/sort.hpp"
 
 namespace monge {
 namespace {
@@ -30,6 +37,21 @@ struct Side {
       if (masses.back() > 0) order.push_back(int(i));
     }
   }
+  // The same side with each group of equal points as one.
+  Side(const Side& whole, const Repeats& repeats) : masses(repeats.firsts.size(), 0) {
+    for (const int i : whole.order) masses[repeats.group_of[i]] += whole.masses[i];
+    for (std::size_t k = 0; k < masses.size(); ++k) {
+      if (masses[k] > 0) order.push_back(int(k));
+    }
+  }
+
+  // For each index, its place in the order.
+  std::vector<int> places() const {
+    std::vector<int> found(masses.size(), -1);
+    for (std::size_t k = 0; k < order.size(); ++k) found[order[k]] = int(k);
+    return found;
+  }
+
   std::vector<Mass> masses;
   std::vector<int> order;
 };
@@ -43,28 +65,75 @@ class ExactSolver {
         total_b_(accurate_sum(problem.b)),
         moved_(problem.mass.value_or(total_a_)),
         units_(count_units()),
+        rounded_(Mass(problem.a.size() + problem.b.size())),
         rows_(problem.a, moved_, units_),
         columns_(problem.b, problem.mass.value_or(total_b_), units_) {}
 
   ExactResult solve() {
+    const std::optional<Merged> merged = on_line() ? std::nullopt : Merged::of(problem_);
+    ExactResult result = report(merged ? find_merged(*merged) : find());
+    if (result.status == Status::converged && !problem_.mass)
+      ship_light_points(problem_, result, context_);
+    return result;
+  }
+
+ private:
+  // A solution, numbered as the sides' orders are.
+  struct Found {
+    Level level;
+    LevelSolution solution;
+  };
+
+  // The sides keep their integer masses, so that a group's shipments share out exactly.
+  ExactSolver(const ExactSolver& whole, const Problem& problem, const Merged& merged)
+      : problem_(problem),
+        context_(whole.context_),
+        total_a_(whole.total_a_),
+        total_b_(whole.total_b_),
+        moved_(whole.moved_),
+        units_(whole.units_),
+        rounded_(whole.rounded_),
+        rows_(whole.rows_, merged.rows),
+        columns_(whole.columns_, merged.columns) {}
+
+  bool on_line() const { return problem_.geometry->convex_on_line() && !problem_.mass; }
+
+  Found find() {
     const Geometry& geometry = *problem_.geometry;
-    const bool on_line = geometry.convex_on_line() && !problem_.mass;
-    if (!on_line) {
-      if (std::optional<ExactResult> result = try_dense()) return std::move(*result);
+    if (!on_line()) {
+      if (std::optional<Found> found = find_unordered()) return std::move(*found);
     }
     if (geometry.row_points()) {
       arrange(*geometry.row_points(), rows_.order);
       arrange(*geometry.column_points(), columns_.order);
-    } else if (!geometry.listed() && !is_warm()) {
+    } else if (!geometry.listed()) {
       arrange(*landmark_positions(geometry), rows_.order);
       arrange(*landmark_positions(*geometry.transposed()), columns_.order);
     }
-    const Level level = make_level(geometry.subset(rows_.order, columns_.order));
+    Level level = make_level(geometry.subset(rows_.order, columns_.order));
     context_.poll();
-    return report(level, on_line ? match_in_order(level) : optimize(level));
+    LevelSolution solution = on_line() ? match_in_order(level) : optimize(level);
+    return {std::move(level), std::move(solution)};
   }
 
- private:
+  Found find_merged(const Merged& merged) const {
+    const Problem problem = merged.problem();
+    ExactSolver groups(*this, problem, merged);
+    Found found{make_level(problem_.geometry), groups.find().solution};
+    LevelSolution& solution = found.solution;
+    const auto spread = [&](const Side& side, const Repeats& repeats, const Side& of_groups,
+                            Vector& potentials, int Shipment::* end) {
+      const std::vector<int> group_of =
+          gather(of_groups.places(), gather(repeats.group_of, side.order));
+      potentials = gather(potentials, group_of);
+      solution.shipments =
+          share_out(solution.shipments, end, group_of, gather(side.masses, side.order));
+    };
+    spread(rows_, merged.rows, groups.rows_, solution.duals.f, &Shipment::row);
+    spread(columns_, merged.columns, groups.columns_, solution.duals.g, &Shipment::column);
+    return found;
+  }
+
   // Keeps the sum of all supplies within the range of an integer.
   double count_units() const {
     if (!problem_.mass) return kTotalUnits;
@@ -77,15 +146,22 @@ class ExactSolver {
 
   void arrange(const PointSet& points, std::vector<int>& order) const {
     if (points.dim > 1) return sort_spatially(points, order, context_);
-    std::ranges::stable_sort(order, {}, [&](int i) { return points.coordinates[i]; });
+    std::vector<int> ranks(order.size());
+    sort_order(gather(points.coordinates, order).data(), int(order.size()), ranks.data());
+    order = gather(order, ranks);
   }
 
-  bool is_warm() const { return !problem_.f.empty() || !problem_.g.empty(); }
+  Duals given_start() const {
+    Duals start;
+    if (!problem_.f.empty()) start.f = gather(problem_.f, rows_.order);
+    if (!problem_.g.empty()) start.g = gather(problem_.g, columns_.order);
+    return start;
+  }
 
   Level make_level(GeometryPtr geometry) const {
     Level level{std::move(geometry), gather(rows_.masses, rows_.order),
                 gather(columns_.masses, columns_.order)};
-    level.slack = Mass(units_ * 0x1p-50) + Mass(level.a.size() + level.b.size());
+    level.slack = Mass(units_ * 0x1p-50) + rounded_;
     if (problem_.mass) {
       const auto spare = [&](const std::vector<Mass>& masses) {
         Mass total = -Mass(units_);
@@ -98,28 +174,22 @@ class ExactSolver {
     return level;
   }
 
-  std::optional<ExactResult> try_dense() const {
+  // By the solvers that need no spatial order, if one of them suits.
+  std::optional<Found> find_unordered() const {
     const GeometryPtr& whole = problem_.geometry;
     if (problem_.mass || whole->listed()) return std::nullopt;
     const bool all_have_mass =
         rows_.order.size() + columns_.order.size() == problem_.a.size() + problem_.b.size();
-    const Level level =
-        make_level(all_have_mass ? whole : whole->subset(rows_.order, columns_.order));
-    Vector g;
-    if (!problem_.g.empty()) {
-      g = gather(problem_.g, columns_.order);
-    } else if (!problem_.f.empty()) {
-      g = c_transform(*level.geometry->transposed(), gather(problem_.f, rows_.order), context_);
-    }
-    const std::optional<LevelSolution> solution = solve_dense(level, g, context_);
+    Level level = make_level(all_have_mass ? whole : whole->subset(rows_.order, columns_.order));
+    std::optional<LevelSolution> solution = is_lopsided(level)
+                                                ? solve_semidiscrete(level, given_start(), context_)
+                                                : solve_dense(level, given_start(), context_);
     if (!solution || solution->pivots > problem_.max_iterations) return std::nullopt;
-    return report(level, *solution);
+    return Found{std::move(level), std::move(*solution)};
   }
 
   LevelSolution optimize(const Level& level) const {
-    Duals start;
-    if (!problem_.f.empty()) start.f = gather(problem_.f, rows_.order);
-    if (!problem_.g.empty()) start.g = gather(problem_.g, columns_.order);
+    Duals start = trusted_start(level, given_start(), context_);
     if (start.f.empty() && start.g.empty()) start = estimate_duals(level, context_);
     LevelSolution solution =
         generate_columns(level, std::move(start), problem_.max_iterations, context_);
@@ -132,7 +202,8 @@ class ExactSolver {
     return solution;
   }
 
-  ExactResult report(const Level& level, const LevelSolution& solution) const {
+  ExactResult report(const Found& found) const {
+    const auto& [level, solution] = found;
     ExactResult result;
     result.iterations = solution.pivots;
     Vector sent(problem_.a.size(), 0.0), received(problem_.b.size(), 0.0);
@@ -201,12 +272,15 @@ class ExactSolver {
   const Context& context_;
   const double total_a_, total_b_, moved_;
   const double units_;  // the integer that stands for all the mass that moves
+  const Mass rounded_;  // how many weights were rounded to such units
   Side rows_, columns_;
 };
 
 }  // namespace
 
 ExactResult solve_exact(const Problem& problem, const Context& context) {
+  if (const WideGeometry* wide = problem.geometry->wide())
+    return solve_wide(problem, *wide, context);
   return ExactSolver(problem, context).solve();
 }
 

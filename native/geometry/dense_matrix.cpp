@@ -37,6 +37,15 @@ class DenseGeometry final : public Geometry {
   std::unique_ptr<Scores<double>> double_scores(View bias, double scale, double) const override {
     return std::make_unique<DenseScores>(*this, bias, scale);
   }
+  // Only with a zero diagonal, as distances have: otherwise symmetry is no help.
+  bool symmetric() const override {
+    bool same = rows == columns;
+    for (int i = 0; i < rows && same; ++i) same = cost(i, i) == 0;
+    for (int i = 0; i < rows && same; ++i) {
+      for (int j = 0; j < i; ++j) same &= cost(i, j) == cost(j, i);
+    }
+    return same;
+  }
   const float* float_rows() const override { return whole_rows<float>(); }
   const double* double_rows() const override { return whole_rows<double>(); }
   double work_per_pair() const override { return 8; }

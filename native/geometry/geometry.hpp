@@ -34,6 +34,7 @@ using PointSetPtr = std::shared_ptr<const PointSet>;
 
 class Geometry;
 class GridGeometry;
+class WideGeometry;
 using GeometryPtr = std::shared_ptr<const Geometry>;
 
 class Geometry {
@@ -67,6 +68,8 @@ class Geometry {
   virtual int dimension() const { return 0; }
   // Not null if the cost is a sum over the axes of two arrays.
   virtual const GridGeometry* grid() const { return nullptr; }
+  // Not null if the costs are to be computed all at once, as a matrix product.
+  virtual const WideGeometry* wide() const { return nullptr; }
   // Each of these may say no when it does not know.
   virtual bool never_negative() const { return false; }
   virtual bool symmetric() const { return false; }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "support/sums.hpp"
 
@@ -142,15 +143,29 @@ PointSetPtr PointSet::subset(std::span<const int> indices) const {
   return std::make_shared<PointSet>(std::move(picked), dim);
 }
 
+double Metric::of_length(double length) const {
+  if (exponent == 1) return length;
+  return std::min(std::pow(length, exponent), std::ldexp(1.0, kLargestPower));
+}
+
+double Metric::of_squared(double squared) const {
+  if (formula == Formula::sqeuclidean) return squared;
+  return formula == Formula::euclidean ? std::sqrt(squared)
+                                       : Metric{formula, exponent / 2}.of_length(squared);
+}
+
 double PointGeometry::cost(int row, int column) const {
   const double *p = (*x)[row], *q = (*y)[column];
-  if (metric.formula == Formula::cityblock) {
-    return add_up(x->dim, [&](int k) { return std::abs(p[k] - q[k]); });
+  if (metric.formula == Formula::cityblock || metric.formula == Formula::cityblock_power) {
+    return metric.of_length(add_up(x->dim, [&](int k) { return std::abs(p[k] - q[k]); }));
   }
   const double squared = squared_distance(p, q, x->dim);
-  if (metric.formula == Formula::sqeuclidean) return squared;
-  if (metric.formula == Formula::euclidean) return std::sqrt(squared);
-  return std::pow(squared, metric.exponent / 2);
+  if (metric.formula != Formula::great_circle) return metric.of_squared(squared);
+  const double chord = std::sqrt(squared);
+  const double other =
+      std::sqrt(add_up(x->dim, [&](int k) { return (p[k] + q[k]) * (p[k] + q[k]); }));
+  const double angle = 4 * std::atan(std::min(chord, other) / (std::max(chord, other) + 2));
+  return metric.of_length(chord <= other ? angle : std::numbers::pi - angle);
 }
 
 GeometryPtr PointGeometry::between(PointSetPtr from, PointSetPtr to) const {
@@ -164,8 +179,11 @@ GeometryPtr PointGeometry::subset(std::span<const int> rows, std::span<const int
 }
 
 std::unique_ptr<Scores<float>> PointGeometry::float_scores(View bias, double scale) const {
-  if (metric.formula == Formula::power) return nullptr;
-  const Formula formula = metric.formula == Formula::sqeuclidean ? Formula::dot : metric.formula;
+  using enum Formula;
+  if (metric.formula == power || metric.formula == cityblock_power ||
+      metric.formula == great_circle)
+    return nullptr;
+  const Formula formula = metric.formula == sqeuclidean ? dot : metric.formula;
   return std::make_unique<PointScores<float>>(*this, bias, scale, formula);
 }
 

@@ -18,6 +18,10 @@ struct PointSet {
 };
 
 struct Metric {
+  double of_length(double length) const;
+  // For the formulas that depend on the Euclidean distance alone.
+  double of_squared(double squared) const;
+
   Formula formula;  // any but Formula::dot
   double exponent;  // the power of the distance that the cost is
 };

@@ -16,7 +16,12 @@ enum class Formula {
   euclidean,
   cityblock,
   power,  // bias - scale * |x - y|^exponent
+  cityblock_power,
+  great_circle,  // a power of the angle between vectors of length 1
 };
+
+// Powers stop at 2 to this, which leaves room for sums.
+inline constexpr int kLargestPower = 900;
 
 template <class T>
 struct PointTile {

@@ -16,11 +16,11 @@ struct Problem {
   double tolerance;            // on the L1 marginal error, over the total mass
   double mass_rounding;        // the share of the mass that may be put down to rounding
   std::int64_t max_iterations;
+  double memory_budget;  // bytes for stored matrices
   // For entropic transport alone:
   double epsilon;
-  double rho_a, rho_b;   // infinite for a hard marginal
-  double memory_budget;  // bytes for stored matrices
-  bool start_exact;      // for costs with barred pairs, or with entries that stand for them
+  double rho_a, rho_b;  // infinite for a hard marginal
+  bool start_exact;     // for costs with barred pairs, or with entries that stand for them
 };
 
 enum class Status { converged, unfinished, infeasible };

@@ -1,6 +1,6 @@
 #include "kernels/dense.hpp"
 
-#include "kernels/vector/simd.hpp"
+#include "kernels/vector/widen.hpp"
 
 namespace monge::MONGE_ISA {
 namespace {
@@ -42,13 +42,10 @@ void widen(const T* __restrict values, int count, T* __restrict lows, T* __restr
 template <class T>
 double score(const T* costs, const double* bias, double scale, int count, double* scores) {
   constexpr int L = kLanes<double>;
-  typedef T Given __attribute__((vector_size(L * sizeof(T))));
   Vec<double> best = splat(kLowest<double>);
   int j = 0;
   for (; j + L <= count; j += L) {
-    Given given;
-    __builtin_memcpy(&given, costs + j, sizeof given);
-    const Vec<double> v = load(bias + j) - scale * __builtin_convertvector(given, Vec<double>);
+    const Vec<double> v = load(bias + j) - scale * load_doubles(costs + j);
     store(scores + j, v);
     best = max(best, v);
   }

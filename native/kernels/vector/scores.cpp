@@ -12,15 +12,22 @@ template <Formula F, class T>
 inline Vec<T> accumulate(Vec<T> total, T x, Vec<T> y) {
   if constexpr (F == Formula::dot) return total + x * y;
   const Vec<T> difference = x - y;
-  if constexpr (F == Formula::cityblock) return total + max(difference, -difference);
+  if constexpr (F == Formula::cityblock || F == Formula::cityblock_power)
+    return total + max(difference, -difference);
   return total + difference * difference;
+}
+
+template <class T>
+inline Vec<T> power_of(Vec<T> base, T exponent) {
+  return exp2<T>(-max(log2<T>(base) * -exponent, splat(T(-kLargestPower))));
 }
 
 template <Formula F, class T>
 inline Vec<T> finish(Vec<T> total, Vec<T> bias, T scale, T exponent) {
   if constexpr (F == Formula::dot) return total;
   if constexpr (F == Formula::euclidean) total = sqrt(total);
-  if constexpr (F == Formula::power) total = exp2<T>(log2<T>(total) * (exponent / 2));
+  if constexpr (F == Formula::power) total = power_of<T>(total, exponent / 2);
+  if constexpr (F == Formula::cityblock_power) total = power_of<T>(total, exponent);
   return bias - scale * total;
 }
 
@@ -62,6 +69,41 @@ void fill_rows(const PointTile<T> tile, int first, T* __restrict scores, T* __re
   for (int r = 0; r < kRows; ++r) peaks[first + r] = largest<T>(best[r]);
 }
 
+// From the chords to a point and to its antipode, so that neither end of the range loses digits.
+template <class T>
+inline Vec<T> angle(Vec<T> chord, Vec<T> other) {
+  const Vec<T> tangent = -max(-chord, -other) / (max(chord, other) + 2);  // of a quarter of it
+  const Vec<T> square = tangent * tangent;
+  Vec<T> series{};
+#pragma GCC unroll 21
+  for (int k = 41; k >= 1; k -= 2) series = T(4) / T(k) - series * square;
+  return chord <= other ? series * tangent : T(3.141592653589793) - series * tangent;
+}
+
+template <class T>
+void fill_arcs(const PointTile<T> tile, int first, T* __restrict scores, T* __restrict peaks) {
+  for (int row = first; row < first + kRows; ++row) {
+    Vec<T> best = splat(kLowest<T>);
+    for (int column = 0; column < tile.columns; column += kLanes<T>) {
+      const T* y = tile.y + std::size_t(column / kPanel) * tile.dim * kPanel + column % kPanel;
+      Vec<T> near{}, far{};
+      for (int k = 0; k < tile.dim; ++k) {
+        near = accumulate<Formula::sqeuclidean>(near, tile.x[k * kTileRows + row],
+                                                load(y + k * kPanel));
+        far = accumulate<Formula::sqeuclidean>(far, -tile.x[k * kTileRows + row],
+                                               load(y + k * kPanel));
+      }
+      Vec<T> cost = angle<T>(sqrt(near), sqrt(far));
+      if (tile.exponent != 1)
+        cost = tile.exponent == 2 ? cost * cost : power_of<T>(cost, tile.exponent);
+      const Vec<T> score = load(tile.bias + column) - tile.scale * cost;
+      store(scores + row * kTileColumns + column, score);
+      best = max(best, score);
+    }
+    peaks[row] = largest<T>(best);
+  }
+}
+
 template <class T>
 void fill(const PointTile<T>& tile, T* scores, T* peaks) {
   auto rows = fill_rows<Formula::dot, 0, T>;
@@ -81,6 +123,12 @@ void fill(const PointTile<T>& tile, T* scores, T* peaks) {
       break;
     case Formula::power:
       rows = fill_rows<Formula::power, 0, T>;
+      break;
+    case Formula::cityblock_power:
+      rows = fill_rows<Formula::cityblock_power, 0, T>;
+      break;
+    case Formula::great_circle:
+      rows = fill_arcs<T>;
       break;
   }
   for (int first = 0; first < kTileRows; first += kRows) rows(tile, first, scores, peaks);

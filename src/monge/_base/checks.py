@@ -23,6 +23,9 @@ def as_floats(values: Any, name: str) -> Floats:
         return values
     if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
         raise ValueError(f"{name} has masked entries; fill or remove them")
+    if hasattr(values, "detach"):  # a PyTorch tensor, in whichever form NumPy would refuse
+        values = values.detach().cpu()
+        values = values.float() if values.is_floating_point() and values.itemsize < 4 else values
     try:
         array = np.asarray(values)
         if array.dtype.kind == "O":
@@ -73,7 +76,9 @@ def as_weights(weights: Any, size: int, name: str) -> Floats:
 
 def as_number(value: Any, name: str, *, at_least: float | None = None) -> float:
     """A finite number: positive, or no less than `at_least`."""
-    if isinstance(value, bool) or not isinstance(value, Real):
+    if getattr(value, "ndim", None) == 0:  # an array or a tensor
+        value = value.item()
+    if type(value) not in (float, int) and (isinstance(value, bool) or not isinstance(value, Real)):
         raise TypeError(f"{name} must be a number, not {type(value).__name__}")
     number = float(value)
     if not math.isfinite(number) or (number <= 0 if at_least is None else number < at_least):
@@ -83,7 +88,7 @@ def as_number(value: Any, name: str, *, at_least: float | None = None) -> float:
 
 
 def as_count(value: Any, name: str, *, at_least: int = 1) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral):
+    if type(value) is not int and (isinstance(value, bool) or not isinstance(value, Integral)):
         raise TypeError(f"{name} must be an integer, not {type(value).__name__}")
     if int(value) < at_least:
         raise ValueError(f"{name} must be at least {at_least}, not {value}")

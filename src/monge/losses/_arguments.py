@@ -67,6 +67,10 @@ def as_options(
 
 
 def as_float(value: Any, name: str) -> float:
+    if isinstance(value, Tensor) and value.ndim == 0:
+        if value.requires_grad:
+            raise ValueError(f"the loss has no gradient in {name}; pass {name}.detach()")
+        value = value.item()
     if isinstance(value, bool) or not isinstance(value, Real):
         raise TypeError(f"{name} must be a number, not {type(value).__name__}")
     return float(value)

@@ -49,8 +49,13 @@ def point_gradients(
     if not any(wanted):
         return [None, None]
     given = cast(tuple[Floats, Floats], solution._problem._points)
+    # Costs that were stored in single precision leave the gradient no more digits than that.
+    matrix = getattr(solution._plan, "matrix", None)
+    dtype = (
+        np.float64 if matrix is None or cost != "sqeuclidean" else np.result_type(matrix, *given)
+    )
     x, y = (
-        directions(side, "points") if cost == "cosine" else side.astype(np.float64, copy=False)
+        directions(side, "points") if cost == "cosine" else side.astype(dtype, copy=False)
         for side in given
     )
     if epsilon == 0:
@@ -130,9 +135,15 @@ def _sums_by(groups: np.ndarray, rows: Floats, count: int) -> Floats:
 def _through_products(solution: Solution, x: Floats, y: Floats, *, transpose: bool) -> Floats:
     """2 (diag(P 1) x - P y), from the mean of y so that an offset cannot cancel the digits away."""
     weights = solution._problem.a if transpose else solution._problem.b
-    center = np.einsum("j,jk->k", weights / weights.sum(), y)
-    moments = solution.apply(np.column_stack([y - center, np.ones(len(y))]), transpose=transpose)
-    return 2 * (moments[:, -1:] * (x - center) - moments[:, :-1])
+    center = (weights / weights.sum()).astype(y.dtype) @ y
+    targets = np.ones((len(y), y.shape[1] + 1), y.dtype)
+    np.subtract(y, center, out=targets[:, :-1])
+    moments = solution.apply(targets, transpose=transpose)
+    gradient = x - center
+    gradient *= moments[:, -1:]
+    gradient -= moments[:, :-1]
+    gradient *= 2
+    return cast(Floats, gradient)
 
 
 def _over_blocks(solution: Solution, x: Floats, y: Floats, cost: str, epsilon: float) -> Gradients:

@@ -63,6 +63,8 @@ def transport_loss(
     """
     if not isinstance(cost, str) and not callable(cost):
         raise TypeError(f"cost must be a name or a function, not {type(cost).__name__}")
+    if cost == "great_circle":
+        raise ValueError("the great-circle cost has no gradient here; give it as a function")
     source, target, a, b = as_clouds(x, y, a, b)
     options = as_options(epsilon, rho, tol, threads)
     epsilon, prices = options[:2]

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from monge._base.checks import Floats, as_count, as_generator, as_number, as_weights
 from monge.transport._cloud import Cloud, as_cloud
+from monge.transport._names import Names, in_order
 from monge.transport._problem import Problem
 from monge.transport._solve import solve_batch
 
@@ -48,6 +49,8 @@ def barycenter(
         raise ValueError("clouds is empty")
     if len({cloud.dim for cloud in members}) > 1:
         raise ValueError("clouds must all have the same number of coordinates")
+    names = next((cloud.feature_names for cloud in members if cloud.feature_names), None)
+    members = [_ordered(cloud, names, f"clouds[{k}]") for k, cloud in enumerate(members)]
     n_points, tol = as_count(n_points, "n_points"), as_number(tol, "tol", at_least=0)
     shares = as_weights(coefficients, len(members), "coefficients")
     members = [cloud for cloud, share in zip(members, shares, strict=True) if share > 0]
@@ -55,7 +58,7 @@ def barycenter(
     if init is None:
         start = Cloud(_draw_start(members, shares, n_points, as_generator(random_state)))
     else:
-        start = as_cloud(init, "init")
+        start = _ordered(as_cloud(init, "init"), names, "init")
     if start.points.shape != (n_points, members[0].dim):
         raise ValueError(
             f"init must have shape {(n_points, members[0].dim)}, not {start.points.shape}"
@@ -71,7 +74,12 @@ def barycenter(
         previous, objective = objective, shares @ [solution.cost for solution in solutions]
         if previous - objective <= tol * objective:
             break
-    return Cloud(points, start.weights, feature_names=members[0].feature_names)
+    return Cloud(points, start.weights, feature_names=names)
+
+
+def _ordered(cloud: Cloud, names: Names, name: str) -> Cloud:
+    points = in_order(cloud.points, cloud.feature_names, names, name)
+    return cloud if points is cloud.points else Cloud(points, cloud.weights)
 
 
 def _draw_start(

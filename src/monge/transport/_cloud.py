@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from monge._base.checks import Floats, as_points, as_weights
 from monge._base.saving import saved
+from monge.transport._names import column_names
 
 
 @saved("Cloud", "points weights name feature_names faces")
@@ -25,7 +26,7 @@ class Cloud:
         are scaled to total 1.
     name : str, optional
     feature_names : sequence of d strings, optional
-        What the coordinates are, such as cytometry channels.
+        What the coordinates are, such as cytometry channels. By default a DataFrame's columns.
     faces : integer array of shape (k, 3), optional
         Triangles, when the points are the vertices of a mesh.
     """
@@ -45,7 +46,9 @@ class Cloud:
         masses = as_weights(weights, len(self.points), "weights")
         self.weights: Floats = masses / masses.sum()
         self.name = name
-        self.feature_names = None if feature_names is None else tuple(map(str, feature_names))
+        self.feature_names = (
+            column_names(points) if feature_names is None else tuple(map(str, feature_names))
+        )
         if self.feature_names is not None and len(self.feature_names) != self.dim:
             raise ValueError(
                 f"feature_names has {len(self.feature_names)} names for {self.dim} coordinates"
@@ -71,7 +74,11 @@ class Cloud:
 
 def as_cloud(cloud: Any, name: str) -> Cloud:
     """Pass a `Cloud` through, and give an array equal weights."""
-    return cloud if isinstance(cloud, Cloud) else Cloud(as_points(cloud, name))
+    return (
+        cloud
+        if isinstance(cloud, Cloud)
+        else Cloud(as_points(cloud, name), feature_names=column_names(cloud))
+    )
 
 
 def _as_faces(faces: ArrayLike, n_points: int) -> NDArray[np.int64]:

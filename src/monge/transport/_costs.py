@@ -18,7 +18,11 @@ NAMED_COSTS = {
     "euclidean": (_core.Formula.euclidean, 1.0),
     "cityblock": (_core.Formula.cityblock, 1.0),
     "cosine": (_core.Formula.sqeuclidean, 2.0),
+    "great_circle": (_core.Formula.great_circle, 1.0),
 }
+_EUCLIDEAN = _core.Formula.sqeuclidean, _core.Formula.euclidean, _core.Formula.power
+# From these dimensions on, one matrix product beats computing costs on demand.
+_WIDE, _WIDE_IF_SMALL, _SMALL_PAIRS = 96, 24, 2**17
 # Costs within 2 to this power of 1 leave the solvers room for their sums and tolerances.
 _SAFE_EXPONENT = 300
 
@@ -47,6 +51,20 @@ class PointCosts:
     origins: tuple[Floats, Floats] | None = None
     unit: int = 0
 
+    @classmethod
+    def named(cls, x: Floats, y: Floats, cost: str, p: float | None = None) -> PointCosts:
+        formula, exponent = NAMED_COSTS[cost]
+        if p is not None and p != exponent:
+            if cost in ("sqeuclidean", "euclidean"):
+                formula = _EUCLIDEAN[0 if p == 2 else 1 if p == 1 else 2]
+            elif cost == "cityblock":
+                formula = _core.Formula.cityblock_power
+            exponent = p
+        costs = cls(x, y, formula, exponent, cost in ("cosine", "great_circle"))
+        if costs.on_sphere:
+            costs.coordinates()  # refuses points without a direction
+        return costs
+
     @property
     def shape(self) -> tuple[int, int]:
         return len(self.x), len(self.y)
@@ -54,13 +72,26 @@ class PointCosts:
     def native(self) -> _core.Geometry:
         return _core.Geometry.from_points(*self.coordinates(), self.formula, self.exponent)
 
+    def matrix_bytes(self) -> float:
+        """The room that the matrix takes if the points are wide, and otherwise infinity."""
+        (n, dim), m = self.x.shape, len(self.y)
+        wide = dim >= (_WIDE_IF_SMALL if n * m <= _SMALL_PAIRS else _WIDE)
+        return 8.0 * n * m if wide and self.formula in _EUCLIDEAN else math.inf
+
+    def wide(self) -> _core.Geometry:
+        return _core.Geometry.from_wide_points(*self.coordinates(), self.formula, self.exponent)
+
     def frame(self, balanced: bool) -> Frame:
+        if self.formula is _core.Formula.great_circle:
+            if self.exponent > 500:
+                raise ValueError(f"p={self.exponent:g} is so large that the costs overflow")
+            return Frame(self)
         if self.on_sphere:
             return Frame(self, 0.5)  # 1 - cos is half the squared chord
         own, joint = _core.extents(self.x, self.y)
         if joint == 0:
             return Frame(self)
-        if self.exponent * math.log2(joint * self.x.shape[1]) > 1020:
+        if self.exponent * math.log2(max(joint, 1) * self.x.shape[1]) > 1020:
             raise ValueError("x and y are so far apart that their costs overflow")
         costs, offsets = self, None
         if balanced and self.formula is _core.Formula.sqeuclidean and joint > 8 * own:
@@ -76,6 +107,8 @@ class PointCosts:
 
     def coordinates(self) -> tuple[Floats, Floats]:
         x, y = self.x, self.y
+        if self.formula is _core.Formula.great_circle and x.shape[1] <= 2:
+            return _from_latitudes(x, "x"), _from_latitudes(y, "y")
         if self.on_sphere:
             return directions(x, "x"), directions(y, "y")
         if self.origins is not None:
@@ -83,6 +116,14 @@ class PointCosts:
         if self.unit:
             x, y = (np.ldexp(points.astype(np.float64), -self.unit) for points in (x, y))
         return x, y
+
+
+@dataclass(slots=True)
+class CappedCosts(PointCosts):
+    """Costs in the caller's own units, of which those beyond 2 ** 900 count as that much."""
+
+    def frame(self, balanced: bool) -> Frame:
+        return Frame(self)
 
 
 @dataclass(slots=True)
@@ -99,7 +140,7 @@ class DenseCosts:
         values = as_floats(matrix, name)
         if values.ndim != 2 or values.size == 0:
             raise ValueError(f"{name} must be a non-empty matrix, but its shape is {values.shape}")
-        return cls(values, *_finite_range(values, name))
+        return cls(values, *finite_range(values, name))
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -133,7 +174,7 @@ class SparseCosts:
         rows.sum_duplicates()
         values = as_floats(rows.data, name)
         starts, columns = rows.indptr.astype(np.int64), rows.indices.astype(np.int32)
-        return cls(values, *_finite_range(values, name)[:2], True, starts, columns, rows.shape)
+        return cls(values, *finite_range(values, name)[:2], True, starts, columns, rows.shape)
 
     def native(self) -> _core.Geometry:
         values = self.values.astype(np.float64, copy=False)
@@ -178,13 +219,24 @@ def directions(points: Floats, name: str) -> Floats:
     if not largest.all():
         raise ValueError(
             f"{name} has the zero vector at index {int(largest.argmin())}, "
-            "for which the cosine cost is undefined"
+            "for which the cosine and the angle are undefined"
         )
     scaled = points / largest
     return scaled / np.linalg.norm(scaled, axis=1, keepdims=True)
 
 
-def _finite_range(values: Floats, name: str) -> tuple[float, float, bool]:
+def _from_latitudes(places: Floats, name: str) -> Floats:
+    if places.shape[1] != 2 or np.abs(places[:, 0]).max() > math.pi / 2 + 1e-6:
+        raise ValueError(
+            f"for the great-circle cost, {name} must hold latitude and longitude in radians "
+            "(np.radians converts degrees), or vectors of three or more coordinates"
+        )
+    latitude, longitude = places.T.astype(np.float64)
+    ring = np.cos(latitude)
+    return np.column_stack([ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)])
+
+
+def finite_range(values: Floats, name: str) -> tuple[float, float, bool]:
     """The least and the greatest finite entry, and whether any is infinite."""
     low, high = _core.value_range(values) if values.size else (math.inf, math.inf)
     if math.isnan(low) or low == -math.inf:

@@ -21,6 +21,7 @@ def sinkhorn_divergence(
     *,
     epsilon: float,
     cost: str | CostFunction = "sqeuclidean",
+    p: float | None = None,
     rho: float | None = None,
     tol: float | None = None,
     threads: int | None = None,
@@ -41,12 +42,14 @@ def sinkhorn_divergence(
     if rho is not None and rho != float("inf"):
         options["rho"] = as_number(rho, "rho")
     x, y, a, b = paired_points(x, y, a, b)
-    between = point_problem(x, y, a, b, cost)
+    between = point_problem(x, y, a, b, cost, p)
     value = solve_problem(between, options).value
     for points, weights in ((x, a), (y, b)):
         value -= (
-            solve_problem(point_problem(points, points, weights, weights, cost), options).value / 2
+            solve_problem(point_problem(points, points, weights, weights, cost, p), options).value
+            / 2
         )
     value += epsilon / 2 * float(between.a.sum() - between.b.sum()) ** 2
-    # For the named costs it is proved not to be negative, so only rounding could make it so.
-    return value if callable(cost) else max(value, 0.0)
+    # For these costs it is proved not to be negative, so only rounding could make it so.
+    proved = not callable(cost) and (p is None or p <= (2 if "euclidean" in cost else 1))
+    return max(value, 0.0) if proved else value

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from numbers import Real
 from typing import Any, TypedDict
 
 import numpy as np
@@ -90,7 +89,7 @@ def _as_rho(rho: Any) -> tuple[float, float]:
     if len(pair) != 2:
         raise ValueError(f"rho must be a number or a pair, not {len(pair)} numbers")
     first, second = (
-        math.inf if isinstance(side, Real) and side == math.inf else as_number(side, "rho")
+        math.inf if np.ndim(side) == 0 and side == math.inf else as_number(side, "rho")
         for side in pair
     )
     return first, second

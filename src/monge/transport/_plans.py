@@ -14,6 +14,8 @@ from monge._base.checks import Floats
 from monge._base.machine import require_memory
 from monge.transport._costs import Costs
 
+_MANY_CHANNELS = 16  # from which a matrix product beats a pass for each
+
 Entries = tuple[NDArray[np.int32], NDArray[np.int32], Floats]
 
 
@@ -67,9 +69,10 @@ class EntropicPlan:
     potentials: tuple[Floats, Floats]
     epsilon: float
     threads: int
+    matrix: Floats | None = None  # the costs of wide points, which are slow to compute again
 
     def entries(self) -> Entries:
-        geometry, depth = self.costs.native(), math.log2(1e12 * self.costs.shape[1])
+        geometry, depth = self._geometry(), math.log2(1e12 * self.costs.shape[1])
         count = _core.gibbs_count(geometry, self._bias(1), self._scale, depth)
         require_memory(60 * count, "this plan, even as a sparse array,", "use apply")
         rows, columns, masses = _core.gibbs_sparse(
@@ -79,20 +82,34 @@ class EntropicPlan:
 
     def dense(self, dtype: np.dtype[Any]) -> Floats:
         plan = np.empty(self.costs.shape, dtype)
-        geometry = self.costs.native()
+        geometry = self._geometry()
         _core.gibbs_dense(geometry, self._bias(1), self._scale, self._bias(0), plan, self.threads)
         return plan
 
     def apply(self, values: Floats, transpose: bool) -> Floats:
-        geometry = self.costs.native().transposed() if transpose else self.costs.native()
+        if self.matrix is not None and values.shape[1] >= _MANY_CHANNELS:
+            plan = self.dense(np.result_type(self.matrix, values))
+            # Subnormal numbers would slow the product down.
+            plan[plan < 1e-25 * plan.max()] = 0
+            return (plan.T if transpose else plan) @ values
+        geometry = self._geometry().transposed() if transpose else self._geometry()
         means, log_sums = self._means(geometry, int(not transpose), values)
         return means * np.exp2(log_sums + self._bias(int(transpose)))[:, None]
 
+    def row_means(self, costs: Costs, values: Floats) -> Floats:
+        return self._images(self._geometry(), values)
+
     def new_row_means(self, costs: Costs, values: Floats) -> Floats:
-        means, log_sums = self._means(costs.native(), 1, values)
+        return self._images(costs.native(), values)
+
+    def _images(self, geometry: _core.Geometry, values: Floats) -> Floats:
+        means, log_sums = self._means(geometry, 1, values)
         return np.where(log_sums[:, None] > -np.inf, means, np.nan)
 
-    row_means = new_row_means
+    def _geometry(self) -> _core.Geometry:
+        return (
+            self.costs.native() if self.matrix is None else _core.Geometry.from_dense(self.matrix)
+        )
 
     @property
     def _scale(self) -> float:

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from monge import _core
-from monge._base.checks import Floats, as_floats, as_points, as_weights
+from monge._base.checks import Floats, as_floats, as_number, as_points, as_weights
 from monge._base.machine import require_memory
 from monge.transport._cloud import Cloud
 from monge.transport._costs import (
@@ -23,8 +23,8 @@ from monge.transport._costs import (
     GridCosts,
     PointCosts,
     SparseCosts,
-    directions,
 )
+from monge.transport._names import Names, column_names, in_order
 from monge.transport._options import Options
 
 CostFunction = Callable[[Floats, Floats], ArrayLike]
@@ -35,6 +35,7 @@ _BYTES_PER_STORED_PAIR, _BYTES_PER_KERNEL_ENTRY = 100, 36
 _MOST_SHARED = 1024
 # Weights often pass through float32 before they arrive as float64.
 LEAST_SLACK = 1e-6
+_DOUBLE, _ROUNDINGS = np.dtype(np.float64), {"float32": 1e-5, "float16": 2e-3, "bfloat16": 1e-2}
 
 
 @dataclass(frozen=True, eq=False, repr=False, slots=True)
@@ -53,6 +54,7 @@ class Problem:
     _weight_rounding: float
     _points: tuple[Floats, Floats] | None = None
     _cost_function: CostFunction | None = None
+    _names: Names = None
 
     @classmethod
     def from_points(
@@ -63,10 +65,13 @@ class Problem:
         b: ArrayLike | None = None,
         *,
         cost: str | CostFunction = "sqeuclidean",
+        p: float | None = None,
     ) -> Problem:
         """The problem that `solve` solves."""
         source, target, a, b = paired_points(x, y, a, b)
-        return point_problem(source.copy(), target.copy(), a, b, cost)
+        problem = point_problem(source.copy(), target.copy(), a, b, cost, p)
+        names = column_names(x) or column_names(y)
+        return problem if names is None else replace(problem, _names=names)
 
     @classmethod
     def from_matrix(
@@ -96,7 +101,8 @@ class Problem:
     def estimate_memory(self, *, epsilon: float = 0, memory_budget: int | None = None) -> int:
         """About the most bytes that a solve with these options adds to the problem itself.
 
-        It is linear in the points, plus for `epsilon > 0` a kernel of at most `memory_budget`.
+        It is linear in the points, plus at most `memory_budget` for the kernel of `epsilon > 0`
+        and for the cost matrix of points with many coordinates.
         """
         options = Options({"epsilon": epsilon, "memory_budget": memory_budget})
         (n, m), costs = self.shape, self._costs
@@ -107,8 +113,10 @@ class Problem:
             needed += costs.values.size * _BYTES_PER_STORED_PAIR
         elif isinstance(costs, DenseCosts):
             needed += 16 * n * m  # for a matrix that must be shifted or scaled into range
-        kernel = min(options.memory_budget, _BYTES_PER_KERNEL_ENTRY * n * m)
-        return int(needed + (kernel if options.epsilon else 0))
+        stored: float = _BYTES_PER_KERNEL_ENTRY * n * m if options.epsilon else 0
+        if isinstance(costs, PointCosts) and costs.matrix_bytes() <= options.memory_budget:
+            stored += costs.matrix_bytes() + n * m / 8
+        return int(needed + min(stored, options.memory_budget))
 
     def __repr__(self) -> str:
         return f"Problem({len(self.a)} against {len(self.b)})"
@@ -116,11 +124,12 @@ class Problem:
 
 def paired_points(x: Any, y: Any, a: Any, b: Any) -> tuple[Floats, Floats, Any, Any]:
     """Points of one dimension and type, and their weights: a `Cloud`'s own unless given."""
+    wanted, own = column_names(x), column_names(y)
     if isinstance(x, Cloud):
         x, a = x.points, x.weights if a is None else a
     if isinstance(y, Cloud):
         y, b = y.points, y.weights if b is None else b
-    x, y = as_points(x, "x"), as_points(y, "y")
+    x, y = as_points(x, "x"), in_order(as_points(y, "y"), own, wanted, "y")
     if x.shape[1] != y.shape[1]:
         raise ValueError(f"x has {x.shape[1]} coordinates but y has {y.shape[1]}")
     if x.dtype != y.dtype:
@@ -128,18 +137,21 @@ def paired_points(x: Any, y: Any, a: Any, b: Any) -> tuple[Floats, Floats, Any, 
     return x, y, a, b
 
 
-def point_problem(x: Floats, y: Floats, a: Any, b: Any, cost: str | CostFunction) -> Problem:
+def point_problem(
+    x: Floats, y: Floats, a: Any, b: Any, cost: str | CostFunction, p: float | None = None
+) -> Problem:
     """The problem between checked points, which it does not copy."""
+    if p is not None:
+        p = as_number(p, "p")
+        if callable(cost) or cost == "cosine":
+            raise ValueError("p is a power of a distance, and cost must then name one")
     if callable(cost):
         return _weighted(evaluate_cost(cost, x, y), a, b, x.dtype, (x, y), cost)
     if not isinstance(cost, str) or cost not in NAMED_COSTS:
         error = ValueError if isinstance(cost, str) else TypeError
         given = repr(cost) if isinstance(cost, str) else type(cost).__name__
         raise error(f"cost must be a function or one of {', '.join(NAMED_COSTS)}, not {given}")
-    if cost == "cosine":
-        directions(x, "x")
-        directions(y, "y")
-    return _weighted(PointCosts(x, y, *NAMED_COSTS[cost], cost == "cosine"), a, b, x.dtype, (x, y))
+    return _weighted(PointCosts.named(x, y, cost, p), a, b, x.dtype, (x, y))
 
 
 def evaluate_cost(cost: CostFunction, x: Floats, y: Floats) -> DenseCosts:
@@ -157,8 +169,9 @@ def weight_rounding(*weights: Any) -> float:
     """The share of their totals by which these weights may be off through rounding alone."""
     rounding = 1e-12
     for side in weights:
-        if isinstance(side, np.ndarray) and side.dtype.kind == "f" and side.itemsize <= 4:
-            rounding = max(rounding, 1e-5 if side.itemsize == 4 else 2e-3)
+        # NumPy's types and PyTorch's go by the same names.
+        if (dtype := getattr(side, "dtype", _DOUBLE)) is not _DOUBLE:
+            rounding = max(rounding, _ROUNDINGS.get(str(dtype).removeprefix("torch."), 0))
     return rounding
 
 

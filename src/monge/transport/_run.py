@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 import warnings
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from monge import _core
 from monge._base.checks import Floats, as_finite
-from monge.transport._costs import DenseCosts, Frame, SparseCosts
+from monge.transport._costs import DenseCosts, Frame, PointCosts, SparseCosts
 from monge.transport._errors import ConvergenceError, ConvergenceWarning, InfeasibleError
 from monge.transport._options import Options
 from monge.transport._plans import EntropicPlan, ExactPlan
@@ -20,17 +20,28 @@ from monge.transport._solution import Solution
 from monge.transport._task import Task
 
 
+class _Matrix(NamedTuple):
+    """Wide points' costs for an entropic solve, and what their rounding does to the marginals."""
+
+    values: Floats | None = None
+    error: float = 0.0
+
+
+_NO_MATRIX = _Matrix()
+
+
 def run(
     problems: Sequence[Problem], starts: Sequence[Any], options: Options, *, batch: bool = False
 ) -> list[Solution]:
-    problems, frames, tasks = list(problems), [], []
+    problems, frames, matrices, tasks = list(problems), [], [], []
     budget = options.memory_budget / max(min(options.threads, len(problems)), 1)
     for index, (problem, start) in enumerate(zip(problems, starts, strict=True)):
         try:
             if options.balanced:
                 problem = problems[index] = balanced(problem, "normalise them, or give rho or mass")
             frames.append(problem._costs.frame(options.balanced))
-            tasks.append(_task(problem, frames[-1], start, options, budget))
+            matrices.append(_matrix(problem, frames[-1], options, len(problems)))
+            tasks.append(_task(problem, frames[-1], matrices[-1], start, options, budget))
         except ValueError as error:
             if not batch:
                 raise
@@ -44,14 +55,31 @@ def run(
         costs = [frame.costs for frame in frames]
         answers = solve_on_device(tasks, costs, options.device, options.threads)
     solutions = []
-    for index, (problem, frame, answer) in enumerate(zip(problems, frames, answers, strict=True)):
-        solutions.append(_solution(problem, frame, answer, options))
+    for index, answer in enumerate(answers):
+        solutions.append(
+            _solution(problems[index], frames[index], matrices[index], answer, options)
+        )
         if not solutions[-1].converged:
             _report_miss(answer[0], solutions[-1], options, f"problem {index}: " if batch else "")
     return solutions
 
 
-def _task(problem: Problem, frame: Frame, start: Any, options: Options, budget: float) -> Task:
+def _matrix(problem: Problem, frame: Frame, options: Options, count: int) -> _Matrix:
+    """Solutions keep their matrices, so all `count` of them share half of the budget."""
+    costs = frame.costs
+    if not options.epsilon or options.device is not None or not isinstance(costs, PointCosts):
+        return _NO_MATRIX
+    if costs.matrix_bytes() > options.memory_budget / (2 * count):
+        return _NO_MATRIX
+    epsilon = options.epsilon / frame.scale
+    allowed = epsilon * options.tolerance(problem._dtype) / 8
+    values, error = costs.wide().cost_matrix(allowed, options.threads)
+    return _Matrix(values, 2 * error / epsilon if error else 0.0)
+
+
+def _task(
+    problem: Problem, frame: Frame, matrix: _Matrix, start: Any, options: Options, budget: float
+) -> Task:
     a, b, mass, rounding = problem.a, problem.b, options.mass, problem._weight_rounding
     if mass is not None:
         most = min(problem._totals)
@@ -59,8 +87,18 @@ def _task(problem: Problem, frame: Frame, start: Any, options: Options, budget: 
             raise ValueError(f"mass is {mass:.9g}, but the smaller total of a and b is {most:.9g}")
         mass = min(mass, most)
     f, g = (None, None) if start is None else _starting_potentials(start, problem, frame)
-    tolerance = options.tolerance(problem._dtype)
-    common = frame.costs.native(), a, b, f, g, mass, tolerance, rounding, options.max_iter
+    tolerance = options.tolerance(problem._dtype) - matrix.error
+    if matrix.values is not None:
+        geometry, budget = _core.Geometry.from_dense(matrix.values), budget / 2
+    elif (
+        not options.epsilon
+        and isinstance(frame.costs, PointCosts)
+        and frame.costs.matrix_bytes() <= budget
+    ):
+        geometry = frame.costs.wide()
+    else:
+        geometry = frame.costs.native()
+    common = geometry, a, b, f, g, mass, tolerance, rounding, options.max_iter, budget
     if not options.epsilon:
         return Task(*common)
     epsilon, rho_a, rho_b = (value / frame.scale for value in (options.epsilon, *options.rho))
@@ -72,7 +110,7 @@ def _task(problem: Problem, frame: Frame, start: Any, options: Options, budget: 
         and isinstance(costs, DenseCosts | SparseCosts)
         and (costs.barred or costs.high - costs.low > 1e6 * options.epsilon)
     )
-    return Task(*common, epsilon, rho_a, rho_b, budget, start_exact)
+    return Task(*common, epsilon, rho_a, rho_b, start_exact)
 
 
 def _starting_potentials(start: Any, problem: Problem, frame: Frame) -> list[Floats | None]:
@@ -94,17 +132,24 @@ def _starting_potentials(start: Any, problem: Problem, frame: Frame) -> list[Flo
 
 
 def _solution(
-    problem: Problem, frame: Frame, answer: tuple[Any, ...], options: Options
+    problem: Problem, frame: Frame, matrix: _Matrix, answer: tuple[Any, ...], options: Options
 ) -> Solution:
     status, f, g, cost, value, error, n_iter, entries = answer
     plan: ExactPlan | EntropicPlan
     if entries is None:
         epsilon = options.epsilon / frame.scale
-        plan = EntropicPlan(frame.costs, (problem.a, problem.b), (f, g), epsilon, options.threads)
+        plan = EntropicPlan(
+            frame.costs, (problem.a, problem.b), (f, g), epsilon, options.threads, matrix.values
+        )
+        error += matrix.error
     else:
         rows, columns, masses = entries
         plan = ExactPlan(problem.shape, rows, columns, masses, g, problem.b, options.threads)
-    cost, value, f, g = cost * frame.scale, value * frame.scale, f * frame.scale, g * frame.scale
+    # The plan has its own potentials, whatever the user does to these.
+    if (scale := frame.scale) == 1:
+        f, g = f if entries else f.copy(), g.copy()
+    else:
+        cost, value, f, g = cost * scale, value * scale, f * scale, g * scale
     if frame.offsets is not None:
         u, v = frame.offsets
         constant = float(problem.a @ u + problem.b @ v)

@@ -124,10 +124,10 @@ class Slices:
 
     def distance(self, p: float, threads: int) -> float:
         def distances(_: Floats, u: Floats, v: Floats) -> Floats:
-            return np.concatenate([_norms(*self._gaps(u[k], v[k]), p) for k in self.chunks(len(u))])
+            return np.concatenate([norms(*self._gaps(u[k], v[k]), p) for k in self.chunks(len(u))])
 
         each = np.concatenate(list(self.map(distances, threads)))
-        return float(_norms(each[None], 1 / len(each), p)[0] * self.mass ** (1 / p) / self.scale)
+        return float(norms(each[None], 1 / len(each), p)[0] * self.mass ** (1 / p) / self.scale)
 
     def map(
         self, work: Callable[[Floats, Floats, Floats], Result], threads: int
@@ -233,7 +233,7 @@ def _project(directions: Floats, points: Floats, out: Floats) -> None:
     np.matmul(directions, points[tiled:].T, out=out[:, tiled:])
 
 
-def _norms(values: Floats, shares: Floats | float, p: float) -> Floats:
+def norms(values: Floats, shares: Floats | float, p: float) -> Floats:
     """(Σ shares |values|^p)^(1/p) for each row, with no power out of range. Overwrites values."""
     if p == 2:
         squares = (

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from monge._base.checks import Floats, as_finite, as_rows
 from monge._base.machine import require_memory
 from monge.transport._costs import Costs, Frame, GridCosts, PointCosts
+from monge.transport._names import column_names, in_order
 from monge.transport._plans import EntropicPlan, ExactPlan
 from monge.transport._problem import Problem, evaluate_cost
 
@@ -38,6 +39,11 @@ class Solution:
         False only for a solution from `strict=False` or from a `ConvergenceError`.
     n_iter : int
         Pivots when exact, and otherwise Sinkhorn iterations and Newton steps.
+
+    Notes
+    -----
+    For a stack of problems, all attributes but `converged` and the results of all methods have a
+    leading axis, and `solution[k]` is the solution of the k-th problem.
     """
 
     cost: float
@@ -94,6 +100,7 @@ class Solution:
             mapped = self._plan.row_means(costs, targets)
         else:
             sources = as_rows(points, "points", targets.shape[1])
+            sources = in_order(sources, column_names(points), problem._names, "points")
             mapped = self._plan.new_row_means(self._costs_from(sources), targets)
         if np.isnan(mapped).any():
             raise ValueError("the cost bars some point from every target, so it has no image")

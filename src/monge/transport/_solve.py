@@ -12,6 +12,7 @@ from monge.transport._options import Options, SolveOptions
 from monge.transport._problem import CostFunction, Problem
 from monge.transport._run import run
 from monge.transport._solution import Solution
+from monge.transport._stack import is_stack, solve_matrix_stack, solve_point_stack
 
 
 def solve(
@@ -21,6 +22,7 @@ def solve(
     b: ArrayLike | None = None,
     *,
     cost: str | CostFunction = "sqeuclidean",
+    p: float | None = None,
     **options: Unpack[SolveOptions],
 ) -> Solution:
     """Optimal transport between two sets of points.
@@ -31,11 +33,17 @@ def solve(
     Parameters
     ----------
     x, y : arrays of shape (n, d) and (m, d), vectors of points on a line, or `Cloud`s
+        Named columns are matched by name. Either may be a stack of shape (batch, n, d), and then
+        the weights may have a leading axis too.
     a, b : arrays of shape (n,) and (m,), optional
         Non-negative masses, used as given. By default uniform of total 1, or a `Cloud`'s own.
-    cost : "sqeuclidean", "euclidean", "cityblock", "cosine" or a function
-        The default is squared distance, with no factor 1/2. A function takes all of x and y and
-        returns the (n, m) matrix; the named costs never form it.
+    cost : "sqeuclidean", "euclidean", "cityblock", "cosine", "great_circle" or a function
+        The default is squared distance, with no factor 1/2. The great-circle cost is the angle in
+        radians between places given as latitude and longitude in radians, or between vectors of
+        three or more coordinates. A function takes all of x and y and returns the (n, m) matrix.
+    p : float, optional
+        The cost is the distance to this power, which may be any positive number. The distance is
+        the Euclidean one unless `cost` is "cityblock" or "great_circle".
     epsilon : float, default 0
         The strength of the entropy term, in units of cost. 0 is exact transport.
     rho : float or pair, optional
@@ -53,16 +61,23 @@ def solve(
     threads : int, optional
         By default the cores available to the process, capped by OMP_NUM_THREADS.
     memory_budget : int, default 512 MiB
-        Bytes that an entropic solve may spend on storing its kernel.
+        Bytes that a solve may spend on storing its kernel, or the costs of wide points.
     device : str or torch.device, optional
         A CUDA device for an entropic solve. The solution is on the CPU.
+
+    Returns
+    -------
+    Solution
+        For a stack, its attributes and results have a leading axis.
 
     Examples
     --------
     >>> solve([0, 1], [1, 3]).cost
     2.5
     """
-    return solve_problem(Problem.from_points(x, y, a, b, cost=cost), options)
+    if is_stack(x) or is_stack(y):
+        return solve_point_stack(x, y, a, b, cost, p, options)
+    return solve_problem(Problem.from_points(x, y, a, b, cost=cost, p=p), options)
 
 
 def solve_matrix(
@@ -73,17 +88,40 @@ def solve_matrix(
 ) -> Solution:
     """Optimal transport for a given cost matrix. The options are those of `solve`.
 
-    In a dense matrix, infinity bars a pair. In a SciPy sparse matrix only the stored pairs are
-    allowed, stored zeros included. If that leaves no plan, `InfeasibleError` is raised.
+    Parameters
+    ----------
+    cost : array of shape (n, m) or (batch, n, m), or SciPy sparse matrix
+        In a dense matrix, infinity bars a pair. In a sparse matrix only the stored pairs are
+        allowed, stored zeros included. If that leaves no plan, `InfeasibleError` is raised.
+    a, b : arrays of shape (n,) and (m,), or with a leading axis for a stack, optional
+
+    Returns
+    -------
+    Solution
+        For a stack, its attributes and results have a leading axis.
+
+    Examples
+    --------
+    >>> solve_matrix([[[1, 2], [2, 4]], [[0, 1], [1, 0]]]).cost
+    array([2., 0.])
     """
+    if is_stack(cost):
+        return solve_matrix_stack(cost, a, b, options)
     return solve_problem(Problem.from_matrix(cost, a, b), options)
 
 
 def solve_grid(a: ArrayLike, b: ArrayLike, **options: Unpack[SolveOptions]) -> Solution:
     """Optimal transport between two images or volumes. The options are those of `solve`.
 
-    The cost is squared distance at unit spacing, and the masses are used as given. Plans and
-    potentials number the cells as `a.ravel()` and `b.ravel()` do.
+    Parameters
+    ----------
+    a, b : arrays with the same number of axes
+        The masses, used as given. The cost is squared distance at unit spacing.
+
+    Returns
+    -------
+    Solution
+        Plans and potentials number the cells as `a.ravel()` and `b.ravel()` do.
     """
     return solve_problem(Problem.from_grid(a, b), options)
 
@@ -91,15 +129,26 @@ def solve_grid(a: ArrayLike, b: ArrayLike, **options: Unpack[SolveOptions]) -> S
 def solve_batch(problems: Iterable[Problem], **options: Unpack[SolveOptions]) -> list[Solution]:
     """Solve problems of any sizes across threads; each answer is that of the single solve.
 
-    The options are those of `solve` and apply to every problem, except that `init` is a list
-    with an entry, or None, for each.
+    Parameters
+    ----------
+    problems : list of `Problem`
+    **options
+        Those of `solve`. They apply to every problem, except that `init` is a list with an entry,
+        or None, for each.
+
+    Returns
+    -------
+    list of Solution
     """
     checked = Options(options)
     if not isinstance(problems, Iterable):
         raise TypeError("problems must be a list of Problem objects")
     problems = list(problems)
     if not all(isinstance(problem, Problem) for problem in problems):
-        raise TypeError("problems must come from Problem.from_points, from_matrix or from_grid")
+        raise TypeError(
+            "problems must come from Problem.from_points, from_matrix or from_grid; "
+            "give a stack of arrays to solve or solve_matrix"
+        )
     starts = options.get("init")
     if starts is None:
         starts = [None] * len(problems)

@@ -21,8 +21,8 @@ class Task(NamedTuple):
     tol: float
     mass_rounding: float
     max_iter: int
+    memory_budget: float
     epsilon: float = 0.0
     rho_a: float = math.inf
     rho_b: float = math.inf
-    memory_budget: float = 0.0
     start_exact: bool = False

@@ -9,11 +9,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from monge import _core
-from monge._base.checks import as_number
+from monge._base.checks import Floats, as_number
 from monge.transport._cloud import Cloud
-from monge.transport._costs import PointCosts
-from monge.transport._problem import balanced, paired_points, point_problem
+from monge.transport._costs import CappedCosts
+from monge.transport._line import distance_on_line
+from monge.transport._problem import Problem, balanced, paired_points, point_problem
+from monge.transport._sliced import norms
 from monge.transport._solve import solve_problem
+
+# Below this mean cost, the costs that underflow could matter.
+_SMALLEST_COST = 1e-250
 
 
 def wasserstein(
@@ -27,7 +32,16 @@ def wasserstein(
 ) -> float:
     """The p-Wasserstein distance, (min Σ P_ij ‖x_i - y_j‖^p)^(1/p), for any finite p >= 1.
 
-    The root is taken, so this is a length.
+    Parameters
+    ----------
+    x, y, a, b, threads
+        As in `solve`.
+    p : float, default 2
+
+    Returns
+    -------
+    float
+        The root is taken, so this is a length.
 
     Examples
     --------
@@ -36,16 +50,28 @@ def wasserstein(
     """
     p = as_number(p, "p", at_least=1)
     x, y, a, b = paired_points(x, y, a, b)
+    if x.shape[1] == 1 and (distance := distance_on_line(x[:, 0], y[:, 0], a, b, p)) is not None:
+        return distance
     # In units of the clouds' extent, the p-th powers stay in range whatever the user's units.
-    unit = math.frexp(_core.extents(x, y)[1])[1]
-    x, y = np.ldexp(x.astype(np.float64), -unit), np.ldexp(y.astype(np.float64), -unit)
-    problem = point_problem(x, y, a, b, "euclidean" if p == 1 else "sqeuclidean")
-    problem = balanced(problem, "normalise them")
-    if p not in (1, 2):
-        problem = replace(problem, _costs=PointCosts(x, y, _core.Formula.power, p))
-    solution = solve_problem(problem, {"threads": threads})
-    if p > 2 and solution.cost < 1e-250 * problem.a.sum():
-        rows, columns, _ = solution._plan.entries()
-        if (x[rows] != y[columns]).any():
-            raise ValueError(f"p={p:g} is too large for these points: the costs underflow")
-    return math.ldexp(solution.cost ** (1 / p), unit)
+    exponent = math.frexp(_core.extents(x, y)[1])[1] + x.shape[1].bit_length() // 2
+    if p <= 2 and abs(exponent) < 100:
+        exponent = 0
+    else:
+        x, y = (np.ldexp(side.astype(np.float64), -exponent) for side in (x, y))
+    problem = balanced(point_problem(x, y, a, b, "euclidean", p), "normalise them")
+    if p <= 2:
+        return math.ldexp(solve_problem(problem, {"threads": threads}).cost ** (1 / p), exponent)
+    return math.ldexp(_steep_distance(problem, x, y, p, threads), exponent)
+
+
+def _steep_distance(problem: Problem, x: Floats, y: Floats, p: float, threads: int | None) -> float:
+    """Where costs underflow, the plan's longest move bounds those that matter and is a new unit."""
+    unit = 1.0
+    while True:
+        costs = CappedCosts(x / unit, y / unit, _core.Formula.power, p)
+        solution = solve_problem(replace(problem, _costs=costs), {"threads": threads})
+        rows, columns, masses = solution._plan.entries()
+        lengths = np.hypot.reduce(x[rows] - y[columns], axis=1, initial=0)
+        if solution.cost >= _SMALLEST_COST * masses.sum() or not 1e-150 < lengths.max() < unit:
+            return float(norms(lengths[None], masses[None], p)[0])
+        unit = lengths.max()

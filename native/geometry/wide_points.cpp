@@ -1,0 +1,200 @@
+#include "geometry/wide_points.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "kernels/products.hpp"
+
+namespace monge {
+namespace {
+
+constexpr int kSampled = 16;
+constexpr int kBlockBytes = 200'000;  // of the columns' points, which stay in the second cache
+// A squared distance below this share of the two squared norms has lost too many digits.
+constexpr double kCancelled = 1.0 / 16;
+
+// Centred points in the type in which they are multiplied.
+template <class T>
+struct Prepared {
+  Prepared(int count, int multiple, int dim)
+      : length(round_up(dim, kPointPadding)),
+        // An odd number of cache lines keeps a strip's points from competing for the same sets.
+        stride((length * sizeof(T) / 64 | 1) * 64 / sizeof(T)),
+        coordinates(round_up(count, multiple) * stride),
+        norms(count),
+        steps(count, 1.0),
+        errors(count) {
+    std::fill(coordinates.begin() + count * stride, coordinates.end(), T(0));
+  }
+  T* operator[](int index) { return &coordinates[index * stride]; }
+
+  int length;
+  std::size_t stride;
+  Aligned<T> coordinates;
+  Vector norms;          // squared
+  Vector steps, errors;  // as in Rounded
+};
+
+template <class In>
+class WidePoints final : public WideGeometry {
+ public:
+  WidePoints(const In* x, const In* y, int rows, int columns, int dim, Metric metric)
+      : WideGeometry(rows, columns), x_(x), y_(y), dim_(dim), metric_(metric), center_(dim) {
+    // Any centre gives the right costs. One among the points keeps their digits.
+    Vector mean(dim, 0.0);
+    for (int k = 0; k < kSampled; ++k) {
+      const In *p = row(int(1.0 * rows * k / kSampled)),
+               *q = column(int(1.0 * columns * k / kSampled));
+      for (int c = 0; c < dim; ++c) mean[c] += 0.5 / kSampled * p[c] + 0.5 / kSampled * q[c];
+    }
+    std::ranges::copy(mean, center_.begin());
+  }
+
+  double cost(int i, int j) const override {
+    return metric_.of_squared(kernels_.squared_distance(row(i), column(j), dim_));
+  }
+  GeometryPtr transposed() const override {
+    return wide_geometry(y_, x_, columns, rows, dim_, metric_);
+  }
+  GeometryPtr subset(std::span<const int> kept_rows,
+                     std::span<const int> kept_columns) const override {
+    const auto copy = [&](const In* begin, const In* end) {
+      return PointSet(Vector(begin, end), dim_);
+    };
+    return std::make_shared<PointGeometry>(copy(x_, row(rows)).subset(kept_rows),
+                                           copy(y_, column(columns)).subset(kept_columns), metric_);
+  }
+  double work_per_pair() const override { return 8 + dim_ / 8.0; }
+
+  void write_costs(double* costs, const Context& context) const override { write(costs, context); }
+  void write_costs(float* costs, const Context& context) const override { write(costs, context); }
+
+  double float_error() const override {
+    const double reach = farthest(x_, rows) + farthest(y_, columns);
+    if (!fits_float(reach) || metric_.exponent < 1 || metric_.exponent > 2) return kInfinity;
+    return 0x1p-23 * metric_.of_squared(reach) * (metric_.exponent == 2 ? 1 : 2);
+  }
+
+  // The rounded points' distance is known exactly, and the triangle inequality does the rest.
+  bool write_lower_bounds(double* bounds, const Context& context) const override {
+    Prepared<std::int16_t> x = prepare<std::int16_t>(x_, rows, kStripRows, context);
+    if (!fits_float(std::ranges::max(x.norms))) return false;
+    std::atomic<bool> usable = true;
+    multiply(x, context, [&](int i, int first, std::span<double> squares, const auto& y) {
+      if (i == 0 && !fits_float(std::ranges::max(y.norms) + x.norms[0])) usable = false;
+      for (std::size_t j = 0; j < squares.size(); ++j) {
+        const double rounded = std::sqrt(std::abs(squares[j]));
+        const double least = rounded - (x.errors[i] + y.errors[j]),
+                     length = (least + std::abs(least)) / 2;
+        squares[j] = length * length;
+      }
+      store(squares, bounds + std::size_t(i) * columns + first);
+    });
+    return usable;
+  }
+
+ private:
+  static bool fits_float(double squared) { return squared > 1e-20 && squared < 1e30; }
+  const In* row(int i) const { return x_ + std::size_t(i) * dim_; }
+  const In* column(int j) const { return y_ + std::size_t(j) * dim_; }
+
+  double farthest(const In* points, int count) const {
+    double reach = 0;
+    for (std::size_t i = 0; i < std::size_t(count); ++i) {
+      reach = std::max(reach, kernels_.squared_distance(points + i * dim_, center_.data(), dim_));
+    }
+    return reach;
+  }
+
+  template <class T>
+  Prepared<T> prepare(const In* points, int count, int multiple, const Context& context) const {
+    Prepared<T> prepared(count, multiple, dim_);
+    constexpr int kRun = 64;
+    context.parallel_for((count + kRun - 1) / kRun, 1.0 * count * dim_, [&](std::size_t run) {
+      Aligned<float> centered(std::is_integral_v<T> ? prepared.length : 0, 0.0f);
+      for (int i = int(run) * kRun; i < std::min(count, int(run + 1) * kRun); ++i) {
+        const In* point = points + std::size_t(i) * dim_;
+        std::fill(prepared[i] + dim_, prepared[i] + prepared.length, T(0));
+        if constexpr (std::is_same_v<T, double>) {
+          kernels_.center_in_double(point, center_.data(), dim_, prepared[i]);
+        } else if constexpr (std::is_same_v<T, float>) {
+          kernels_.center_in_float(point, center_.data(), dim_, prepared[i]);
+        } else {
+          kernels_.center_in_float(point, center_.data(), dim_, centered.data());
+          const Rounded rounded =
+              rounding_kernels<float>().round(centered.data(), prepared.length, prepared[i]);
+          prepared.steps[i] = rounded.step, prepared.errors[i] = rounded.error;
+        }
+        const double step = prepared.steps[i];
+        const double norm =
+            step * step * strip_kernels<T>().squared_norm(prepared[i], prepared.length);
+        prepared.norms[i] = std::isnan(norm) ? kInfinity : norm;
+      }
+    });
+    return prepared;
+  }
+
+  // Calls take(row, first column, squared distances, those columns' points) until all are covered.
+  template <class T, class Take>
+  void multiply(Prepared<T>& x, const Context& context, Take take) const {
+    const int block = std::clamp(int(kBlockBytes / (x.stride * sizeof(T))) / 8 * 8, 8, 256);
+    context.parallel_for((columns + block - 1) / block, work(), [&](std::size_t index) {
+      const int first = int(index) * block, count = std::min(block, columns - first);
+      const int width = round_up(count, kStripColumns);
+      Prepared<T> y = prepare<T>(column(first), count, kStripColumns, context.serial());
+      Aligned<double> products(kStripRows * width);
+      for (int top = 0; top < rows; top += kStripRows) {
+        strip_kernels<T>().multiply(x[top], y[0], width, x.length, x.stride, products.data());
+        for (int i = top; i < std::min(top + kStripRows, rows); ++i) {
+          double* __restrict squares = &products[(i - top) * width];
+          const double norm = x.norms[i], factor = 2 * x.steps[i];
+          for (int j = 0; j < count; ++j)
+            squares[j] = norm + y.norms[j] - factor * y.steps[j] * squares[j];
+          take(i, first, std::span(squares, count), y);
+        }
+      }
+    });
+  }
+
+  template <class T>
+  void write(T* costs, const Context& context) const {
+    Prepared<T> x = prepare<T>(x_, rows, kStripRows, context);
+    multiply(x, context, [&](int i, int first, std::span<double> squares, const auto& y) {
+      for (std::size_t j = 0; j < squares.size(); ++j) {
+        if (squares[j] > kCancelled * (x.norms[i] + y.norms[j])) continue;
+        squares[j] = kernels_.squared_distance(row(i), column(first + int(j)), dim_);
+      }
+      store(squares, costs + std::size_t(i) * columns + first);
+    });
+  }
+
+  // The first two are apart so that they are vectorised.
+  template <class T>
+  void store(View squares, T* costs) const {
+    if (metric_.formula == Formula::sqeuclidean) {
+      std::ranges::copy(squares, costs);
+    } else if (metric_.formula == Formula::euclidean) {
+      std::ranges::transform(squares, costs, [](double squared) { return T(std::sqrt(squared)); });
+    } else {
+      std::ranges::transform(squares, costs,
+                             [&](double squared) { return T(metric_.of_squared(squared)); });
+    }
+  }
+
+  const ProductKernels<In>& kernels_ = product_kernels<In>();
+  const In *x_, *y_;
+  int dim_;
+  Metric metric_;
+  std::vector<In> center_;
+};
+
+}  // namespace
+
+template <class T>
+GeometryPtr wide_geometry(const T* x, const T* y, int rows, int columns, int dim, Metric metric) {
+  return std::make_shared<WidePoints<T>>(x, y, rows, columns, dim, metric);
+}
+template GeometryPtr wide_geometry(const float*, const float*, int, int, int, Metric);
+template GeometryPtr wide_geometry(const double*, const double*, int, int, int, Metric);
+
+}  // namespace monge

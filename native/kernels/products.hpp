@@ -1,0 +1,51 @@
+// Kernels for the inner products of points with many coordinates.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "kernels/instruction_set.hpp"
+
+namespace monge {
+
+inline constexpr int kStripRows = 6, kStripColumns = 2;
+// Prepared points are padded with zeros to a multiple of this many coordinates.
+inline constexpr int kPointPadding = 32;
+
+// A point as `step` times a vector of 16-bit integers.
+struct Rounded {
+  double step;
+  double error;  // a bound on the distance between the two
+};
+
+// T is the type of the given coordinates.
+template <class T>
+struct ProductKernels {
+  double (*squared_distance)(const T* p, const T* q, int dim);
+  // Each writes point - center.
+  void (*center_in_double)(const T* point, const T* center, int dim, double* centered);
+  void (*center_in_float)(const T* point, const T* center, int dim, float* centered);
+};
+
+// T is the type of the prepared coordinates. Products of 16-bit integers are exact, and twice as
+// quick as those of floats.
+template <class T>
+struct StripKernels {
+  // products[r * columns + j] = x[r] . y[j] for kStripRows points x and `columns` points y, a
+  // multiple of kStripColumns. Points are `length` long, and lie `stride` apart.
+  void (*multiply)(const T* x, const T* y, int columns, int length, std::size_t stride,
+                   double* products);
+  double (*squared_norm)(const T* point, int length);
+};
+
+template <class T>
+struct RoundingKernels {
+  // The integers are so small that no product of two such vectors overflows 32 bits.
+  Rounded (*round)(const T* point, int length, std::int16_t* integers);
+};
+
+MONGE_DISPATCH(ProductKernels, product_kernels)
+MONGE_DISPATCH(StripKernels, strip_kernels)
+MONGE_DISPATCH(RoundingKernels, rounding_kernels)
+
+}  // namespace monge

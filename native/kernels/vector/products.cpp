@@ -1,0 +1,165 @@
+#include "kernels/products.hpp"
+
+#include "kernels/vector/widen.hpp"
+
+namespace monge::MONGE_ISA {
+namespace {
+
+using Short = std::int16_t;
+using Ints = Vec<std::int32_t>;
+
+// A strip's share of this many bytes of each point stays in the first cache.
+constexpr int kChunkBytes = 3328;
+
+template <class T>
+double squared_distance(const T* p, const T* q, int dim) {
+  constexpr int L = kLanes<double>;
+  Vec<double> totals[4] = {};
+  int k = 0;
+  for (; k + 4 * L <= dim; k += 4 * L) {
+#pragma GCC unroll 4
+    for (int v = 0; v < 4; ++v) {
+      const Vec<double> difference = load_doubles(p + k + v * L) - load_doubles(q + k + v * L);
+      totals[v] += difference * difference;
+    }
+  }
+  double rest = 0;
+  for (; k < dim; ++k) rest += (double(p[k]) - q[k]) * (double(p[k]) - q[k]);
+  return rest + sum<double>((totals[0] + totals[1]) + (totals[2] + totals[3]));
+}
+
+template <class T, class Centered>
+void center_in(const T* __restrict point, const T* __restrict center, int dim,
+               Centered* __restrict centered) {
+  using Wider = decltype(T() + Centered());
+  for (int k = 0; k < dim; ++k) centered[k] = Centered(Wider(point[k]) - Wider(center[k]));
+}
+
+template <class T>
+using Sum = std::conditional_t<std::is_integral_v<T>, std::int32_t, T>;
+
+// For integers, each lane takes the products of two neighbouring coordinates.
+template <class T>
+inline Vec<Sum<T>> products(Vec<T> a, Vec<T> b) {
+  if constexpr (std::is_integral_v<T>) {
+#ifdef MONGE_X86
+    using Register = Vec<long long>;
+    return Ints(MONGE_X86(madd_epi16)(Register(a), Register(b)));
+#else
+    return (Ints(a) << 16 >> 16) * (Ints(b) << 16 >> 16) + (Ints(a) >> 16) * (Ints(b) >> 16);
+#endif
+  } else {
+    return a * b;
+  }
+}
+
+template <class T>
+void multiply(const T* x, const T* y, int columns, int length, std::size_t stride,
+              double* results) {
+  constexpr int kChunk = kChunkBytes / sizeof(T);
+  for (int k = 0; k < kStripRows * columns; ++k) results[k] = 0;
+  for (int begin = 0; begin < length; begin += kChunk) {
+    const int count = length - begin < kChunk ? length - begin : kChunk;
+    for (int j = 0; j < columns; j += kStripColumns) {
+      Vec<Sum<T>> left[kStripRows] = {}, right[kStripRows] = {};
+      const T *p = x + begin, *q = y + j * stride + begin;
+      for (const T* end = p + count; p < end; p += kLanes<T>, q += kLanes<T>) {
+        const Vec<T> first = load(q), second = load(q + stride);
+#pragma GCC unroll 6
+        for (int r = 0; r < kStripRows; ++r) {
+          Vec<T> own = load(p + r * stride);
+#ifdef MONGE_X86
+          asm("" : "+v"(own));  // or else it is loaded twice, and loads become the limit
+#endif
+          left[r] += products<T>(own, first);
+          right[r] += products<T>(own, second);
+        }
+      }
+#pragma GCC unroll 6
+      for (int r = 0; r < kStripRows; ++r) {
+        results[r * columns + j] += sum<Sum<T>>(left[r]);
+        results[r * columns + j + 1] += sum<Sum<T>>(right[r]);
+      }
+    }
+  }
+}
+
+template <class T>
+double squared_norm(const T* point, int length) {
+  if constexpr (std::is_integral_v<T>) {
+    Ints total{};
+    for (int k = 0; k < length; k += kLanes<T>)
+      total += products<T>(load(point + k), load(point + k));
+    return sum<std::int32_t>(total);
+  } else {
+    Vec<double> totals[4] = {};
+    for (int k = 0; k < length; k += 4 * kLanes<double>) {
+#pragma GCC unroll 4
+      for (int v = 0; v < 4; ++v) {
+        const Vec<double> part = load_doubles(point + k + v * kLanes<double>);
+        totals[v] += part * part;
+      }
+    }
+    return sum<double>((totals[0] + totals[1]) + (totals[2] + totals[3]));
+  }
+}
+
+Rounded round(const float* point, int length, Short* integers) {
+  constexpr int L = kLanes<float>;
+  // Rounding lengthens a vector by at most half the root of its length, and 46340^2 < 2^31.
+  const float longest = 46000 - __builtin_sqrtf(float(length));
+  Vec<float> squares[2] = {}, peak{};
+  for (int k = 0; k < length; k += 2 * L) {
+    const Vec<float> a = load(point + k), b = load(point + k + L);
+    squares[0] += a * a, squares[1] += b * b;
+    peak = max(peak, max(a * a, b * b));
+  }
+  const float by_norm = __builtin_sqrtf(sum<float>(squares[0] + squares[1])) / longest;
+  const float by_peak = __builtin_sqrtf(largest<float>(peak)) / 32700;
+  const float step = (by_norm > by_peak ? by_norm : by_peak) + 1e-19f, inverse = 1 / step;
+  constexpr float kRounder = 0x1.8p23f;
+  Vec<float> errors{};
+  Vec<std::uint32_t> pair[2];
+  // The order of the coordinates does not matter, as long as all points share it.
+  for (int k = 0; k < length; k += 2 * L) {
+    Vec<float> lost[2];
+    for (int half = 0; half < 2; ++half) {
+      const Vec<float> scaled = load(point + k + half * L) * inverse, rounded = scaled + kRounder;
+      lost[half] = scaled - (rounded - kRounder);
+      pair[half] = Vec<std::uint32_t>(rounded);
+    }
+    errors += lost[0] * lost[0] + lost[1] * lost[1];
+    store(integers + k, Vec<Short>((pair[0] & 0xFFFF) | pair[1] << 16));
+  }
+  // The margins cover the rounding of floats, here and in centring the point.
+  return {step, step * (1.01 * __builtin_sqrt(sum<float>(errors)) + 0.05)};
+}
+
+}  // namespace
+
+template <class T>
+const ProductKernels<T>& product_kernels() {
+  static constexpr ProductKernels<T> table{squared_distance<T>, center_in<T, double>,
+                                           center_in<T, float>};
+  return table;
+}
+template const ProductKernels<float>& product_kernels();
+template const ProductKernels<double>& product_kernels();
+
+template <class T>
+const StripKernels<T>& strip_kernels() {
+  static constexpr StripKernels<T> table{multiply<T>, squared_norm<T>};
+  return table;
+}
+template const StripKernels<Short>& strip_kernels();
+template const StripKernels<float>& strip_kernels();
+template const StripKernels<double>& strip_kernels();
+
+template <class T>
+const RoundingKernels<T>& rounding_kernels() {
+  static constexpr RoundingKernels<T> table{round};
+  return table;
+}
+template const RoundingKernels<float>& rounding_kernels();
+
+}  // namespace monge::MONGE_ISA

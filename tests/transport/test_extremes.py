@@ -1,0 +1,124 @@
+"""Budgets, weights, powers and types at the ends of their ranges."""
+
+from itertools import permutations
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import logsumexp
+from sklearn.metrics.pairwise import haversine_distances
+
+import monge
+from tests.transport.certificates import check_entropic, check_exact, cost_matrix
+from tests.transport.problems import clouds, weights
+
+
+@pytest.mark.filterwarnings("ignore::monge.ConvergenceWarning")
+@pytest.mark.parametrize("max_iter", [1, 2, 3, 10, 40])
+@pytest.mark.parametrize("same", [False, True])
+def test_a_fixed_budget_gives_a_plan_with_one_marginal_exact(rng, max_iter, same):
+    x, y = rng.normal(size=(50, 2)), rng.normal(size=(60, 2))
+    solution = monge.solve(x, x if same else y, epsilon=0.01, max_iter=max_iter, strict=False)
+    plan = solution.dense_plan()
+    assert solution.n_iter <= max_iter
+    assert abs(plan.sum(0) - 1 / plan.shape[1]).sum() < 1e-6
+
+
+@pytest.mark.parametrize("dim", [1, 2])
+@pytest.mark.parametrize("share", [1e-13, 1e-17, 1e-20, 1e-200])
+def test_a_light_point_far_away_counts(dim, share):
+    far = (1e4 / share) ** 0.5
+    x = np.outer([0, far], np.eye(dim)[0])
+    assert monge.solve(x, x[:1], [1, share], [1]).cost == pytest.approx(1e4, rel=1e-9)
+    assert monge.wasserstein(x[:1], x, [1], [1, share]) == pytest.approx(100, rel=1e-9)
+    # Light points near each other trade first.
+    assert monge.solve(x, x, [1, share], [1, share]).cost == 0
+    if share < 1e-16:
+        assert monge.solve(x, x, [1, 3 * share], [1, share]).cost == pytest.approx(2e4, rel=1e-9)
+
+
+def test_named_columns_go_by_name(rng):
+    table = pd.DataFrame(rng.normal(size=(30, 2)) + np.array([0, 9]), columns=["a", "b"])
+    turned = table[["b", "a"]]
+    assert monge.wasserstein(table, turned) == monge.sliced_wasserstein(table, turned) == 0
+    assert monge.wasserstein(monge.Cloud(table), monge.Cloud(turned)) == 0
+    assert monge.sinkhorn_divergence(table, turned, epsilon=1) < 1e-9
+    np.testing.assert_allclose(monge.solve(table, table).barycentric_map(turned[:1]), table[:1])
+    mean = monge.barycenter([table, turned], n_points=30, init=turned)
+    assert mean.feature_names == ("a", "b") and monge.wasserstein(mean, table) < 1e-12
+    assert monge.wasserstein(table, table.set_axis(["u", "v"], axis=1)) == 0
+    with pytest.raises(ValueError, match="y has the columns b, c where a, b"):
+        monge.wasserstein(table, table.set_axis(["b", "c"], axis=1))
+
+
+@pytest.mark.parametrize("epsilon", [1e6, 1e8, 1e9, 1e12, 1e30])
+def test_the_divergence_at_a_huge_epsilon_is_the_squared_shift(rng, epsilon):
+    x = rng.normal(size=(50, 2))
+    found = monge.sinkhorn_divergence(x, x + np.array([0.01, 0]), epsilon=epsilon)
+    assert found == pytest.approx(1e-4, rel=1e-3)
+
+
+@pytest.mark.parametrize("p", [3, 200, 5000])
+@pytest.mark.parametrize("dim", [1, 3])
+def test_large_powers_against_all_permutations(rng, p, dim):
+    assert monge.wasserstein([0, 100], [1, 101], p=p) == pytest.approx(1)
+    x = 100 * rng.integers(2, size=(6, 1)) + rng.normal(size=(6, dim))
+    y = x + rng.normal(size=x.shape)
+    logs = p * np.log(cost_matrix(x, y, "euclidean"))
+    least = min(logsumexp(logs[range(6), order]) for order in permutations(range(6)))
+    assert monge.wasserstein(x, y, p=p) == pytest.approx(np.exp((least - np.log(6)) / p))
+
+
+@pytest.mark.parametrize("masses", ["uniform", "counts", "sharp"])
+def test_the_distance_on_a_line_is_that_of_the_plan(rng, masses):
+    x, y = clouds(rng, 400, 300, 1)
+    a, b = 3 * weights(rng, 400, masses), 3 * weights(rng, 300, masses)
+    costs = cost_matrix(x, y, "euclidean") ** 3
+    check_exact(solution := monge.solve_matrix(costs, a, b), costs, a, b)
+    assert monge.wasserstein(x, y, a, b, p=3) ** 3 == pytest.approx(solution.cost, rel=1e-10)
+
+
+@pytest.mark.parametrize("p", [0.5, 1, 1.5, 2, 3])
+@pytest.mark.parametrize(("cost", "dim"), [("euclidean", 1), ("euclidean", 30), ("cityblock", 3)])
+def test_any_power_of_a_distance(rng, instruction_set, p, cost, dim):
+    x, y = clouds(rng, 210, 190, dim)
+    costs = cost_matrix(x, y, cost) ** p
+    check_exact(monge.solve(x, y, cost=cost, p=p), costs)
+    epsilon = 0.05 * costs.mean()
+    check_entropic(monge.solve(x, y, cost=cost, p=p, epsilon=epsilon), costs, epsilon=epsilon)
+
+
+@pytest.mark.parametrize("p", [1, 2, 0.7])
+@pytest.mark.parametrize("n", [40, 300])
+def test_the_great_circle_cost(rng, instruction_set, p, n):
+    x, y = (rng.uniform([-np.pi / 2, -4], [np.pi / 2, 4], (size, 2)) for size in (n, n + 9))
+    costs = haversine_distances(x, y) ** p
+    check_exact(monge.solve(x, y, cost="great_circle", p=p), costs)
+    check_entropic(monge.solve(x, y, cost="great_circle", p=p, epsilon=0.1), costs, epsilon=0.1)
+
+
+def test_angles_between_vectors_and_refusals():
+    for other, angle in ([-2, -4, -6], np.pi), ([3, 0, -1], np.pi / 2), ([2, 4, 6], 0):
+        assert monge.solve([[1, 2, 3]], [other], cost="great_circle").cost == pytest.approx(
+            angle, 1e-14
+        )
+    with pytest.raises(ValueError, match="radians"):
+        monge.solve([[48.9, 2.4]], [[0, 0]], cost="great_circle")
+    with pytest.raises(ValueError, match="p is a power"):
+        monge.solve([1], [2], cost="cosine", p=2)
+    with pytest.raises(ValueError, match="p must be"):
+        monge.solve([1], [2], p=0)
+
+
+def test_tensors_of_any_kind():
+    torch = pytest.importorskip("torch")
+    from monge.losses import transport_loss
+
+    x, y = torch.tensor([0.0, 1, 2], requires_grad=True), torch.tensor([1, 2, 4]).bfloat16()
+    assert monge.solve(x, y, torch.full((3,), 1 / 3).bfloat16()).cost == pytest.approx(2, rel=1e-2)
+    expected = monge.solve([0, 1, 2], [1, 2, 4], epsilon=0.5, rho=2).value
+    options = {"epsilon": torch.tensor(0.5), "rho": torch.tensor(2.0)}
+    assert monge.solve(x, y, **options).value == pytest.approx(expected, rel=1e-4)
+    assert transport_loss(x, y, **options).item() == pytest.approx(expected, rel=1e-4)
+    with pytest.raises(ValueError, match=r"pass epsilon\.detach"):
+        transport_loss(x, y, epsilon=torch.tensor(0.5, requires_grad=True))

@@ -1,0 +1,132 @@
+"""Problems of the shapes at which the solvers change their route, each held to its certificate."""
+
+import numpy as np
+import pytest
+from scipy.optimize import linear_sum_assignment
+
+import monge
+from tests.transport.certificates import check_entropic, check_exact, cost_matrix
+from tests.transport.problems import clouds, weights
+
+MATRICES = {
+    "random": lambda rng, n: rng.random((n, n)),
+    "single": lambda rng, n: rng.normal(size=(n, n)).astype(np.float32),
+    "ties": lambda rng, n: rng.integers(5, size=(n, n)),
+    "few ties": lambda rng, n: rng.integers(2 * n, size=(n, n)),
+    "column constants": lambda rng, n: rng.random((n, n)) + 10 * rng.random(n),
+    "products": lambda rng, n: np.outer(rng.random(n), rng.random(n)),
+    "one dear column": lambda rng, n: rng.random((n, n)) + 1e3 * (np.arange(n) == 7),
+    "barred": lambda rng, n: np.where(rng.random((n, n)) < 0.7, np.inf, rng.random((n, n))),
+}
+
+
+@pytest.mark.parametrize("kind", MATRICES)
+@pytest.mark.parametrize("n", [70, 190, 370])
+def test_matrices_with_equal_and_unequal_weights(rng, instruction_set, kind, n):
+    given = MATRICES[kind](rng, n)
+    costs, rtol = given.astype(float), 1e-6 if kind == "single" else 1e-10
+    solution = monge.solve_matrix(given)
+    check_exact(solution, costs, rtol=rtol)
+    assert solution.cost == pytest.approx(costs[linear_sum_assignment(costs)].mean(), rel=1e-12)
+    a, b = weights(rng, n), weights(rng, n, "counts")
+    check_exact(monge.solve_matrix(given, a, b), costs, a, b, rtol=rtol)
+
+
+WIDE = {
+    "plain": lambda rng, x, y: (x, y),
+    "offset": lambda rng, x, y: (x + 1e3, y + 1e3),
+    "shared points": lambda rng, x, y: (x, np.r_[x[::2], y[1::2]]),
+    "tight clusters": lambda rng, x, y: [
+        x[rng.integers(3, size=len(x))] + 1e-3 * s for s in (x, y)
+    ],
+    "an outlier": lambda rng, x, y: (np.r_[1e4 * x[:1], x[1:]], y),
+    "one axis": lambda rng, x, y: [s * np.r_[100, np.full(x.shape[1] - 1, 1e-2)] for s in (x, y)],
+    "tiny": lambda rng, x, y: (1e-18 * x, 1e-18 * y),
+}
+
+
+@pytest.mark.parametrize("kind", WIDE)
+@pytest.mark.parametrize(
+    ("cost", "dtype"), [("sqeuclidean", np.float32), ("euclidean", float), ("cosine", float)]
+)
+def test_wide_points(rng, instruction_set, kind, cost, dtype):
+    x, y = (side.astype(dtype) for side in WIDE[kind](rng, *clouds(rng, 250, 250, 331)))
+    costs, rtol = cost_matrix(x, y, cost), 1e-6 if dtype == np.float32 else 1e-9
+    solution = monge.solve(x, y, cost=cost, threads=2)
+    check_exact(solution, costs, rtol=rtol)
+    assert solution.cost == pytest.approx(
+        costs[linear_sum_assignment(costs)].mean(), rel=1e-9, abs=0
+    )
+    assert solution.cost == monge.solve(x, y, cost=cost, threads=1).cost
+    a, b = weights(rng, 40), weights(rng, 57)
+    check_exact(monge.solve(x[:40], y[:57], a, b, cost=cost), costs[:40, :57], a, b, rtol=rtol)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, float])
+@pytest.mark.parametrize("share", [0.1, 0.01, 0.001])
+def test_wide_entropic_error_is_no_less_than_the_true_one(rng, instruction_set, dtype, share):
+    x, y = (side.astype(dtype) for side in clouds(rng, 90, 70, 1100))
+    costs = cost_matrix(x, y)
+    epsilon = share * costs.mean()
+    solution = monge.solve(x, y, epsilon=epsilon)
+    f, g = solution.potentials
+    plan = np.exp((f[:, None] + g - costs) / epsilon) / costs.size
+    error = abs(plan.sum(1) - 1 / 90).sum() + abs(plan.sum(0) - 1 / 70).sum()
+    assert error <= solution.marginal_error + 1e-11 <= (1e-4 if dtype == np.float32 else 1e-6)
+    assert solution.cost == pytest.approx((plan * costs).sum(), rel=1e-6)
+    np.testing.assert_allclose(solution.apply(y), plan @ y, atol=1e-6)
+    np.testing.assert_allclose(solution.apply(x, transpose=True), plan.T @ x, atol=1e-6)
+
+
+def test_wide_points_keep_to_the_memory_budget(rng, monkeypatch):
+    x, y = clouds(rng, 60, 60, 200)
+    monkeypatch.setattr(monge.transport._costs.PointCosts, "wide", None)
+    check_exact(monge.solve(x, y, memory_budget=20_000), cost_matrix(x, y))
+    check_entropic(monge.solve(x, y, epsilon=9, memory_budget=20_000), cost_matrix(x, y), epsilon=9)
+
+
+LOPSIDED = {
+    "normal": lambda rng, shape: rng.normal(size=shape),
+    "lattice": lambda rng, shape: rng.integers(40, size=shape).astype(float),
+    "far clusters": lambda rng, shape: 100 * rng.integers(2, size=shape) + rng.normal(size=shape),
+}
+
+
+@pytest.mark.parametrize("kind", LOPSIDED)
+@pytest.mark.parametrize("cost", ["sqeuclidean", "cityblock"])
+@pytest.mark.parametrize("masses", ["uniform", "counts", "sharp"])
+@pytest.mark.parametrize(("n", "m"), [(23, 3000), (2500, 1), (1800, 70)])
+def test_few_against_many(rng, kind, cost, masses, n, m):
+    x, y = LOPSIDED[kind](rng, (n, 3)), LOPSIDED[kind](rng, (m, 3))
+    a, b, costs = weights(rng, n, masses), weights(rng, m, masses), cost_matrix(x, y, cost)
+    solution = monge.solve(x, y, a, b, cost=cost)
+    check_exact(solution, costs, a, b)
+    check_exact(monge.solve_matrix(costs, a, b, init=solution), costs, a, b)
+
+
+@pytest.mark.parametrize("options", [{}, {"rho": (2, np.inf)}, {"mass": 0.6}])
+def test_few_against_many_with_entropy(rng, options):
+    x, y = clouds(rng, 12, 9000, 2)
+    a, b = weights(rng, 12), weights(rng, 9000, "counts")
+    solution = monge.solve(x, y, a, b, epsilon=0.1, **options)
+    check_entropic(solution, cost_matrix(x, y), a, b, epsilon=0.1, **options)
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"mass": 0.4}, {"epsilon": 0.5}, {"epsilon": 0.5, "rho": 2}]
+)
+@pytest.mark.parametrize("masses", ["uniform", "counts"])
+def test_repeated_points(rng, options, masses):
+    x, y = rng.integers(4, size=(900, 2)) * np.array([1, -1.0]), rng.binomial(5, 0.6, (700, 2))
+    a, b = weights(rng, 900, masses), weights(rng, 700, masses)
+    check = check_entropic if "epsilon" in options else check_exact
+    check(monge.solve(x, y, a, b, **options), cost_matrix(x, y), a, b, **options)
+
+
+def test_a_poor_start_is_dropped_and_a_good_one_saves_pivots(rng):
+    x, y = clouds(rng, 900, 900, 3)
+    start, nudged = monge.solve(x, y), y + 1e-3 * rng.normal(size=y.shape)
+    assert monge.solve(x, 1.5 * y, init=start).n_iter == monge.solve(x, 1.5 * y).n_iter
+    warm = monge.solve(x, nudged, init=start)
+    check_exact(warm, cost_matrix(x, nudged))
+    assert warm.n_iter < 0.7 * monge.solve(x, nudged).n_iter
