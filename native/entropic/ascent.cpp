@@ -67,6 +67,7 @@ Vector Ascent::column_log_sums(Vector columns, View f, View g) {
 
 Iterate Ascent::iterate(Vector g) {
   ++iterations_;
+  spent_ += iteration_work();
   context_.poll();
   Iterate it;
   it.g = std::move(g);
@@ -123,14 +124,15 @@ double Ascent::iteration_work() const {
          300.0 * double(a_.shares.size() + b_.shares.size());
 }
 
-Iterate Ascent::climb(Iterate current, double tolerance) {
+Iterate Ascent::climb(Iterate current, double tolerance, double allowance) {
+  const double limit = spent_ + allowance;
   anderson_.forget();
   damping_ = kFirstDamping;
   double best_residual = current.residual, best_dual = current.dual;
   int idle = 0, since_newton = 0;
   double newton_due = kIterationsBeforeNewton;
   bool newton_priced = false;
-  while (!(current.residual <= tolerance) && !exhausted() && idle < kPatience) {
+  while (!(current.residual <= tolerance) && !exhausted() && idle < kPatience && spent_ < limit) {
     if (since_newton >= newton_due && !newton_priced) {
       // Wait until the iterations have cost about as much as a Newton step would.
       const Vector bias = b_.bias(current.g, epsilon_);
@@ -173,6 +175,7 @@ double Ascent::take_newton_step(Iterate& current, double tolerance) {
   const NewtonStep step = newton_step(*plan, {a_, current.f, current.rows, current.rows},
                                       {b_, current.g, current.columns, current.required_columns},
                                       epsilon_, damping_, context_);
+  spent_ += step.work + 2 * problem_.geometry->work();
   bool full = false;
   for (double length = 1; length > 0.01 && !exhausted(); length /= 4) {
     Vector g = current.g;

@@ -29,8 +29,9 @@ class Ascent {
   // `accuracy` is the relative error allowed in the passes.
   void set_epsilon(double epsilon, double accuracy);
   Iterate iterate(Vector g);
-  // Ends at the tolerance, at the problem's limit on iterations, or when nothing is gained.
-  Iterate climb(Iterate start, double tolerance);
+  // Ends at the tolerance, at the problem's limit on iterations, when nothing is gained, or after
+  // `allowance` operations.
+  Iterate climb(Iterate start, double tolerance, double allowance = kInfinity);
   // For a problem that is its own transpose: the potential of both sides.
   Vector climb_symmetric(double tolerance);
 
@@ -54,7 +55,7 @@ class Ascent {
   Anderson anderson_;
   const bool one_pass_;  // whether to take the column sums from the pass over the rows
   int passes_per_iteration_ = 2;
-  double epsilon_ = 1, accuracy_ = 0, damping_ = 0;
+  double epsilon_ = 1, accuracy_ = 0, damping_ = 0, spent_ = 0;
   std::int64_t iterations_ = 0, reserved_ = 0;
 };
 

@@ -15,6 +15,7 @@ namespace monge {
 namespace {
 
 constexpr double kStageTolerance = 0.03;
+constexpr double kExactWorkPerPoint = 6e4;
 constexpr int kThinning = 8;
 
 bool outnumbers(int many, int few) { return many >= 1000 && many / 16 >= few; }
@@ -54,7 +55,7 @@ class Sinkhorn {
       ascent_.reserve(0);
       if (cut_short) return audit(ascent_.iterate(f));
     }
-    Iterate current = ascent_.climb(correct(approach(accuracy), aim), aim);
+    Iterate current = finish(correct(approach(accuracy), aim), aim);
     for (int attempt = 0;; ++attempt) {
       Result result = audit(current);
       if (result.status == Status::converged || ascent_.exhausted() || attempt == 3) return result;
@@ -67,6 +68,8 @@ class Sinkhorn {
   }
 
  private:
+  bool is_balanced() const { return !a_.soft() && !b_.soft() && !problem_.mass; }
+
   bool is_symmetric() const {
     return !problem_.mass && problem_.rho_a == problem_.rho_b &&
            std::ranges::equal(problem_.a, problem_.b) && problem_.geometry->symmetric();
@@ -110,6 +113,21 @@ class Sinkhorn {
       if (!halved) break;
     }
     return current;
+  }
+
+  // Far clusters and long tails leave a little mass that must cross a wide gap, and the iteration
+  // crawls. The exact potentials know that gap, and are tried once it has cost more than they do.
+  Iterate finish(Iterate current, double aim) {
+    const Geometry& geometry = *problem_.geometry;
+    if (a_.soft() || b_.soft()) return ascent_.climb(std::move(current), aim);
+    const double exact_work =
+        20 * geometry.work() + kExactWorkPerPoint * (geometry.rows + geometry.columns);
+    current = ascent_.climb(std::move(current), aim, exact_work);
+    if (current.residual > aim && !ascent_.exhausted()) {
+      Iterate other = ascent_.climb(ascent_.iterate(exact_start().g), aim, exact_work / 4);
+      if (other.dual > current.dual || other.residual <= aim) current = std::move(other);
+    }
+    return ascent_.climb(std::move(current), aim);
   }
 
   // With barred pairs, this also settles whether there is a plan at all.
@@ -167,13 +185,12 @@ class Sinkhorn {
   // independent. The value then lies between the costs of the two.
   void mend_flat_value(Result& result) const {
     const double epsilon = problem_.epsilon;
-    if (a_.soft() || b_.soft() || problem_.mass || !(epsilon * unit_ > 3e7 * std::abs(result.cost)))
-      return;
+    if (!is_balanced() || !(epsilon * unit_ > 3e7 * std::abs(result.cost))) return;
     const Vector offsets = tabulate(
         a_.shares.size(), [&](std::size_t i) { return a_.log_weights[i] - std::log2(unit_); });
     const double faint = scale_of(1e20 * epsilon);
     const double independent =
-        summarize({*problem_.geometry, b_.log_weights, faint, 0}, offsets, context_).cost;
+        summarize({*problem_.geometry, b_.log_weights, faint, 0}, offsets, 0, context_).cost;
     if (!(std::abs(independent - result.cost) < 1e-14 * epsilon * unit_)) return;
     result.value = independent + epsilon * unit_ * ((unit_ - 1) - std::log1p(unit_ - 1));
   }
@@ -199,8 +216,10 @@ class Sinkhorn {
     result.cost =
         unit_ * (problem_.geometry->never_negative() ? std::max(plan.cost, 0.0) : plan.cost);
     // The dual value, whose error is of second order in that of the marginals.
+    // Where all mass must move, the best constant for the potentials leaves less error still.
+    const double counted = is_balanced() && mass > 0 ? 1 + std::log(mass) : mass;
     result.value = unit_ * (a_.dual(f, rows) + b_.dual(g, columns) +
-                            epsilon * (total_a_ / unit_ * total_b_ - mass));
+                            epsilon * (total_a_ / unit_ * total_b_ - counted));
     mend_flat_value(result);
     if (result.marginal_error <= problem_.tolerance) result.status = Status::converged;
     result.f = std::move(f);

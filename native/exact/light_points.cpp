@@ -19,10 +19,12 @@ struct Side {
   Side(View weights, View potentials, std::span<const int> ends, View masses)
       : shipped(weights.size(), 0.0), whole(total(weights)) {
     for (std::size_t e = 0; e < ends.size(); ++e) shipped[ends[e]] += masses[e];
+    // Potentials are free up to a constant.
+    const double level = inner(potentials, weights) / whole;
     for (std::size_t i = 0; i < weights.size(); ++i) {
-      size += std::abs(potentials[i]) * shipped[i];
+      size += std::abs(potentials[i] - level) * shipped[i];
       if (weights[i] < kCoarse * whole)
-        at_stake += std::abs(potentials[i] * (weights[i] - shipped[i]));
+        at_stake += std::abs((potentials[i] - level) * (weights[i] - shipped[i]));
       if (weights[i] > 0) (weights[i] < kLight * whole ? light : heavy).push_back(int(i));
     }
   }
@@ -64,9 +66,7 @@ void ship_light_points(const Problem& problem, ExactResult& result, const Contex
   const SparsePlan& old = result.plan;
   const Side rows(problem.a, result.f, old.rows, old.masses),
       columns(problem.b, result.g, old.columns, old.masses);
-  // Potentials are free up to a constant, which must not decide this.
-  const double typical = std::min(std::abs(result.cost), rows.size + columns.size);
-  const double scale = std::max(typical, (rows.size + columns.size) * 1e-3);
+  const double scale = std::abs(result.cost) + rows.size + columns.size;
   if (!(rows.at_stake + columns.at_stake > kNegligible * scale)) return;
 
   const Geometry& geometry = *problem.geometry;

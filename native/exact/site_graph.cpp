@@ -11,6 +11,8 @@
 namespace monge {
 namespace {
 
+constexpr int kMostMovesPerPoint = 100;
+
 // The toll from one site to another is the least that the cost rises by when a point of the first
 // moves to the second. The table of tolls holds lower bounds, which are checked when a path is
 // used.
@@ -37,13 +39,15 @@ class SiteGraph {
     if (!deal(*by_point)) return std::nullopt;
     measure_tolls();
     LevelSolution solution;
+    const std::int64_t most_moves = kMostMovesPerPoint * (std::ssize(level_.b) + n_);
     for (int site = 0; site < n_; ++site) {
       while (sites_[site].excess > 0 && mark_lacking()) {
         if (++solution.pivots % 64 == 0) context_.poll();
         const int end = search(site);
         if (end < 0) return std::nullopt;
-        while (move_along(site, end)) {
+        while (moves_ < most_moves && move_along(site, end)) {
         }
+        if (std::max(moves_, solution.pivots) >= most_moves) return std::nullopt;
       }
     }
     solution.shipments.reserve(pieces_.size());
@@ -149,12 +153,16 @@ class SiteGraph {
       if (first.rise > toll) {
         toll = first.rise;
         stale = true;
+      } else if (!steps_.empty() &&
+                 pieces_[steps_.back().first].point == pieces_[first.piece].point) {
+        // The point only passes through, so what little of it lies on the way sets no limit.
+        steps_.back().first = first.piece;
       } else {
-        amount = std::min(amount, pieces_[first.piece].mass);
         steps_.emplace_back(first.piece, to);
       }
     }
     if (stale || amount == 0) return false;
+    for (const auto& step : steps_) amount = std::min(amount, pieces_[step.first].mass);
     for (const auto& [piece, to] : steps_) {
       pieces_[piece].mass -= amount;
       give(pieces_[piece].point, to, amount);

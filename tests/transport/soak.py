@@ -1,12 +1,15 @@
 """Seeded problems across all solvers, scales and types, each checked by its certificate.
 
 python -m tests.transport.soak [COUNT] [FIRST_SEED]
+
+It ends with the cliffs: the problems that took far longer than others of their size and kind.
 """
 
 import faulthandler
 import sys
+import time
 import traceback
-from collections import Counter
+from collections import Counter, defaultdict
 from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
@@ -20,6 +23,7 @@ from monge.transport._costs import directions
 from tests.transport import certificates, problems
 
 SECONDS_FOR_ONE = 120
+CLIFF_RATIO, CLIFF_SECONDS, FEWEST_ALIKE = 20, 0.05, 5
 
 
 def size(rng):
@@ -62,6 +66,45 @@ def certify(solution, costs, a, b, options, single=False):
         certificates.check_exact(solution, costs, a, b, rtol=1e-6 if single else 1e-10, **options)
 
 
+def timed(solve, *arguments, **options):
+    """The solution, with the class of problems that are like it and its CPU seconds."""
+    start = time.process_time()
+    solution = solve(*arguments, **options)
+    seconds = time.process_time() - start
+    n, m = map(len, solution.potentials)
+    solver = "entropic" if "epsilon" in options else "exact"
+    return solution, (f"{solver}, under {2 ** (n + m).bit_length()} points", seconds)
+
+
+AWKWARD = {
+    "far clusters": lambda rng, x, y: [
+        1e3 * np.sin(rng.integers(8, size=(len(s), 1)) * np.arange(1, x.shape[1] + 1)) + s
+        for s in (x, y)
+    ],
+    "long tails": lambda rng, x, y: (np.exp(2 * x), np.exp(2 * y)),
+    "shifted": lambda rng, x, y: (x, y + 1e4),
+    "stretched": lambda rng, x, y: (x, 1e4 * y),
+    "rounded": lambda rng, x, y: (np.round(3 * x), np.round(3 * y)),
+    "plain": lambda rng, x, y: (x, y),
+}
+
+
+def awkward_points(rng):
+    """Epsilon is set by the nearest neighbours, however far apart the other points are."""
+    n, m = (int(2 ** rng.uniform(2, rng.choice([6, 11], p=[0.9, 0.1]))) for _ in "nm")
+    dim = rng.choice([2, 3, 40], p=[0.45, 0.45, 0.1])
+    x, y = AWKWARD[rng.choice(list(AWKWARD))](rng, *problems.clouds(rng, n, m, dim))
+    cost, (a, b) = str(rng.choice(problems.COSTS[:3])), masses(rng, n, m)
+    costs, options = certificates.cost_matrix(x, y, cost), {}
+    if rng.random() < 0.5:
+        options["epsilon"] = max(
+            np.median(costs.min(axis=1)), 1e-5 * costs.mean()
+        ) * 10 ** rng.uniform(-1, 1)
+    solution, timing = timed(monge.solve, x, y, a, b, cost=cost, threads=1, **options)
+    certify(solution, costs, a, b, options)
+    return timing
+
+
 def between_points(rng):
     (x, y), cost = points(rng, size(rng), size(rng)), str(rng.choice(problems.COSTS))
     (a, b), costs = masses(rng, len(x), len(y)), certificates.cost_matrix(x, y, cost)
@@ -71,10 +114,13 @@ def between_points(rng):
         options_for(rng, costs, a.sum()),
         monge.Problem.from_points(x, y, a, b, cost=cost),
     )
-    for solution in monge.solve_batch(
-        [problem] * rng.integers(1, 3), threads=int(rng.integers(1, 3)), **options
-    ):
-        certify(solution, costs, a, b, options, x.dtype == np.float32)
+    count, threads = rng.integers(1, 3), int(rng.integers(1, 3))
+    solution, timing = timed(
+        lambda **given: monge.solve_batch([problem] * count, threads=threads, **given)[-1],
+        **options,
+    )
+    certify(solution, costs, a, b, options, x.dtype == np.float32)
+    return timing
 
 
 def with_a_matrix(rng):
@@ -86,7 +132,7 @@ def with_a_matrix(rng):
     options = {key: value for key, value in options.items() if not isinstance(value, tuple)}
     try:
         given = problems.stored_pairs(costs) if rng.random() < 0.5 else costs
-        solution = monge.solve_matrix(given, a, b, **options)
+        solution, timing = timed(monge.solve_matrix, given, a, b, **options)
     except monge.InfeasibleError:
         # With a price of 1 on the barred pairs, no plan is free.
         barred = np.isinf(costs).astype(float)
@@ -94,8 +140,9 @@ def with_a_matrix(rng):
         cheapest = monge.solve_matrix(barred, a, b, **part)
         certify(cheapest, barred, a, b, part)
         assert cheapest.cost > 0
-    else:
-        certify(solution, costs, a, b, options)
+        return None
+    certify(solution, costs, a, b, options)
+    return timing
 
 
 def on_a_grid(rng):
@@ -103,13 +150,11 @@ def on_a_grid(rng):
     cells = [np.indices(shape).reshape(len(shape), -1).T for shape in shapes]
     costs, (a, b) = certificates.cost_matrix(*cells), masses(rng, *map(len, cells))
     options = options_for(rng, costs, a.sum())
-    certify(
-        monge.solve_grid(a.reshape(shapes[0]), b.reshape(shapes[1]), **options),
-        costs,
-        a,
-        b,
-        options,
+    solution, timing = timed(
+        monge.solve_grid, a.reshape(shapes[0]), b.reshape(shapes[1]), **options
     )
+    certify(solution, costs, a, b, options)
+    return timing
 
 
 def sliced(rng):
@@ -144,14 +189,16 @@ def on_a_graph(rng):
     assert abs(bound - found.value) <= 1e-6 * found.value + slack
 
 
-KINDS = [between_points] * 5 + [with_a_matrix] * 2 + [on_a_grid, sliced, on_a_graph]
+KINDS = (
+    [between_points] * 4 + [awkward_points] + [with_a_matrix] * 2 + [on_a_grid, sliced, on_a_graph]
+)
 
 
 def check(seed):
     rng = np.random.default_rng(seed)
     _core.use_instruction_set(str(rng.choice(_core.instruction_sets())))
     try:
-        KINDS[seed % len(KINDS)](rng)
+        return KINDS[seed % len(KINDS)](rng)
     finally:
         _core.use_instruction_set(_core.instruction_sets()[-1])
 
@@ -159,19 +206,37 @@ def check(seed):
 def outcome(seed):
     faulthandler.dump_traceback_later(SECONDS_FOR_ONE, exit=True)
     try:
-        check(seed)
+        return "certified", check(seed)
     except monge.ConvergenceError as error:
         print(f"seed {seed} gave up: {error}", flush=True)
-        return "gave up"
+        return "gave up", None
     except Exception:
         print(f"seed {seed} failed:\n{traceback.format_exc(limit=-1)}", flush=True)
-        return "failed"
-    return "certified"
+        return "failed", None
+
+
+def cliffs(timings):
+    """(times the median of its class, seed, class, seconds) for each slow seed, the worst first."""
+    classes = defaultdict(dict)
+    for seed, (name, seconds) in timings.items():
+        classes[name][seed] = seconds
+    found = []
+    for name, times in classes.items():
+        usual = max(np.median(list(times.values())), 1e-6)
+        if len(times) >= FEWEST_ALIKE:
+            limit = max(CLIFF_RATIO * usual, CLIFF_SECONDS)
+            found += [(s / usual, seed, name, s) for seed, s in times.items() if s > limit]
+    return sorted(found, reverse=True)
 
 
 def main(count=100_000, first=0):
+    seeds = range(first, first + count)
     with ProcessPoolExecutor() as pool:
-        tally = Counter(pool.map(outcome, range(first, first + count), chunksize=100))
+        verdicts, timings = zip(*pool.map(outcome, seeds, chunksize=100), strict=True)
+    slow = cliffs({seed: timing for seed, timing in zip(seeds, timings, strict=True) if timing})
+    for ratio, seed, name, seconds in slow[:30]:
+        print(f"seed {seed} took {seconds:.2f} s, {ratio:.0f} times the median ({name})")
+    tally = Counter(verdicts, slow=len(slow))
     print(dict(tally))
     return tally["failed"] > 0
 

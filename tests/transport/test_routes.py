@@ -130,3 +130,10 @@ def test_a_poor_start_is_dropped_and_a_good_one_saves_pivots(rng):
     warm = monge.solve(x, nudged, init=start)
     check_exact(warm, cost_matrix(x, nudged))
     assert warm.n_iter < 0.7 * monge.solve(x, nudged).n_iter
+
+
+@pytest.mark.parametrize("epsilon", [0.01, 0.001])
+def test_far_clusters_at_a_small_epsilon_take_few_iterations(rng, epsilon):
+    centers = 100 * rng.normal(size=(8, 2))
+    x, y = (centers[rng.integers(8, size=300)] + 0.1 * rng.normal(size=(300, 2)) for _ in "xy")
+    assert monge.solve(x, y, epsilon=epsilon, max_iter=3000).converged
