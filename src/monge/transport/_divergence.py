@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 from numpy.typing import ArrayLike
@@ -9,7 +10,7 @@ from numpy.typing import ArrayLike
 from monge._base.checks import as_number
 from monge.transport._cloud import Cloud
 from monge.transport._options import SolveOptions
-from monge.transport._problem import CostFunction, paired_points, point_problem
+from monge.transport._problem import CostFunction, Problem, paired_points, point_problem
 from monge.transport._solve import solve_problem
 
 
@@ -33,6 +34,15 @@ def sinkhorn_divergence(
     epsilon (Σa - Σb)²/2 when the totals differ. No root is taken, so it is in units of cost.
     See Feydy et al. (2019), and Séjourné et al. (2019) for `rho`, which is one number here.
 
+    Parameters
+    ----------
+    x, y, a, b, epsilon, cost, p, rho, tol, threads, device
+        As in `solve`.
+
+    Returns
+    -------
+    float
+
     Examples
     --------
     >>> round(sinkhorn_divergence([0, 1], [3, 4], epsilon=1), 6)
@@ -43,13 +53,23 @@ def sinkhorn_divergence(
         options["rho"] = as_number(rho, "rho")
     x, y, a, b = paired_points(x, y, a, b)
     between = point_problem(x, y, a, b, cost, p)
-    value = solve_problem(between, options).value
+    value = _value(between, options)
     for points, weights in ((x, a), (y, b)):
-        value -= (
-            solve_problem(point_problem(points, points, weights, weights, cost, p), options).value
-            / 2
-        )
+        value -= _value(point_problem(points, points, weights, weights, cost, p), options) / 2
     value += epsilon / 2 * float(between.a.sum() - between.b.sum()) ** 2
     # For these costs it is proved not to be negative, so only rounding could make it so.
     proved = not callable(cost) and (p is None or p <= (2 if "euclidean" in cost else 1))
     return max(value, 0.0) if proved else value
+
+
+def _value(problem: Problem, options: SolveOptions) -> float:
+    """A value is off by about epsilon times the squared marginal error, so a huge epsilon needs a
+    smaller one."""
+    solution = solve_problem(problem, options)
+    share = abs(solution.cost) / (options["epsilon"] * problem.a.sum() or math.inf)
+    if not 0 < share < 1e-3 or "rho" in options or options["device"] is not None:
+        return solution.value
+    tol = max(solution.marginal_error * math.sqrt(share), 1e-11)
+    if solution.marginal_error <= tol:
+        return solution.value
+    return solve_problem(problem, {**options, "tol": tol}).value
