@@ -28,6 +28,22 @@ def bw2_uvp(samples: ArrayLike, mean: ArrayLike, cov: ArrayLike) -> float:
 
     That is 100 W₂²(N(m', G'), N(mean, cov)) / tr(cov), where m' and G' are the samples' moments.
     It sees two moments only, and a perfect sampler scores about 20 d / n.
+
+    Parameters
+    ----------
+    samples : array of shape (n, d)
+    mean, cov : arrays of shape (d,) and (d, d)
+
+    Returns
+    -------
+    float
+        0 if the moments agree, and 100 if every sample is the true mean.
+
+    Examples
+    --------
+    >>> from monge.datasets import bw2_uvp
+    >>> round(bw2_uvp([[-1.0], [0.0], [1.0]], mean=[0.5], cov=[[1.0]]), 6)
+    25.0
     """
     points = as_points(samples, "samples").astype(np.float64)
     variance = np.trace(np.atleast_2d(as_finite(cov, "cov")))
@@ -40,8 +56,15 @@ def bw2_uvp(samples: ArrayLike, mean: ArrayLike, cov: ArrayLike) -> float:
 class GaussianBridge:
     """The Schrödinger bridge from N(mean0, cov0) to N(mean1, cov1), in closed form.
 
-    `diffusion` is the variance that the noise adds to a coordinate in unit time, and may be 0.
-    The covariances must be positive definite (Bunne, Hsieh, Cuturi and Krause, 2023).
+    After Bunne, Hsieh, Cuturi and Krause (2023).
+
+    Parameters
+    ----------
+    mean0, mean1 : arrays of shape (d,)
+    cov0, cov1 : arrays of shape (d, d)
+        Positive definite.
+    diffusion : float
+        The variance that the noise adds to a coordinate in unit time. It may be 0.
 
     Attributes
     ----------
@@ -105,6 +128,13 @@ class MixtureBridge:
 
     The source is an even mixture of unit Gaussians at `source_means`, and the potential an even
     mixture of N(`means[k]`, `covs[k]`). The target is wherever the plan sends the source.
+
+    Attributes
+    ----------
+    source_means : array of shape (3, d)
+    means, covs : arrays of shape (n_components, d) and (n_components, d, d)
+    diffusion : float
+        As in `GaussianBridge`.
     """
 
     source_means: Floats
@@ -160,6 +190,17 @@ def make_gaussian_bridge(
 
     Both means are zero. Each covariance has its own random axes, with standard deviations spaced
     geometrically from 0.5 to 2.
+
+    Parameters
+    ----------
+    n_features : int
+    diffusion : float
+        As in `GaussianBridge`.
+    random_state : int, RandomState or Generator, optional
+
+    Returns
+    -------
+    GaussianBridge
     """
     rng, dim = as_generator(random_state), as_count(n_features, "n_features")
     cov0, cov1 = (_turned(np.geomspace(0.25, 4, dim), rng) for _ in range(2))
@@ -174,6 +215,18 @@ def make_mixture_bridge(
     The source has three modes, 2 from the origin. The potential has `n_components` modes, 5 from
     the origin, with variances from 1/16 to 1 along random axes. These are not the published
     benchmark's parameters, so scores do not compare with published ones.
+
+    Parameters
+    ----------
+    n_features : int
+    diffusion : float
+        As in `GaussianBridge`, but positive.
+    n_components : int
+    random_state : int, RandomState or Generator, optional
+
+    Returns
+    -------
+    MixtureBridge
     """
     rng, dim = as_generator(random_state), as_count(n_features, "n_features")
     count = as_count(n_components, "n_components")

@@ -27,10 +27,26 @@ def make_labelled_clouds(
 
     Parameters
     ----------
+    n_clouds : int
+    n_points : int
+        In each cloud.
     difference : str
         What marks class 1. "rare_population": a fifth Gaussian holds 2% to 10% of the points.
         "proportions": two populations hold 35% and 15%, and all clouds are shifted and scaled a
         lot. "marker_shift": the whole cloud is higher by 1 in the first channel.
+    random_state : int, RandomState or Generator, optional
+
+    Returns
+    -------
+    clouds : list of arrays of shape (n_points, 7)
+    labels : array of shape (n_clouds,)
+
+    Examples
+    --------
+    >>> from monge.datasets import make_labelled_clouds
+    >>> clouds, labels = make_labelled_clouds(4, 100, random_state=0)
+    >>> clouds[0].shape, labels.tolist()
+    ((100, 7), [0, 1, 0, 1])
     """
     n_clouds, n_points = as_count(n_clouds, "n_clouds"), as_count(n_points, "n_points")
     check_choice(difference, "difference", _DIFFERENCES)

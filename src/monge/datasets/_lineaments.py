@@ -18,6 +18,20 @@ def make_crossing_lines(
     """Two lines of `n_samples` points and length 2, which cross at `angle` degrees.
 
     A third as many points again are uniform on the square around them.
+
+    Parameters
+    ----------
+    n_samples : int
+    angle : float
+    noise : float
+        The standard deviation of the points about their lines.
+    random_state : int, RandomState or Generator, optional
+
+    Returns
+    -------
+    points : array of shape (n, 2)
+    labels : array of shape (n,)
+        0 or 1 for the lines, and -1 for the clutter.
     """
     size, rng = as_count(n_samples, "n_samples"), as_generator(random_state)
     headings = 0.3 + np.radians([0, as_number(angle, "angle")])
@@ -32,6 +46,16 @@ def make_line_field(*, random_state: Any = None) -> Labelled:
 
     Of its 25 cells, ten hold a line, ten a line with a branch that stops short of it, and five a
     blob. The blobs and 400 uniform points are noise.
+
+    Parameters
+    ----------
+    random_state : int, RandomState or Generator, optional
+
+    Returns
+    -------
+    points : array of shape (3900, 2)
+    labels : array of shape (3900,)
+        From 0 to 29 for the lines and branches, and -1 for noise.
     """
     rng = as_generator(random_state)
 

@@ -56,6 +56,17 @@ def make_noisy_sphere(
     noise : float in [0, 1)
         The push has a length uniform on [0, noise], whatever the ambient dimension.
     random_state : int, RandomState or Generator, optional
+
+    Returns
+    -------
+    NoisyManifold
+
+    Examples
+    --------
+    >>> from monge.datasets import make_noisy_sphere
+    >>> sample = make_noisy_sphere(50, n_features=10, random_state=0)
+    >>> sample.points.shape, sample.coordinates.shape
+    ((50, 10), (50, 3))
     """
     rng = as_generator(random_state)
     n, d = as_count(n_samples, "n_samples"), as_count(dimension, "dimension")
@@ -71,9 +82,19 @@ def make_noisy_torus(
     noise: float = 0.3,
     random_state: Any = None,
 ) -> NoisyManifold:
-    """The same for a product of unit circles, with the options of `make_noisy_sphere`.
+    """Uniform points on a product of unit circles, each pushed off it at a right angle.
 
-    The coordinates are the cosines of `dimension` angles, and then their sines.
+    Parameters
+    ----------
+    n_samples, n_features, noise, random_state
+        As in `make_noisy_sphere`.
+    dimension : int
+        The number of circles.
+
+    Returns
+    -------
+    NoisyManifold
+        Its coordinates are the cosines of `dimension` angles, and then their sines.
     """
     rng = as_generator(random_state)
     n, d = as_count(n_samples, "n_samples"), as_count(dimension, "dimension")
@@ -89,9 +110,17 @@ def make_noisy_swiss_roll(
     noise: float = 0.3,
     random_state: Any = None,
 ) -> NoisyManifold:
-    """The same for a rolled sheet, whose turns lie about 2 apart.
+    """Points on a rolled sheet whose turns lie about 2 apart, each pushed off it at a right angle.
 
-    The coordinates are (t cos t, t sin t, h) / 3, with t in [1.5π, 4.5π] and h in [0, 21].
+    Parameters
+    ----------
+    n_samples, n_features, noise, random_state
+        As in `make_noisy_sphere`.
+
+    Returns
+    -------
+    NoisyManifold
+        Its coordinates are (t cos t, t sin t, h) / 3, with t in [1.5π, 4.5π] and h in [0, 21].
     """
     rng = as_generator(random_state)
     n = as_count(n_samples, "n_samples")

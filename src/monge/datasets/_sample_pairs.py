@@ -15,6 +15,18 @@ def make_hard_mixture(
     Both mix Gaussians at 0 and at (0.5, ..., 0.5) equally. In the first sample these have unit
     covariance. In the second, the first two columns have correlation 0.5 in one and −0.5 in the
     other.
+
+    Parameters
+    ----------
+    n_samples : int
+        In each sample.
+    n_features : int
+        At least 2.
+    random_state : int, RandomState or Generator, optional
+
+    Returns
+    -------
+    x, y : arrays of shape (n_samples, n_features)
     """
     size = as_count(n_samples, "n_samples")
     as_count(n_features, "n_features", at_least=2)
@@ -32,6 +44,18 @@ def make_four_blobs(
     """Two samples of unit Gaussians at (±20, ±20) (Biggs, Schrab and Gretton, MMD-FUSE).
 
     In the second, the blob at (−20, −20) has standard deviation `std`.
+
+    Parameters
+    ----------
+    n_samples : int
+        In each sample.
+    std : float
+        At 1 the samples have one distribution.
+    random_state : int, RandomState or Generator, optional
+
+    Returns
+    -------
+    x, y : arrays of shape (n_samples, 2)
     """
     size, std = as_count(n_samples, "n_samples"), as_number(std, "std")
     rng = as_generator(random_state)

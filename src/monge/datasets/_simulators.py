@@ -13,6 +13,17 @@ class Diffusion:
     """Brownian motion: each coordinate gains `variance` in a unit of time.
 
     The state is an array of positions.
+
+    Parameters
+    ----------
+    dt : float
+        The time by which a call advances the state.
+    variance : float
+    random_state : int, RandomState or Generator, optional
+
+    Attributes
+    ----------
+    dt, variance : float
     """
 
     def __init__(
@@ -30,6 +41,20 @@ class RunAndTumble:
 
     The state is a pair of vectors, the positions x and the directions c = ±1. A cell turns at the
     rate 1 + `bias` c tanh(x / `reach`). With the defaults the crowd settles to a logistic law.
+
+    Parameters
+    ----------
+    dt : float
+        The time by which a call advances the state. `dt` (1 + `bias`) must be at most 1.
+    bias : float
+        The strength of the attraction, from 0 to 1.
+    reach : float
+        The distance from 0 beyond which the attraction levels off.
+    random_state : int, RandomState or Generator, optional
+
+    Attributes
+    ----------
+    dt, bias, reach : float
     """
 
     def __init__(

@@ -31,6 +31,10 @@ def compile_arithmetic(
     tol : float
         The relative error allowed in a division. Squaring it costs one more block.
 
+    Returns
+    -------
+    ArithmeticTransformer
+
     Examples
     --------
     >>> model = compile_arithmetic("x * y / (1 + x**2)", {"x": (-2, 2), "y": (0, 5)})

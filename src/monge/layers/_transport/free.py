@@ -34,6 +34,11 @@ class SortingTransformer(nn.Module):
         token; or a small network on the two numbers, with a learned extra token.
     width : int
         Even, and at least 10. Each layer has two heads.
+
+    Attributes
+    ----------
+    layers : ModuleList
+        The `depth` attention layers.
     """
 
     def __init__(self, depth: int = 8, *, prompt: str = "engineered", width: int = 16) -> None:

@@ -70,6 +70,13 @@ class TransportTransformer(nn.Module):
     ----------
     layers : ModuleList
         The distinct layers, applied in turn: one for "descent", two for "balanced".
+
+    Examples
+    --------
+    >>> from monge.layers import TransportTransformer
+    >>> model = TransportTransformer(dim=1, depth=40, epsilon=0.02)
+    >>> model.sort([30.0, -10.0, 70.0]).indices.tolist()
+    [1, 0, 2]
     """
 
     def __init__(
@@ -135,6 +142,10 @@ class TransportTransformer(nn.Module):
         cost : "sqeuclidean", "euclidean", "cityblock", "cosine", a function or a matrix
             Squared distance is formed by the attention itself. Any other cost enters as an
             additive attention mask, where infinity bars a pair, and then `dim` sets no limit.
+
+        Returns
+        -------
+        TransportResult
         """
         inputs = self._inputs(x, y, a, b, cost)
         return self._read(self._last_state(inputs), inputs)[0]

@@ -65,6 +65,16 @@ class DeepSetLOTClassifier(PoolingClassifier):
     normalize_ : bool
     network_, head_ : torch.nn.Module
     reference_ : array of shape (n_points, d)
+
+    Examples
+    --------
+    >>> from monge.datasets import make_labelled_clouds
+    >>> from monge.neural import DeepSetLOTClassifier, DeepSetLOTEmbedding
+    >>> clouds, labels = make_labelled_clouds(6, 50, random_state=0)
+    >>> quick = DeepSetLOTEmbedding(n_steps=10, n_matchings=1, standardize=True)
+    >>> classifier = DeepSetLOTClassifier(embedding=quick, n_steps=10, random_state=0)
+    >>> classifier.fit(clouds[:4], labels[:4]).predict_proba(clouds[4:]).shape
+    (2, 2)
     """
 
     def __init__(

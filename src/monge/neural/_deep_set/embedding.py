@@ -65,6 +65,18 @@ class DeepSetLOTEmbedding(CloudTransformer):
     reference_ : array of shape (n_points, d)
     scale_ : array of shape (d,)
         What the channels are divided by.
+
+    Examples
+    --------
+    Shifting a cloud by 3 moves its vector by 3.
+
+    >>> import numpy as np
+    >>> from monge.neural import DeepSetLOTEmbedding
+    >>> cloud = np.random.default_rng(0).normal(size=(50, 2))
+    >>> embedding = DeepSetLOTEmbedding(n_steps=10, random_state=0)
+    >>> first, second = embedding.fit_transform([cloud, cloud + [3, 0]])
+    >>> round(float(np.linalg.norm(first - second)), 2)
+    3.0
     """
 
     _fitted_attribute = "reference_"
@@ -104,7 +116,16 @@ class DeepSetLOTEmbedding(CloudTransformer):
         return self
 
     def maps(self, X: CloudList) -> list[ConvexMap]:
-        """Train a map for each cloud. It depends neither on the others nor on the order of rows."""
+        """Train a map for each cloud. It depends neither on the others nor on the order of rows.
+
+        Parameters
+        ----------
+        X : list of clouds
+
+        Returns
+        -------
+        list of ConvexMap
+        """
         clouds, trainer = self._matching_clouds(X), self._trainer()
         size = _CLOUDS_AT_ONCE_ON_CPU if trainer.device.type == "cpu" else _CLOUDS_AT_ONCE_ELSEWHERE
         batches = [clouds[start : start + size] for start in range(0, len(clouds), size)]

@@ -87,7 +87,18 @@ class PoolingClassifier(ClassifierMixin, CloudEstimator, ABC):
     random_state: Any
 
     def fit(self, X: CloudList, y: ArrayLike) -> Self:
-        """Learn from a label for each cloud. All classes weigh the same."""
+        """Learn from a label for each cloud. All classes weigh the same.
+
+        Parameters
+        ----------
+        X : list of clouds
+            Arrays of shape (n, d) or `Cloud`s, which may differ in n.
+        y : array of shape (n_clouds,)
+
+        Returns
+        -------
+        self
+        """
         self.__dict__.pop(self._fitted_attribute, None)
         self._check_options()
         device, rng = as_device(self.device), as_generator(self.random_state)
