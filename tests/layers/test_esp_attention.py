@@ -353,3 +353,14 @@ def test_bad_arguments_are_named(change, error, message):
     arguments = dict(zip(("query", "key", "value"), draw(4, 4), strict=True))
     with pytest.raises(error, match=message):
         esp_attention(**(arguments | change))
+
+
+@pytest.mark.parametrize("length", [0, 6])
+def test_types_may_differ_only_under_autocast(length):
+    query, key, value = (tokens.float() for tokens in draw(length, length))
+    value = value.bfloat16()
+    with pytest.raises(TypeError, match=r"value is torch\.bfloat16"):
+        esp_attention(query, key, value)
+    with torch.autocast("cpu", torch.bfloat16):
+        found = esp_attention(query, key, value)
+    assert_close(found, esp_attention(query, key, value.float()).bfloat16(), rtol=0, atol=0)

@@ -10,8 +10,11 @@ from monge.layers._attention import (  # noqa: E402
     ESPAttention,
     SinkhornAttention,
     SortTemperatureSchedule,
+    convert_attention,
     esp_attention,
+    register_differential_attention,
     register_esp_attention,
+    register_sinkhorn_attention,
     swap_attention,
 )
 from monge.layers._transport import (  # noqa: E402
@@ -36,9 +39,12 @@ __all__ = [
     "TransportResult",
     "TransportTransformer",
     "compile_arithmetic",
+    "convert_attention",
     "esp_attention",
     "probe_attention",
     "record_attention",
+    "register_differential_attention",
     "register_esp_attention",
+    "register_sinkhorn_attention",
     "swap_attention",
 ]

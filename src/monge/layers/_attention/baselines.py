@@ -19,9 +19,21 @@ from monge.layers._attention.multihead import StandIn
 class SinkhornAttention(StandIn):
     """Nearly doubly stochastic attention (Sander et al., "Sinkformers").
 
-    It normalises exp(scores / epsilon) `n_iter` times, rows and columns in turn. One normalisation
-    is softmax; an odd count makes the rows exact and the columns approximate. The other arguments
-    are those of `nn.MultiheadAttention`, whose weights this layer loads.
+    It normalises exp(scores / epsilon), rows and columns in turn. The arguments not listed here are
+    those of `nn.MultiheadAttention`, whose weights this layer loads.
+
+    Parameters
+    ----------
+    n_iter : int
+        The number of normalisations. One is softmax; an odd count makes the rows exact and the
+        columns approximate.
+    epsilon : float
+        Larger values spread the attention more evenly.
+
+    Attributes
+    ----------
+    n_iter, epsilon
+        They may be changed between calls.
     """
 
     def __init__(
@@ -51,17 +63,9 @@ class SinkhornAttention(StandIn):
         score_bias: Tensor | None,
         need_weights: bool,
     ) -> tuple[Tensor, Tensor | None]:
-        logits = _scores(query / self.epsilon, key)
-        barred = _barred_pairs(query_padding, key_padding)
-        for step in range(self.n_iter):
-            if barred is not None:
-                logits = logits.masked_fill(barred, torch.finfo(logits.dtype).min)
-            normalize = torch.softmax if step == self.n_iter - 1 else torch.log_softmax
-            logits = normalize(logits, dim=-2 if step % 2 else -1)
-        weights = logits if barred is None else logits.masked_fill(barred, 0)
-        if self.n_iter % 2 == 0:
-            # The columns share one unit of attention for each query.
-            weights = weights * _count(query, query_padding) / _count(key, key_padding).clamp(min=1)
+        weights = sinkhorn_weights(
+            query / self.epsilon, key, query_padding, key_padding, self.n_iter
+        )
         weights = dropout(weights.to(value.dtype), self.dropout, self.training)
         return weights @ value, weights
 
@@ -71,9 +75,21 @@ class DifferentialAttention(StandIn):
     """The difference of two softmax maps (Ye et al., "Differential Transformer").
 
     Each head scores with either half of its queries and keys, and attends by softmax(Z₁) −
-    λ softmax(Z₂), with λ learned from `lambda_init`. Its output is normalised and multiplied by
-    1 − `lambda_init`. Causal and pairwise masks work. The other arguments are those of
+    λ softmax(Z₂). Causal and pairwise masks work. The arguments not listed here are those of
     `nn.MultiheadAttention`, whose weights this layer loads.
+
+    Parameters
+    ----------
+    lambda_init : float
+        Where λ starts, from 0 to below 1. Each head's output is normalised and then multiplied by
+        1 − `lambda_init`.
+
+    Attributes
+    ----------
+    lambda_factors : nn.Parameter
+        The four vectors from which λ is learned.
+    head_gain : nn.Parameter
+        The gain of the heads' normalisation, of shape (head_dim,).
     """
 
     _is_balanced = False
@@ -91,9 +107,7 @@ class DifferentialAttention(StandIn):
         super().__init__(embed_dim, num_heads, dropout, bias, **options)
         if self.head_dim % 2:
             raise ValueError(f"embed_dim / num_heads must be even to halve, not {self.head_dim}")
-        self.lambda_init = as_number(lambda_init, "lambda_init", at_least=0)
-        if self.lambda_init >= 1:
-            raise ValueError(f"lambda_init must be below 1, not {lambda_init}")
+        self.lambda_init = as_lambda(lambda_init)
         like = self.out_proj.weight
         self.lambda_factors = nn.Parameter(
             like.new_empty(2, 2, self.head_dim // 2).normal_(std=0.1)
@@ -113,25 +127,67 @@ class DifferentialAttention(StandIn):
         score_bias: Tensor | None,
         need_weights: bool,
     ) -> tuple[Tensor, Tensor | None]:
-        barred = _barred_pairs(None, key_padding)
-        if score_bias is not None:
-            barred = score_bias.isneginf() if barred is None else barred | score_bias.isneginf()
-        maps = []
-        for half_query, half_key in zip(query.chunk(2, -1), key.chunk(2, -1), strict=True):
-            scores = _scores(half_query, half_key)
-            if score_bias is not None:
-                scores = scores + score_bias
-            if barred is not None:
-                scores = scores.masked_fill(barred, torch.finfo(scores.dtype).min)
-            maps.append(scores.softmax(-1))
         raised, lowered = (self.lambda_factors[0] * self.lambda_factors[1]).sum(-1).exp()
-        weights = maps[0] - (raised - lowered + self.lambda_init) * maps[1]
-        if barred is not None:
-            weights = weights.masked_fill(barred, 0)
+        subtracted = raised - lowered + self.lambda_init
+        weights = differential_weights(query, key, key_padding, score_bias, subtracted)
         weights = without_padding(weights.to(value.dtype), query_padding)
         weights = dropout(weights, self.dropout, self.training)
-        heads = rms_norm(weights @ value, [self.head_dim], eps=1e-5)
-        return heads * (self.head_gain * (1 - self.lambda_init)), weights
+        return normalized_heads(weights @ value, self.lambda_init) * self.head_gain, weights
+
+
+def sinkhorn_weights(
+    query: Tensor,
+    key: Tensor,
+    query_padding: Tensor | None,
+    key_padding: Tensor | None,
+    n_iter: int,
+) -> Tensor:
+    logits = _scores(query, key)
+    barred = _barred_pairs(query_padding, key_padding)
+    for step in range(n_iter):
+        if barred is not None:
+            logits = logits.masked_fill(barred, torch.finfo(logits.dtype).min)
+        normalize = torch.softmax if step == n_iter - 1 else torch.log_softmax
+        logits = normalize(logits, dim=-2 if step % 2 else -1)
+    weights = logits if barred is None else logits.masked_fill(barred, 0)
+    if n_iter % 2:
+        return weights
+    # The columns share one unit of attention for each query.
+    return weights * _count(query, query_padding) / _count(key, key_padding).clamp(min=1)
+
+
+def differential_weights(
+    query: Tensor,
+    key: Tensor,
+    key_padding: Tensor | None,
+    score_bias: Tensor | None,
+    subtracted: Tensor | float,
+) -> Tensor:
+    """The map of the first halves of the heads, less `subtracted` times that of the second."""
+    barred = _barred_pairs(None, key_padding)
+    if score_bias is not None:
+        barred = score_bias.isneginf() if barred is None else barred | score_bias.isneginf()
+    maps = []
+    for half_query, half_key in zip(query.chunk(2, -1), key.chunk(2, -1), strict=True):
+        scores = _scores(half_query, half_key)
+        if score_bias is not None:
+            scores = scores + score_bias
+        if barred is not None:
+            scores = scores.masked_fill(barred, torch.finfo(scores.dtype).min)
+        maps.append(scores.softmax(-1))
+    weights = maps[0] - subtracted * maps[1]
+    return weights if barred is None else weights.masked_fill(barred, 0)
+
+
+def normalized_heads(heads: Tensor, lambda_init: float) -> Tensor:
+    return rms_norm(heads, [heads.shape[-1]], eps=1e-5) * (1 - lambda_init)
+
+
+def as_lambda(lambda_init: float) -> float:
+    number = as_number(lambda_init, "lambda_init", at_least=0)
+    if number >= 1:
+        raise ValueError(f"lambda_init must be below 1, not {lambda_init}")
+    return number
 
 
 def _scores(query: Tensor, key: Tensor) -> Tensor:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import nullcontext
+from functools import reduce
 
 import torch
 from torch import Tensor
@@ -37,7 +38,8 @@ def esp_attention(
     ----------
     query, key, value : Tensor
         Of shapes (batch, heads, n, d), (batch, heads, m, d) and (batch, heads, m, e). They are not
-        rescaled. An identity matrix as `value` gives the attention weights.
+        rescaled. An identity matrix as `value` gives the attention weights. Their types may differ
+        under autocast, and the result has that of `value`.
     sharpness : float
         0 averages the slices, and a large value picks the cheapest.
     sort_temperature : float
@@ -59,6 +61,17 @@ def esp_attention(
     -------
     Tensor
         (batch, heads, n, e). A head with a query or key that is not finite is all NaN.
+
+    Examples
+    --------
+    Each query fetches the value of the key that has its rank.
+
+    >>> import torch
+    >>> from monge.layers import esp_attention
+    >>> tokens = torch.tensor([[3.0, 1, 2], [10, 20, 30], [7, 8, 9]])
+    >>> query, key, value = tokens.view(3, 1, 1, 3, 1)
+    >>> esp_attention(query, key, value).flatten()
+    tensor([9., 7., 8.])
     """
     refuse_pairwise(attn_mask, is_causal)
     settings = Settings(sharpness, sort_temperature, sort_power, slice_cost)
@@ -68,11 +81,10 @@ def esp_attention(
     if query_padding is None and query.shape[2] == key.shape[2]:
         query_padding = key_padding
 
-    dtype, device = value.dtype, query.device.type
+    device = query.device.type
     # Half precision would turn close positions into ties.
-    working = torch.promote_types(dtype, torch.float32)
-    can_autocast = torch.amp.is_autocast_available(device)
-    with torch.autocast(device, enabled=False) if can_autocast else nullcontext():
+    working = reduce(torch.promote_types, (query.dtype, key.dtype, value.dtype), torch.float32)
+    with torch.autocast(device, enabled=False) if _is_autocast(query) else nullcontext():
         tokens = [query.to(working), key.to(working), value.to(working)]
         if directions is not None:
             unit = _unit_directions(directions, tokens[0]).mT
@@ -80,9 +92,14 @@ def esp_attention(
             tokens.append(without_padding(tokens[1], key_padding) @ unit)
         is_compiled = device == "cpu" and settings.is_linear and slice_cost == "sqeuclidean"
         if 0 in (query.numel(), value.numel()):
-            return query @ key.mT @ value
+            return (tokens[0] @ tokens[1].mT @ tokens[2]).to(value.dtype)
         attend = compiled.attend if is_compiled else portable.attend
-        return attend(tokens, query_padding, key_padding, settings).to(dtype)
+        return attend(tokens, query_padding, key_padding, settings).to(value.dtype)
+
+
+def _is_autocast(tokens: Tensor) -> bool:
+    device = tokens.device.type
+    return torch.amp.is_autocast_available(device) and torch.is_autocast_enabled(device)
 
 
 def _check_tokens(query: Tensor, key: Tensor, value: Tensor) -> None:
@@ -94,7 +111,8 @@ def _check_tokens(query: Tensor, key: Tensor, value: Tensor) -> None:
                 f"{name} must have shape (batch, heads, length, features), "
                 f"not {tuple(tokens.shape)}"
             )
-        if tokens.dtype != query.dtype:
+        # Under autocast, rotary positions and norms leave queries more precise than values.
+        if tokens.dtype != query.dtype and not _is_autocast(query):
             raise TypeError(f"{name} is {tokens.dtype} and query is {query.dtype}")
         if tokens.device != query.device:
             raise ValueError(f"{name} is on {tokens.device} and query is on {query.device}")

@@ -37,6 +37,20 @@ class ESPAttention(StandIn):
         Slice along each head's axes, along fixed random directions, or along trained ones.
     n_slices : int, optional
         By default head_dim, which is also the most axes that there are.
+
+    Attributes
+    ----------
+    directions : Tensor or None
+        The slices, of shape (num_heads, n_slices, head_dim), or None for the axes.
+
+    Examples
+    --------
+    >>> import torch
+    >>> from monge.layers import ESPAttention
+    >>> tokens = torch.randn(1, 5, 8)
+    >>> output, weights = ESPAttention(8, 2, batch_first=True)(tokens, tokens, tokens)
+    >>> torch.allclose(weights.sum(1), torch.ones(5))  # every key receives the same total
+    True
     """
 
     directions: Tensor | None

@@ -47,6 +47,11 @@ def as_padding(mask: Tensor | None, name: str, tokens: Tensor) -> Tensor | None:
     return padding
 
 
+def as_score_bias(barred: Tensor, like: Tensor) -> Tensor:
+    """What to add to the scores in order to bar the pairs that are true."""
+    return like.new_zeros(barred.shape).masked_fill(barred, -torch.inf)
+
+
 def without_padding(tokens: Tensor, padding: Tensor | None) -> Tensor:
     """Zeros in the padded rows of (batch, heads, length, features), whatever they held."""
     return tokens if padding is None else tokens.masked_fill(padding[:, None, :, None], 0)

@@ -10,7 +10,12 @@ from torch.nn.functional import linear, pad
 
 from monge._base.checks import as_count, as_number
 from monge._base.saving import inherited_state
-from monge.layers._attention.masks import as_padding, refuse_pairwise, without_padding
+from monge.layers._attention.masks import (
+    as_padding,
+    as_score_bias,
+    refuse_pairwise,
+    without_padding,
+)
 
 
 def _bar_fused_path(module: nn.Module, arguments: Any) -> None:
@@ -198,7 +203,7 @@ def _score_bias(attn_mask: Tensor | None, is_causal: bool, q: Tensor, k: Tensor)
             f"not {tuple(attn_mask.shape)}"
         )
     if attn_mask.dtype == torch.bool:
-        attn_mask = q.new_zeros(attn_mask.shape).masked_fill(attn_mask, -torch.inf)
+        attn_mask = as_score_bias(attn_mask, q)
     elif not attn_mask.is_floating_point():
         raise TypeError(f"attn_mask must be boolean or floating-point, not {attn_mask.dtype}")
     return attn_mask.to(q) if attn_mask.ndim == 2 else attn_mask.to(q).unflatten(0, (batch, heads))

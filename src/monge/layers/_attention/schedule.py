@@ -5,28 +5,43 @@ from __future__ import annotations
 from torch import nn
 
 from monge._base.checks import as_count, as_number
-from monge.layers._attention.huggingface import RegisteredAttention
+from monge.layers._attention.huggingface.functions import ESPFunction
+from monge.layers._attention.huggingface.swap import swapped_function
 from monge.layers._attention.layer import ESPAttention
 
 
 class SortTemperatureSchedule:
     """Lowers the sort temperature geometrically from `start` to `end`, and then to 0.
 
-    Call `step()` after each optimiser step; from the `n_steps`-th call on, sorting is hard. `model`
-    is a module with `ESPAttention` layers, or what `register_esp_attention` returned. `end` should
-    be at most 0.5 over the number of tokens. Square both ends for `sort_power=2`.
+    Call `step()` after each optimiser step.
+
+    Parameters
+    ----------
+    model : nn.Module or callable
+        A model with ESP attention, or what `register_esp_attention` returned.
+    n_steps : int
+        From this call of `step()` on, sorting is hard.
+    start, end : float
+        `end` should be at most 0.5 over the number of tokens. Square both for `sort_power=2`.
+
+    Attributes
+    ----------
+    temperature : float
+        The temperature that the layers have now.
     """
 
     def __init__(
         self,
-        model: nn.Module | RegisteredAttention,
+        model: nn.Module | ESPFunction,
         n_steps: int,
         *,
         start: float = 1,
         end: float = 1e-3,
     ) -> None:
-        parts = model.modules() if isinstance(model, nn.Module) else [model]
-        self._layers = [p for p in parts if isinstance(p, ESPAttention | RegisteredAttention)]
+        parts: list[object] = [model]
+        if isinstance(model, nn.Module):
+            parts = [swapped_function(module) or module for module in model.modules()]
+        self._layers = [part for part in parts if isinstance(part, ESPAttention | ESPFunction)]
         if not self._layers:
             raise ValueError(
                 "model has no ESPAttention; call swap_attention first, "

@@ -2,44 +2,107 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from numbers import Integral
 from typing import Any
 
 from torch import nn
 
+from monge.layers._attention.huggingface.swap import calls_the_interface, swap_functions
 from monge.layers._attention.layer import ESPAttention
 from monge.layers._attention.multihead import StandIn
 
 
 def swap_attention(
-    model: nn.Module, layer: type[StandIn] = ESPAttention, **options: Any
+    model: nn.Module,
+    layer: type[StandIn] = ESPAttention,
+    *,
+    only: Sequence[int | str] | None = None,
+    **options: Any,
 ) -> nn.Module:
-    """Replace every `nn.MultiheadAttention` in `model` by a `layer`, in place; return the model.
+    """Replace the attention layers of `model` in place, keeping their parameters and settings.
 
-    The new layers share the old ones' parameters and settings, and `options` go to their
-    constructor. Make the optimiser afterwards if they add parameters of their own. If `model` is
-    itself an attention layer, its replacement is returned.
+    Make the optimiser afterwards if the new layers add parameters of their own. For a model that
+    is already trained, `convert_attention` also makes up for the change.
+
+    Parameters
+    ----------
+    model : nn.Module
+        Built on `nn.MultiheadAttention`, or else a model of Hugging Face Transformers.
+    layer : type
+        `ESPAttention`, `SinkhornAttention` or `DifferentialAttention`.
+    only : sequence of int or str, optional
+        The attention layers to swap, by their places in the model's order, from 0 or back from -1,
+        or by the name of a submodule that holds them, such as "encoder". By default, all.
+    **options
+        For the constructor of `layer`. A Hugging Face model takes those of the matching
+        `register_..._attention`.
+
+    Returns
+    -------
+    nn.Module
+        The model, or its replacement if it is itself an attention layer.
+
+    Examples
+    --------
+    >>> from torch import nn
+    >>> from monge.layers import swap_attention
+    >>> block = nn.TransformerEncoderLayer(8, 2, batch_first=True)
+    >>> model = swap_attention(nn.TransformerEncoder(block, 2), only=[-1])
+    >>> [type(block.self_attn).__name__ for block in model.layers]
+    ['MultiheadAttention', 'ESPAttention']
     """
-    if not isinstance(model, nn.Module):
-        raise TypeError(f"model must be an nn.Module, not {type(model).__name__}")
+    places = chosen_layers(model, only)
     if not (isinstance(layer, type) and issubclass(layer, StandIn)):
         raise TypeError("layer must be ESPAttention, SinkhornAttention or DifferentialAttention")
-    places = {
-        path: module
-        for path, module in model.named_modules(remove_duplicate=False)
-        if isinstance(module, nn.MultiheadAttention)
-    }
-    if not places:
-        raise ValueError(
-            "model has no nn.MultiheadAttention; "
-            "for a Hugging Face model use register_esp_attention"
-        )
+    olds = [old for old in places.values() if isinstance(old, nn.MultiheadAttention)]
+    if not olds:
+        swap_functions(places.values(), layer, options)
+        return model
     # All are built first, so that an error leaves the model as it was.
-    successors = {old: _successor(old, layer, options) for old in dict.fromkeys(places.values())}
-    for path, old in places.items():
-        if old is model:
-            return successors[old]
-        model.set_submodule(path, successors[old])
+    successors = {old: _successor(old, layer, options) for old in olds}
+    for path, old in list(model.named_modules(remove_duplicate=False)):
+        if isinstance(old, nn.MultiheadAttention) and old in successors:
+            if old is model:
+                return successors[old]
+            model.set_submodule(path, successors[old])
     return model
+
+
+def chosen_layers(model: nn.Module, only: Sequence[int | str] | None) -> dict[str, nn.Module]:
+    """The attention layers that `only` picks, by their paths. A shared layer counts once."""
+    if not isinstance(model, nn.Module):
+        raise TypeError(f"model must be an nn.Module, not {type(model).__name__}")
+    modules = dict(model.named_modules())
+    paths = [path for path, part in modules.items() if isinstance(part, nn.MultiheadAttention)]
+    paths = paths or [path for path, part in modules.items() if calls_the_interface(part)]
+    if not paths:
+        raise ValueError(
+            "model has no nn.MultiheadAttention, "
+            "and no layer that calls the attention interface of Transformers"
+        )
+    if only is not None:
+        if isinstance(only, str | Integral):
+            raise TypeError(f"only must be a list, such as [{only!r}]")
+        picked = {path for choice in only for path in _picked(choice, paths)}
+        if not picked:
+            raise ValueError("only is empty, so there is nothing to swap")
+        paths = [path for path in paths if path in picked]
+    return {path: modules[path] for path in paths}
+
+
+def _picked(choice: int | str, paths: list[str]) -> list[str]:
+    if isinstance(choice, str):
+        if within := [path for path in paths if f"{path}.".startswith(f"{choice}.")]:
+            return within
+    elif isinstance(choice, bool) or not isinstance(choice, Integral):
+        raise TypeError(f"only must hold integers or names, not {choice!r}")
+    elif -len(paths) <= choice < len(paths):
+        return [paths[choice]]
+    raise ValueError(
+        f"only: {choice!r} is none of the model's {len(paths)} attention layers, "
+        f"which run from {paths[0]!r} to {paths[-1]!r}"
+    )
 
 
 def _successor(

@@ -15,6 +15,7 @@ from torch import Tensor, nn
 
 from monge._base.checks import Floats, as_finite
 from monge._base.saving import saved
+from monge.layers._fast_path import without_fast_path
 from monge.transport import solve
 from monge.transport._problem import CostFunction
 
@@ -72,6 +73,19 @@ def probe_attention(
         Embeddings of the tokens that attend, and of those attended to.
     a, b, cost, epsilon
         As in `monge.solve`, which finds the plan.
+
+    Returns
+    -------
+    AttentionProbe
+
+    Examples
+    --------
+    Of these two heads, the first is the optimal matching and the second is its opposite.
+
+    >>> from monge.layers import probe_attention
+    >>> heads = [[[1, 0], [0, 1]], [[0, 1], [1, 0]]]
+    >>> probe_attention([heads], [0.0, 1.0], [0.1, 0.9]).distance.tolist()
+    [[0.0, 2.0]]
     """
     weights = _stacked(attention)
     plan = solve(*map(_as_numpy, (x, y, a, b)), cost=cost, epsilon=epsilon).dense_plan()
@@ -97,8 +111,15 @@ def probe_attention(
 def record_attention(model: nn.Module) -> Iterator[list[Tensor]]:
     """Collect the weights of every call to an `nn.MultiheadAttention` inside `model`.
 
-    The list gains a tensor of shape (batch, heads, n, m) for each call. The model's results stay
-    the same. Put it in eval mode first, or dropout is recorded too.
+    Parameters
+    ----------
+    model : nn.Module
+        Its results stay the same. Put it in eval mode first, or dropout is recorded too.
+
+    Yields
+    ------
+    list of Tensor
+        It gains a tensor of shape (batch, heads, n, m) for each call.
     """
     layers = [module for module in model.modules() if isinstance(module, nn.MultiheadAttention)]
     if not layers:
@@ -111,11 +132,7 @@ def record_attention(model: nn.Module) -> Iterator[list[Tensor]]:
         with torch.no_grad():
             recorded.append(layer.forward(*call.args, **call.kwargs)[1])
 
-    with ExitStack() as cleanup:
-        # PyTorch's fused encoder would skip the layers, or hand them ragged batches.
-        fused = torch.backends.mha.get_fastpath_enabled()
-        cleanup.callback(torch.backends.mha.set_fastpath_enabled, fused)
-        torch.backends.mha.set_fastpath_enabled(False)
+    with without_fast_path(), ExitStack() as cleanup:
         for layer in layers:
             cleanup.enter_context(layer.register_forward_hook(record, with_kwargs=True))
         yield recorded

@@ -1,0 +1,1 @@
+"""The attention layers inside models of Hugging Face Transformers."""
