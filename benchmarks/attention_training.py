@@ -50,6 +50,8 @@ def annealed(**options: Any) -> Method:
 
 METHODS = {
     "No attention": Method(None),
+    # One normalisation is softmax, and with a huge epsilon it is the mean of the values.
+    "Plain averaging": Method(SinkhornAttention, {"n_iter": 1, "epsilon": 1e9}),
     "Softmax": Method(nn.MultiheadAttention),
     "Sinkformer": Method(SinkhornAttention),
     "Differential": Method(DifferentialAttention),
