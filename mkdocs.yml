@@ -23,6 +23,7 @@ nav:
   - Which method?: choosing.md
   - Commands:
       - analyze.md
+      - designs.md
       - commands.md
       - formats.md
       - large.md
