@@ -150,7 +150,9 @@ class Descent:
             options["tol"] = self._marginal_tol()
         if nearby is not None:
             f, g = nearby.potentials
-            options["init"] = (f, g) if offsets is None else (f + offsets[0], g + offsets[1])
+            if offsets is not None:
+                f, g = f + offsets[0], g + offsets[1]
+            options["init"] = (f if self.epsilon or offsets else None), g
         try:
             solution = solve_problem(problem, options)
         except ConvergenceError as error:
