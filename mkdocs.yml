@@ -30,6 +30,7 @@ nav:
   - The engine:
       - engine.md
       - losses.md
+      - gromov.md
       - gpu.md
       - peers.md
       - benchmarks.md
