@@ -20,7 +20,7 @@ def even_outline(cloud: Cloud, n_points: int) -> Cloud:
     if cloud.dim != 2:
         raise ValueError(f"an outline has 2 coordinates, not {cloud.dim}")
     corners = _traced(cloud) if _is_image(cloud) else cloud.points.astype(np.float64)
-    corners = corners[(corners != np.roll(corners, 1, axis=0)).any(axis=1)]
+    corners = corners[(corners != np.roll(corners, -1, axis=0)).any(axis=1)]
     if len(corners) < 3 or np.linalg.matrix_rank(corners - corners[0]) < 2:
         raise ValueError("an outline must enclose some area")
     if not _is_in_order(corners):

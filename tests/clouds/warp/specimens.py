@@ -8,6 +8,8 @@ from scipy.spatial.transform import Rotation
 
 from monge import Cloud
 
+# In radii: under half an edge of the meshes, whose vertices are the truth.
+NEAR = 0.06
 _KNOBS = np.array([[1, 0.2, 0.3], [-0.3, 1, 0.5], [-0.5, -0.4, 1], [-1, 0.1, -0.6]])
 _KNOBS = _KNOBS / np.linalg.norm(_KNOBS, axis=1, keepdims=True)
 

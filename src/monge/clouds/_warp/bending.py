@@ -34,7 +34,7 @@ class Level(NamedTuple):
 
 
 COARSE = Level(5, 32, (3e-2, 1.5e-2, 8e-3, 4e-3, 2e-3), 0.25)
-MIDDLE = Level(2, 96, (2e-3, 1e-3, 5e-4, 3e-4), 0.15)
+MIDDLE = Level(2, 96, (2e-3, 1e-3, 5e-4, 3e-4), 0.15, slides=False)
 FINE = Level(1, None, (2e-4, 1e-4, 7e-5), 0.07, forward=2 / 3, slides=False)
 
 

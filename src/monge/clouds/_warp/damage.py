@@ -24,7 +24,8 @@ _LEAST_GAP, _GAP_A_STRAIN = 0.07, 0.55
 _GAP_A_SPACING = 1.3
 # Open scans are trimmed by eye, so a gap within this many radii of the rim shows no damage.
 _TRIMMED = 0.2
-_LEAST_SHARE = 0.005
+# Of the template's points: in all, and away from the rim.
+_LEAST_SHARE, _LEAST_INLAND_SHARE = 0.01, 0.002
 _EDGE_STEPS = 3
 
 
@@ -41,7 +42,8 @@ def find_damage(template: Template, posed: Surface, spread: Surface) -> Damage |
     gaps = lengths(nearest[:, :3] - points)
     least = max(_LEAST_GAP, _GAP_A_SPACING * np.sqrt(posed.area / len(some.points)))
     missing = gaps > least + _GAP_A_STRAIN * np.sqrt(fit.strain)
-    if np.mean(missing & (template.inland > _TRIMMED)) < _LEAST_SHARE:
+    inland = missing & (template.inland > _TRIMMED)
+    if missing.mean() < _LEAST_SHARE or inland.mean() < _LEAST_INLAND_SHARE:
         return None
     # The edge of the missing part is close to the break, and so has short gaps.
     for _ in range(_EDGE_STEPS):
