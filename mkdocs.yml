@@ -23,6 +23,7 @@ nav:
   - Which method?: choosing.md
   - Commands:
       - analyze.md
+      - scans.md
       - designs.md
       - commands.md
       - formats.md
