@@ -5,7 +5,7 @@ ACTIVE := PATH="$(CURDIR)/$(BIN):$$PATH"
 TEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=auto --dist=worksteal --quiet
 CORE := CMakeLists.txt $(shell find native -name '*.[ch]pp')
 
-.PHONY: demo test quick bounds lint format docs examples soak fuzz sanitize wheel packages
+.PHONY: demo test quick bounds lint format docs tables examples soak fuzz sanitize wheel packages
 
 demo: .venv/built
 	$(BIN)/monge demo --out out/demo
@@ -34,6 +34,10 @@ format: .venv/developing
 
 docs: .venv/developing
 	$(BIN)/mkdocs build --strict
+
+# Reruns the benchmarks that the manual quotes; PAGES=docs/NAME.md narrows it.
+tables: .venv/developing .venv/built
+	$(BIN)/python scripts/tables $(PAGES)
 
 # The two examples on public data run where MONGE_DATA names its folder.
 NEEDING_DATA := examples/bridge_cells.py examples/bridge_digits.py

@@ -85,6 +85,9 @@ def options():
         print_row(*(f"{name} = {value}" for name, value in setting.items()), *cells)
 
 
+GRAPH_TITLES = {"cora": "Cora", "citeseer": "CiteSeer", "lastfm": "LastFM", "digits": "Digits"}
+
+
 def datasets():
     X, digits = load_digits(return_X_y=True)
     named = {name: citations(name) for name in ("cora", "citeseer", "lastfm")}
@@ -108,9 +111,9 @@ def suggestions():
         "Highest degree": lambda graph, y, count, _: np.argsort(-graph.sum(axis=1) * (y < 0))[
             :count
         ],
-        "suggest_labels": lambda graph, y, count, _: graphs.suggest_labels(graph, y, count),
+        "`suggest_labels`": lambda graph, y, count, _: graphs.suggest_labels(graph, y, count),
     }
-    print_header("1 label a class and 2 more; Auto / Conductance", *rules)
+    print_header("Graph", *rules)
     for name, (graph, truth) in datasets().items():
         cells, graph = [], sparse.csr_array(graph)
         for rule in rules.values():
@@ -123,7 +126,7 @@ def suggestions():
                     [accuracy(METHODS[t](graph, truth, y), truth, y) for t in (AUTO, UNSIZED)]
                 )
             cells.append("{:.1f} / {:.1f}".format(*np.mean(scores, axis=0)))
-        print_row(name, *cells)
+        print_row(GRAPH_TITLES[name], *cells)
 
 
 def speed():

@@ -185,16 +185,22 @@ def real_sets():
     )
     digits = load_digits().data[:600]
     return {
-        "tecator": (spectra.filter(like="x_").to_numpy(), spectra.fat.to_numpy()),
-        "concrete": (mixtures.to_numpy()[:, :-1], mixtures.to_numpy()[:, -1]),
-        "diabetes": load_diabetes(return_X_y=True),
-        "a pixel of digits from the others": (np.delete(digits, 36, axis=1), digits[:, 36]),
+        "Fat of meat from 100 channels (Tecator)": (
+            spectra.filter(like="x_").to_numpy(),
+            spectra.fat.to_numpy(),
+        ),
+        "Strength of concrete from its mixture": (
+            mixtures.to_numpy()[:, :-1],
+            mixtures.to_numpy()[:, -1],
+        ),
+        "Progress of diabetes": load_diabetes(return_X_y=True),
+        "A pixel of digits from the others": (np.delete(digits, 36, axis=1), digits[:, 36]),
     }
 
 
 def real_table():
     """Real data, with no promise of a manifold. Kernel ridge gets standardised features."""
-    print_header("R² over 3 folds", "ManifoldRegressor", "directions=False", "Kernel ridge")
+    print_header("Data", "`ManifoldRegressor`", "With `directions=False`", "Kernel ridge")
     for name, (X, y) in real_sets().items():
         learners = (
             ManifoldRegressor(random_state=0),

@@ -187,14 +187,24 @@ def continuous_tables():
     folder = data_folder() / "tables"
     hmda = pd.read_csv(folder / "hmda.csv")
     hmda["label"] = hmda.pop("deny") == "yes"
-    yield "HMDA, numbers", hmda, "afam", list(hmda.select_dtypes("number"))
-    yield "HMDA, all", hmda, "afam", list(hmda.columns.drop(["afam", "label"]))
+    yield "HMDA's numeric columns, race", hmda, "afam", list(hmda.select_dtypes("number"))
+    yield "HMDA with categories, race", hmda, "afam", list(hmda.columns.drop(["afam", "label"]))
     credit = pd.read_csv(folder / "credit.csv").dropna()
     credit = credit.assign(label=credit.Status == "bad", young=credit.Age < 30)
-    yield "Credit", credit, "young", list(credit.select_dtypes("number").columns.drop("Age"))
+    yield (
+        "Credit, age under 30",
+        credit,
+        "young",
+        list(credit.select_dtypes("number").columns.drop("Age")),
+    )
     people = pd.read_csv(folder / "adult.csv.gz").dropna().sample(10_000, random_state=0)
     features = ["age", "education_num", "hours_per_week", "capital_gain", "occupation", "workclass"]
-    yield "Adult", people.assign(label=people.income == ">50K"), "sex", features
+    yield (
+        "Adult with categories, sex",
+        people.assign(label=people.income == ">50K"),
+        "sex",
+        features,
+    )
 
 
 def quantile_repair(train, test, left, features):
@@ -227,9 +237,9 @@ def leaks(train, test, left, features):
 
 
 def continuous():
-    print_header("Table", "Repair", "AUC", "Leak of the score", "Leak to trees")
+    print_header("Table and hidden column", "Repair", "AUC", "Leak", "Trees")
     for title, table, left, features in continuous_tables():
-        runs = {"None": [], "Quantiles of each column": [], "OTClean": []}
+        runs = {"None": [], "Quantiles": [], "OTClean": []}
         for seed, (train, test) in enumerate(folds(table)):
             cleaner = OTClean(left, features, random_state=seed).fit(train)
             mapped = cleaner.repair(train).table, cleaner.repair(test).table
@@ -237,7 +247,8 @@ def continuous():
             for figures, version in zip(runs.values(), versions, strict=True):
                 figures.append(leaks(*version, left, features))
         for name, figures in runs.items():
-            print_row(title, name, *(f"{mean:.3f}" for mean in np.mean(figures, axis=0)))
+            cells = (f"{mean:.3f}" for mean in np.mean(figures, axis=0))
+            print_row(title if name == "None" else "", name, *cells)
 
 
 CASES = {

@@ -129,11 +129,13 @@ def by_column(x, y):
 
 
 SPOILS = {
-    "Nothing": lambda y, u: y,
-    "A fifth of one category overwritten": lambda y, u: y.assign(Job=y.Job.mask(u < 0.2, "others")),
-    "A tenth more gaps": lambda y, u: y.assign(Income=y.Income.mask(u < 0.1)),
+    "None": lambda y, u: y,
+    "A fifth of one category column overwritten": lambda y, u: y.assign(
+        Job=y.Job.mask(u < 0.2, "others")
+    ),
+    "A tenth more gaps in one column": lambda y, u: y.assign(Income=y.Income.mask(u < 0.1)),
     "Dates 40 days later": lambda y, u: y.assign(Date=y.Date + pd.Timedelta(days=40)),
-    "Homes and jobs shuffled between rows": lambda y, u: y.assign(
+    "Two columns shuffled between rows": lambda y, u: y.assign(
         Home=y.Home.to_numpy()[u.argsort()], Job=y.Job.to_numpy()[u.argsort()]
     ),
 }
@@ -144,9 +146,9 @@ def tables(results):
         x, y = spoilt_credit(np.random.default_rng(seed), spoil)
         return {"all": two_sample_test(x, y, random_state=seed).pvalue, "each": by_column(x, y)}
 
-    print_header("Change to Credit", "Runs", "Test", "Tests of each column")
+    print_header("Change", "Runs", "This test", "Each column alone")
     for name, spoil in SPOILS.items():
-        runs = results.runs(name, partial(measure, spoil=spoil), 200 if name == "Nothing" else 30)
+        runs = results.runs(name, partial(measure, spoil=spoil), 200 if name == "None" else 30)
         print_row(name, len(runs), *(f"{s:.2f}" for s in (runs[["all", "each"]] <= LEVEL).mean()))
 
 
