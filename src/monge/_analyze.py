@@ -155,8 +155,45 @@ def analyze(
     covariates : list of str
         Columns whose effect is taken out of the scores and the test. "size" is the clouds' own.
     batch : str, optional
-        A column that the test allows for. `correct_batch=True` also corrects the clouds, from all
-        of a batch's or from those that `controls` names.
+        A column, such as the plate, that the test allows for.
+    correct_batch, controls
+        Also correct the clouds for their batch. The correction is measured on all clouds of a
+        batch, or on those that `controls` names.
+    file_column, task, folder_labels
+        The labels' column of file names, "classify" or "regress", and whether the names of
+        subfolders serve as labels when there is no table.
+    exclude, skip_bad
+        Patterns of files to pass over, and whether to go on without files that cannot be used.
+    representation : str, optional
+        The `obsm` entry or layer of an AnnData to use in place of X.
+    encoding, decimal, sheet, compensate, invert
+        How files are read, as in `monge.io.read_cloud`.
+    preset : str, optional
+        "scan", "outline", "cytometry", "expression", "image" or "none". It sets the defaults of
+        the preparation, and is itself chosen from the type of the files.
+    points, sampling
+        The most points to keep of a cloud, and how: "random", "farthest" or "outline".
+    center, scale, align, mirrors : bool, optional
+        Whether to remove position, size, rotation and handedness.
+    channels, drop_channels, cofactor
+        The columns to keep or to leave out, and the C of arcsinh(x / C), where 0 means none.
+    cell_type, state_channels, control, write_cells
+        For cells: a column with your own populations, markers that are tested but define no
+        population, the class from which effects are measured, and whether to write every cell.
+    landmarks, write_meshes
+        For scans: files of landmarks to carry to all specimens, and whether to write them posed.
+    view : str, optional
+        The view that is tested and saved, such as "lot". By default the preset chooses it.
+    reference, reference_points, epsilon
+        The reference of linearized transport, its number of points, and the blur of the plans.
+    folds, permutations, clusters : int, optional
+        By default 10 folds, 199 runs on shuffled labels, and as many clusters as classes.
+    jobs, scheduler
+        The number of clouds solved at once, or the address of a Dask cluster.
+    refit : bool
+        Make the template and the reference anew, although `out` holds earlier ones.
+    seed : int
+        Fixes every random choice.
 
     Returns
     -------

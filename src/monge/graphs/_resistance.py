@@ -22,8 +22,18 @@ _PAIRS_AT_ONCE = 48
 @saved("graphs.BenamouBrenierPath")
 @dataclass(frozen=True, eq=False)
 class BenamouBrenierPath:
-    """The `measures` at the `times` from 0 to 1, the constant `flow` that drives them, and the
-    least `action`, which is the squared 2-Beckmann distance.
+    """The way of least effort from one histogram on a graph to another.
+
+    Attributes
+    ----------
+    times : array
+        From 0 to 1.
+    measures : array
+        The histogram at each time, as a row.
+    flow : sparse array
+        The constant flow along the edges that drives the change.
+    action : float
+        The effort, which is the squared 2-Beckmann distance.
     """
 
     times: Floats = field(repr=False)

@@ -104,9 +104,18 @@ def matrix_transport_loss(
 ) -> Tensor:
     """The optimal value of `monge.solve_matrix`, differentiable once in cost, a and b.
 
-    `cost` has shape (..., n, m), and infinity bars a pair. One matrix serves a whole batch of
-    weights without being copied. The gradient in it is the optimal plan. The other arguments and
-    the result are as in `transport_loss`.
+    Parameters
+    ----------
+    cost : tensor of shape (..., n, m)
+        Infinity bars a pair. One matrix serves a whole batch of weights without being copied.
+        The gradient in it is the optimal plan.
+    a, b, epsilon, rho, tol, threads
+        As in `transport_loss`.
+
+    Returns
+    -------
+    Tensor
+        A loss for each problem.
     """
     matrix = as_tensor(cost, "cost")
     if matrix.ndim < 2 or matrix.shape[-1] == 0 or matrix.shape[-2] == 0:
@@ -132,9 +141,20 @@ def sliced_loss(
 ) -> Tensor:
     """`monge.sliced_wasserstein` to the power p, differentiable once in x, y, a and b.
 
-    Each call draws `n_slices` new directions, from `generator` or else from PyTorch's default
-    one, and all problems of a batch share them. The other arguments and the result are as in
-    `transport_loss`.
+    Parameters
+    ----------
+    x, y, a, b, threads
+        As in `transport_loss`.
+    p : float, at least 1
+    n_slices : int
+        The number of directions. Each call draws new ones, and all problems of a batch share them.
+    generator : torch.Generator, optional
+        Draws the directions, in place of PyTorch's default one.
+
+    Returns
+    -------
+    Tensor
+        A loss for each problem.
     """
     source, target, a, b = as_clouds(x, y, a, b)
     if generator is not None and not isinstance(generator, torch.Generator):

@@ -44,7 +44,7 @@ def train_sorter(
     learning_rate: float | None = None,
     random_state: Any = None,
 ) -> Floats:
-    """Train a model in place to sort uniform random lists, and return the loss at each step.
+    """Train a model in place to sort uniform random lists.
 
     The loss is the cross-entropy between its attention and the true permutation.
 
@@ -55,6 +55,11 @@ def train_sorter(
     learning_rate : float, optional
         The peak: by default 0.05 if only a schedule is trained, and 0.005 for attention weights.
     random_state : int, RandomState or Generator, optional
+
+    Returns
+    -------
+    array of shape (n_steps,)
+        The loss at each step.
     """
     _check(model)
     shape = as_count(batch_size, "batch_size"), as_count(length, "length")
@@ -72,7 +77,20 @@ def train_sorter(
 def score_sorter(
     model: Sorter, *, length: int, n_lists: int = 1000, random_state: Any = None
 ) -> SortingScore:
-    """Accuracy and attention rank by layer, on fresh uniform random lists."""
+    """Accuracy and attention rank by layer, on fresh uniform random lists.
+
+    Parameters
+    ----------
+    model : SortingTransformer or TransportTransformer
+    length : int
+        The length of each list, which may differ from that of the training lists.
+    n_lists : int
+    random_state : int, RandomState or Generator, optional
+
+    Returns
+    -------
+    SortingScore
+    """
     _check(model)
     shape = as_count(n_lists, "n_lists"), as_count(length, "length")
     lists = _lists(model, shape, as_generator(random_state))

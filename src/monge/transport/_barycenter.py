@@ -35,6 +35,8 @@ def barycenter(
     Parameters
     ----------
     clouds : list of `Cloud`s or of (n_k, d) arrays
+    n_points : int
+        The number of points in the result.
     coefficients : array with an entry per cloud, optional
         The λ_k, scaled to total 1. Equal by default.
     random_state : int, Generator or RandomState, optional
@@ -43,6 +45,18 @@ def barycenter(
         The start. Its weights are kept; otherwise the points weigh equally.
     max_iter, tol
         Stop after this many rounds, or once a round lowers the objective by less than this share.
+    threads : int, optional
+        As in `solve`.
+
+    Returns
+    -------
+    Cloud
+
+    Examples
+    --------
+    >>> middle = barycenter([[0, 1], [4, 7]], n_points=2)
+    >>> sorted(middle.points[:, 0].tolist())
+    [2.0, 4.0]
     """
     members = [as_cloud(cloud, f"clouds[{k}]") for k, cloud in enumerate(clouds)]
     if not members:

@@ -29,6 +29,16 @@ class Cloud:
         What the coordinates are, such as cytometry channels. By default a DataFrame's columns.
     faces : integer array of shape (k, 3), optional
         Triangles, when the points are the vertices of a mesh.
+
+    Attributes
+    ----------
+    points, weights, name, feature_names, faces
+        The arguments once they are checked. `points` has shape (n, d), and `weights` total 1.
+
+    Examples
+    --------
+    >>> Cloud([[0, 0], [1, 2]], [1, 3]).weights
+    array([0.25, 0.75])
     """
 
     __slots__ = ("faces", "feature_names", "name", "points", "weights")

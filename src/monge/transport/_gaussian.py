@@ -27,6 +27,10 @@ def gaussian_wasserstein(
     cov0, cov1 : arrays of shape (d, d), or variances on a line
         Symmetric and positive semidefinite. They may be singular.
 
+    Returns
+    -------
+    float
+
     Examples
     --------
     >>> gaussian_wasserstein(0, 1, 3, 25)

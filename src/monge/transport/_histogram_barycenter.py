@@ -39,11 +39,19 @@ def histogram_barycenter(
         A histogram a row. They must have the same total, which the result then has too.
     cost : array of shape (n, n)
         The finite cost between bins; symmetric if `debias`.
+    epsilon : float
+        The strength of the entropy term, in units of cost. It must be positive.
     coefficients : array of shape (k,), optional
         The λ_k, scaled to total 1. Equal by default.
+    debias : bool, default True
+        Whether to remove the blur.
     tol, max_iter, strict, threads
         As for `solve`. `tol` bounds the mean L1 distance from the plans' marginals to the result.
         With `debias` it is 1e-5 by default, as that iteration slows where the result has zeros.
+
+    Returns
+    -------
+    array of shape (n,)
     """
     epsilon = as_number(epsilon, "epsilon")
     options = Options({"epsilon": epsilon, "tol": tol, "max_iter": max_iter, "threads": threads})

@@ -44,6 +44,11 @@ class Problem:
 
     Points and weights are copied. A dense cost matrix is not, so that many problems can share
     one; do not change it while the problem or an entropic solution of it is in use.
+
+    Attributes
+    ----------
+    a, b : arrays of shape (n,) and (m,)
+        The masses of the two sides.
     """
 
     _costs: Costs

@@ -64,6 +64,10 @@ def sliced_wasserstein(
     threads : int, optional
         As in `solve`. The result does not depend on it.
 
+    Returns
+    -------
+    float
+
     Examples
     --------
     >>> sliced_wasserstein([0, 1], [1, 3], p=1)

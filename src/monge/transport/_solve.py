@@ -86,7 +86,7 @@ def solve_matrix(
     b: ArrayLike | None = None,
     **options: Unpack[SolveOptions],
 ) -> Solution:
-    """Optimal transport for a given cost matrix. The options are those of `solve`.
+    """Optimal transport for a given cost matrix.
 
     Parameters
     ----------
@@ -94,6 +94,8 @@ def solve_matrix(
         In a dense matrix, infinity bars a pair. In a sparse matrix only the stored pairs are
         allowed, stored zeros included. If that leaves no plan, `InfeasibleError` is raised.
     a, b : arrays of shape (n,) and (m,), or with a leading axis for a stack, optional
+    **options
+        Those of `solve`.
 
     Returns
     -------
@@ -111,17 +113,24 @@ def solve_matrix(
 
 
 def solve_grid(a: ArrayLike, b: ArrayLike, **options: Unpack[SolveOptions]) -> Solution:
-    """Optimal transport between two images or volumes. The options are those of `solve`.
+    """Optimal transport between two images or volumes.
 
     Parameters
     ----------
     a, b : arrays with the same number of axes
         The masses, used as given. The cost is squared distance at unit spacing.
+    **options
+        Those of `solve`.
 
     Returns
     -------
     Solution
         Plans and potentials number the cells as `a.ravel()` and `b.ravel()` do.
+
+    Examples
+    --------
+    >>> solve_grid([[1, 0], [0, 0]], [[0, 0], [0, 1]]).cost
+    2.0
     """
     return solve_problem(Problem.from_grid(a, b), options)
 
@@ -139,6 +148,12 @@ def solve_batch(problems: Iterable[Problem], **options: Unpack[SolveOptions]) ->
     Returns
     -------
     list of Solution
+
+    Examples
+    --------
+    >>> problems = [Problem.from_points([0], [2]), Problem.from_points([0, 1], [1, 3])]
+    >>> [solution.cost for solution in solve_batch(problems)]
+    [4.0, 2.5]
     """
     checked = Options(options)
     if not isinstance(problems, Iterable):

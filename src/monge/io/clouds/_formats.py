@@ -95,6 +95,13 @@ def read_cloud(
     ------
     FileFormatError
         If the file is damaged, empty or ambiguous, or holds NaN or infinity.
+
+    Examples
+    --------
+    >>> from monge.io import write_cloud
+    >>> write_cloud([[0, 0, 0], [1, 2, 3]], "scan.ply")
+    >>> read_cloud("scan.ply").points.tolist()
+    [[0.0, 0.0, 0.0], [1.0, 2.0, 3.0]]
     """
     return read_source(
         path,

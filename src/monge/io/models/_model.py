@@ -23,6 +23,12 @@ FORMAT_VERSION = 2
 def save_model(model: Any, path: AnyPath) -> None:
     """Save an estimator of monge, or a scikit-learn pipeline around one, as a safetensors file.
 
+    Parameters
+    ----------
+    model : estimator, layer, result or `Cloud`
+    path : str or path
+        A file that is already there is replaced once the new one is complete.
+
     Raises
     ------
     TypeError
@@ -49,7 +55,16 @@ def save_model(model: Any, path: AnyPath) -> None:
 def load_model(path: AnyPath, *, networks: Iterable[type] = ()) -> Any:
     """Load what `save_model` or `monge analyze` saved. No code from the file is run.
 
-    If the model holds `torch.nn.Module` classes of your own, list them in `networks`.
+    Parameters
+    ----------
+    path : str or path
+    networks : list of classes
+        The `torch.nn.Module` classes of your own that the model holds.
+
+    Returns
+    -------
+    object
+        The model, as it was saved.
 
     Raises
     ------

@@ -102,7 +102,13 @@ def gromov_wasserstein(
     """The Gromov–Wasserstein distance, (min Σ (A_ik - B_jl)² P_ij P_kl)^(1/2), with no factor ½.
 
     It does not change when either side is moved, turned, mirrored or reordered. It is found at a
-    local optimum, so it is an upper bound. The arguments are those of `solve_gromov`.
+    local optimum, so it is an upper bound.
+
+    Parameters
+    ----------
+    x, y : arrays of shape (n, d) and (m, e), or `Cloud`s; or the matrices A and B
+    a, b, cost, n_init, random_state, threads
+        As in `solve_gromov`.
 
     Returns
     -------
