@@ -16,6 +16,7 @@ from monge.analysis._model import AnalysisModel
 from monge.analysis._request import Request
 from monge.analysis._run import Results, run_analysis
 from monge.io.output._destination import staged
+from monge.report._call import as_call
 from monge.report._outputs import embedding_table, write_outputs
 from monge.report._page import render_report
 from monge.report._summary import summarize
@@ -38,8 +39,8 @@ class Analysis:
         Predicts for new clouds with the headline view.
     """
 
-    def __init__(self, _results: Results, _spell: Callable[[str], str] = str) -> None:
-        self._results, self._spell = _results, _spell
+    def __init__(self, _results: Results, _spell: Callable[[str], str], _command: str) -> None:
+        self._results, self._spell, self._command = _results, _spell, _command
 
     @cached_property
     def summary(self) -> dict[str, Any]:
@@ -58,7 +59,7 @@ class Analysis:
         return self._results.model
 
     def save(self, folder: AnyPath) -> None:
-        """Write the report, the tables and the model into a folder, as the command does.
+        """Write the report, tables and model into a folder, as the command does.
 
         An earlier analysis there is replaced, and any other file is left alone.
         """
@@ -66,10 +67,11 @@ class Analysis:
             self._write(scratch)
 
     def _write(self, folder: Path) -> None:
-        write_outputs(self._results, summarize(self._results, self._spell), folder, self._spell)
+        summary = summarize(self._results, self._spell)
+        write_outputs(self._results, summary, folder, self._spell, self._command)
 
     def _repr_html_(self) -> str:
-        page = escape(render_report(self._results, self.summary, self._spell))
+        page = escape(render_report(self._results, self.summary, self._spell, self._command))
         frame = 'sandbox="allow-scripts allow-downloads" style="width:100%;height:800px;border:0"'
         return f'<iframe title="Report" {frame} srcdoc="{page}"></iframe>'
 
@@ -208,19 +210,22 @@ def analyze(
     >>> analysis.summary["accuracy"]["lot"]
     1.0
     """
-    analysis = analyze_with(locals())
+    keywords = dict(locals())
+    analysis = analyze_with(keywords, as_call(keywords, analyze.__kwdefaults__ or {}))
     for message in analysis.summary["warnings"]:
         warnings.warn(message, stacklevel=2)
     return analysis
 
 
-def analyze_with(keywords: Mapping[str, Any], spell: Callable[[str], str] = str) -> Analysis:
-    """`spell` rewrites the keywords that messages name, for another face than Python."""
+def analyze_with(
+    keywords: Mapping[str, Any], command: str, spell: Callable[[str], str] = str
+) -> Analysis:
+    """The report quotes `command`. `spell` rewrites the keywords that messages name."""
     request = Request.from_keywords(keywords)
     if keywords.get("out") is None:
-        return Analysis(run_analysis(keywords["source"], request), spell)
+        return Analysis(run_analysis(keywords["source"], request), spell, command)
     out = Path(keywords["out"])
     with staged(out) as scratch:
-        analysis = Analysis(run_analysis(keywords["source"], request, out), spell)
+        analysis = Analysis(run_analysis(keywords["source"], request, out), spell, command)
         analysis._write(scratch)
     return analysis

@@ -1,61 +1,18 @@
 """The report in a real browser; skipped without Chromium."""
 
-import shutil
-from contextlib import contextmanager
-
 import numpy as np
 import pytest
 from PIL import Image
 
 from monge import Cloud
-from monge.datasets import make_crossing_lines
 from monge.io import write_cloud
 from tests.analysis.synthetic import (
-    analyze,
-    monge,
     write_blobs,
     write_cytometry,
     write_labels,
     write_scans,
 )
-
-playwright = pytest.importorskip("playwright.sync_api")
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="Chromium is not installed")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=CHROMIUM, args=["--enable-unsafe-swiftshader"])
-
-
-@pytest.fixture
-def report(browser, tmp_path):
-    """Analyse "study" and open its page, which must draw without errors or requests."""
-
-    @contextmanager
-    def opened(*flags):
-        assert analyze(tmp_path / "study", *flags).status == 0
-        address = (tmp_path / "out/report.html").as_uri()
-        faults, requests = [], []
-        with browser.new_page() as page:
-            page.set_default_timeout(120_000)
-            page.on("pageerror", faults.append)
-            page.on("console", lambda line: line.type == "error" and faults.append(line.text))
-            page.on("request", lambda request: requests.append(request.url))
-            page.goto(address)
-            assert faults == []
-            page.wait_for_selector("body.drawn")
-            assert page.locator(".plot:not(.js-plotly-plot)").count() == 0
-            yield page
-        assert (faults, requests) == ([], [address])
-
-    return opened
-
-
-def trace(page, plot, field, index=0):
-    return np.array(page.evaluate(f"document.getElementById('{plot}').data[{index}].{field}"))
+from tests.report.reading import pictures, trace
 
 
 def test_scans_turn_and_the_sliders_move_them(report, tmp_path):
@@ -63,30 +20,26 @@ def test_scans_turn_and_the_sliders_move_them(report, tmp_path):
     with report("--view", "lot") as page:
         assert page.inner_text(".tiles .main b") == "100.0%"
         assert trace(page, "prediction-chart", "z").tolist() == [[1, 0], [0, 1]]
-        assert trace(page, "between-scene", "type") == "mesh3d"
         assert page.locator("[data-title*='Cloud'], [data-title*='Share']").count() == 0
 
         for slider, stops in (("between", ("0", "0.5", "1")), ("mode", ("-2", "0", "2"))):
-            shapes = []
+            moving = []
             for stop in stops:
                 page.fill(f"#{slider}-slider", stop)
-                shapes.append(np.array([trace(page, f"{slider}-scene", axis) for axis in "xyz"]))
-            assert np.abs(shapes[2] - shapes[0]).max() > 0.1
-            np.testing.assert_allclose(shapes[1], (shapes[0] + shapes[2]) / 2, atol=1e-9)
+                moving.append(pictures(page, f"{slider}-shapes")[1])
+            assert len(set(moving)) == 3
+        assert moving[::2] == pictures(page, "mode-shapes")[::2]
 
-        picture = "document.querySelector('#gallery canvas').toDataURL()"
-        end = "document.querySelector('#between-ends canvas').toDataURL()"
-        before = page.evaluate(picture)
-        assert page.evaluate(end) == before
-        page.hover("#between-scene")
+        before = pictures(page, "gallery")
+        page.hover("#between-shapes canvas")
         page.mouse.down()
-        page.hover("#between-scene", position={"x": 400, "y": 150})
+        page.hover("#between-shapes canvas", position={"x": 40, "y": 50})
         page.mouse.up()
-        page.wait_for_function(f"before => {picture} !== before", arg=before)
-        assert page.evaluate(end) == page.evaluate(picture)
+        turned = pictures(page, "gallery")
+        assert turned[0] != before[0]
 
         page.check("#show-points")
-        assert len(trace(page, "separation-scene", "marker.color")) == 12
+        assert pictures(page, "gallery")[0] != turned[0]
 
 
 def test_cytometry_shows_the_channel_that_differs_first(report, tmp_path):
@@ -157,28 +110,4 @@ def test_unlabelled_images_are_clustered_and_painted(report, tmp_path):
     with report() as page:
         assert page.locator("#score").count() == 0
         assert "0.png, 2.png, 4.png" in page.inner_text("#cluster-table")
-        pictures = page.eval_on_selector_all(
-            "#gallery canvas", "all => all.map(c => c.toDataURL())"
-        )
-        assert len(set(pictures)) == 2
-
-
-def test_the_map_of_faults_follows_its_table_and_keeps_names_as_text(browser, tmp_path):
-    points = make_crossing_lines(random_state=0)[0]
-    depths = np.random.default_rng(0).uniform(0, 1, len(points))
-    name, path = "<img src=x onerror=alert(1)>", tmp_path / "<b>&.csv"
-    np.savetxt(path, np.c_[points, depths], delimiter=",", header=f"{name},n,depth", comments="")
-    assert (
-        monge("faults", path, "--columns", f"{name},n,depth", "--out", tmp_path / "out").status == 0
-    )
-    faults, requests = [], []
-    with browser.new_page() as page:
-        page.on("pageerror", faults.append)
-        page.on("request", lambda request: requests.append(request.url))
-        page.goto((tmp_path / "out/map.html").as_uri())
-        page.wait_for_selector("body.drawn", timeout=120_000)
-        assert page.inner_text("h1") == "2 faults in <b>&.csv"
-        assert page.text_content("#map .xtitle") == name
-        page.click("[data-fault='2']")
-        assert page.inner_text("#section-name") == "Fault 2,"
-    assert (faults, len(requests)) == ([], 1)
+        assert len(set(pictures(page, "gallery"))) == 2

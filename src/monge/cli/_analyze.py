@@ -7,7 +7,7 @@ import typer
 
 from monge.cli import _flags as flags
 from monge.cli._flags import FILES, PREPARATION, option, split_names
-from monge.cli._spelling import as_flags
+from monge.cli._spelling import as_command, as_flags
 
 _LABELS = "Labels"
 _ANALYSIS = "Analysis"
@@ -211,10 +211,11 @@ def analyze(
 ) -> None:
     """Classify, cluster and map a folder of clouds, and write a report."""
     keywords: dict[str, Any] = locals() | {"source": folder}
+    command = as_command("analyze", keywords)
     for name in _LISTS:
         keywords[name] = split_names(keywords[name])
 
     from monge._analyze import analyze_with
     from monge.cli._results import show
 
-    show(analyze_with(keywords, as_flags), out, as_json=as_json)
+    show(analyze_with(keywords, command, as_flags), out, as_json=as_json)

@@ -26,7 +26,9 @@ def demo(
     with staged(out) as scratch, tempfile.TemporaryDirectory() as temporary:
         digits = Path(temporary, "Handwritten digits")
         write_digits(digits, scratch / "unseen", seed)
-        analysis = analyze_with({"source": digits, "seed": seed}, as_flags)
+        analysis = analyze_with(
+            {"source": digits, "seed": seed}, f"monge demo --seed {seed}", as_flags
+        )
         analysis._write(scratch)
     show(analysis, out, as_json=as_json)
     command = shlex.join(["monge", "predict", str(out / "model.safetensors"), str(out / "unseen")])

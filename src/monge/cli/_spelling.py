@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import re
+import shlex
+from collections.abc import Mapping
 from functools import cache
+from typing import Any
 
 import typer
 
@@ -24,9 +27,30 @@ def _flag(found: re.Match[str]) -> str:
     return flag if value in (None, "True") else f"{flag} {value}"
 
 
-@cache
+def as_command(name: str, values: Mapping[str, Any]) -> str:
+    """The shell's line that gives a command's parameters these values."""
+    from monge.report._call import UNQUOTED
+
+    words = ["monge", name]
+    for parameter in _parameters()[name]:
+        value, flag = values[parameter.name], parameter.opts[0]
+        if parameter.name in UNQUOTED or value is None or value == parameter.default:
+            continue
+        if isinstance(value, bool):
+            words.append(flag if value else parameter.secondary_opts[0])
+            continue
+        for item in value if isinstance(value, list | tuple) else [value]:
+            words += [flag, str(item)] if flag.startswith("-") else [str(item)]
+    return shlex.join(words)
+
+
 def _known_flags() -> set[str]:
+    return {flag for own in _parameters().values() for one in own for flag in one.opts}
+
+
+@cache
+def _parameters() -> dict[str, list[Any]]:
     from monge.cli._app import app  # which imports this module
 
-    commands = typer.main.get_command(app).commands.values()  # type: ignore[attr-defined]
-    return {flag for command in commands for one in command.params for flag in one.opts}
+    commands = typer.main.get_command(app).commands  # type: ignore[attr-defined]
+    return {name: command.params for name, command in commands.items()}

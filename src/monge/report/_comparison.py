@@ -16,7 +16,6 @@ from monge.report._template import render
 from monge.workflows._comparison import Comparison
 
 _LEVEL = 0.05
-_SCRIPTS = ("common.js", "comparison.js")
 _SIGNATURE = '<meta name="generator" content="monge compare">'
 _MOST_CHANNELS_DRAWN = 50
 _MOST_LEVELS_DRAWN = 12
@@ -32,6 +31,14 @@ def check_destination(path: Path) -> None:
         raise ValueError(f"{path} is not a page of monge compare; move it or choose another `out`")
 
 
+def is_least(comparison: Comparison) -> bool:
+    """Whether no shuffle reached what was observed, so that the true p-value may be smaller."""
+    summary = comparison.summary
+    parts = [summary["network_pvalue"], summary["kernel_pvalue"]]
+    reached = [round(p * (summary["permutations"] + 1)) - 1 for p in parts if p is not None]
+    return min(reached) == 0 and round(summary["pvalue"] * (summary["permutations"] + 1)) <= 2
+
+
 def verdict(comparison: Comparison) -> list[str]:
     """The outcome in sentences."""
     summary = comparison.summary
@@ -41,6 +48,10 @@ def verdict(comparison: Comparison) -> list[str]:
         ranked = [summary["channels"][column] for column in _ranking(comparison)[:3]]
         names = [one["name"] for one in ranked if one["reliance"] > ranked[0]["reliance"] / 3]
         lines = [f"The samples differ{', most in ' + ', '.join(names) if names else ''}."]
+    if is_least(comparison):
+        lines.append(
+            f"The p-value is the least that {summary['permutations']:,} permutations can give."
+        )
     rows = "{:,} and {:,} rows".format(*summary["points"])
     if summary["points"] != summary["stored_points"]:
         rows += ", drawn from {:,} and {:,},".format(*summary["stored_points"])
@@ -53,11 +64,12 @@ def verdict(comparison: Comparison) -> list[str]:
 def write_comparison(comparison: Comparison, path: Path) -> None:
     page = render(
         "comparison.html",
-        _SCRIPTS,
+        ["comparison.js"],
         signature=Markup(_SIGNATURE),
         samples=comparison.samples,
         summary=comparison.summary,
         differ=comparison.summary["pvalue"] <= _LEVEL,
+        is_least=is_least(comparison),
         verdict=verdict(comparison),
         channels=[comparison.summary["channels"][column] for column in _ranking(comparison)],
         data=to_json(_data(comparison)),

@@ -32,6 +32,7 @@ def render_faults(faults: Faults, name: str) -> str:
         "traces": traces,
         "aspect": aspect,
     }
-    scripts = "common.js", "faults.js"
     thinned = len(drawn) < len(rows)
-    return render("faults.html", scripts, name=name, summary=summary, thinned=thinned, data=data)
+    return render(
+        "faults.html", ["faults.js"], name=name, summary=summary, thinned=thinned, data=data
+    )

@@ -24,7 +24,11 @@ _MOST_EVENTS = 10_000
 
 
 def write_outputs(
-    results: Results, summary: dict[str, Any], folder: Path, spell: Callable[[str], str]
+    results: Results,
+    summary: dict[str, Any],
+    folder: Path,
+    spell: Callable[[str], str],
+    command: str,
 ) -> None:
     study = results.study
     write_table(embedding_table(results), folder / "embedding.csv")
@@ -40,7 +44,7 @@ def write_outputs(
     for section in sections_of(results).values():
         section.write(results, folder)
     write_json(folder / "summary.json", summary)
-    write_text(folder / "report.html", render_report(results, summary, spell))
+    write_text(folder / "report.html", render_report(results, summary, spell, command))
 
 
 def embedding_table(results: Results) -> pd.DataFrame:

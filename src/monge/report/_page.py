@@ -15,63 +15,67 @@ from monge.analysis.findings._diagnostics import DOUBTFUL_POSE_MARGIN, ODD_SIZE_
 from monge.io._text import folded
 from monge.io.output._write import to_json
 from monge.report import _wording
+from monge.report._forms import drawn_as
+from monge.report._methods import methods
+from monge.report._misses import missed_rows
+from monge.report._packing import short
 from monge.report._sections import sections_of
+from monge.report._shapes_page import shapes_data
 from monge.report._template import render
 from monge.study._labels import measurements
 from monge.study._specimens import marker_names
 from monge.study._study import Study
 
 _MOST_DRAWN, _MOST_ODD_DRAWN, _MOST_MEMBERS = 2000, 100, 40
-_SCRIPTS = ("common.js", "charts.js", "pictures.js", "surfaces.js")
+_SCRIPTS = ("selection.js", "charts.js", "surfaces.js", "stage.js")
 
 
-def render_report(results: Results, summary: dict[str, Any], spell: Callable[[str], str]) -> str:
-    sections = sections_of(results)
+def render_report(
+    results: Results, summary: dict[str, Any], spell: Callable[[str], str], command: str
+) -> str:
+    """`command` is what ran the analysis."""
+    sections, view, rows = sections_of(results), drawn_as(results), _drawn_rows(results)
     has_shapes = not any(section.replaces_shapes for section in sections.values())
+    shape_scripts = ["channels.js"] if view == "channels" else ["pictures.js", "shapes.js"]
     draws = ["drawCharts", *["drawShapes"] * has_shapes, *(one.draw for one in sections.values())]
+    shapes = shapes_data(results, rows) if has_shapes else None
+    parts = {name: section.data(results) for name, section in sections.items()}
     return render(
         "report.html",
-        [*_SCRIPTS, *["shapes.js"] * has_shapes, *(one.script for one in sections.values())],
+        [*_SCRIPTS, *shape_scripts * has_shapes, *(one.script for one in sections.values())],
         results=results,
         summary=summary,
         words=_wording,
         spell=spell,
+        methods=methods(summary),
+        command=command,
         sections=sections,
         has_shapes=has_shapes,
-        draw=f"Promise.all([{', '.join(f'{name}()' for name in draws)}])",
+        drawable=len((shapes or parts.get("warp", {})).get("specimens", ())),
+        draw=f"Promise.all([{', '.join(f'{name}()' for name in draws)}]).then(startSelection)",
         most_paired=MOST_PAIRED_CLOUDS,
-        view=_view(results),
-        data=_data(results, summary)
-        | {"shapes": _shapes(results) if has_shapes else None}
-        | {"sections": {name: section.data(results) for name, section in sections.items()}},
+        view=view,
+        data=_data(results, summary, np.sort(rows)) | {"shapes": shapes, "sections": parts},
     )
 
 
-def _view(results: Results) -> str:
-    """How a cloud is drawn: in "space", in a "plane", as an "image" or by its "channels"."""
-    study = results.study
-    if study.specimens[0].kind == "image":
-        return "image"
-    if study.channels and study.reading.preset != "scan":
-        return "channels"
-    return {2: "plane", 3: "space"}.get(study.specimens[0].cloud.dim, "channels")
-
-
-def _data(results: Results, summary: dict[str, Any]) -> dict[str, Any]:
+def _data(results: Results, summary: dict[str, Any], drawn: Integers) -> dict[str, Any]:
     """What the page's scripts draw."""
     study, evaluation, diagnostics = results.study, results.evaluation, results.diagnostics
     tree, partition, labels = results.structure.clusters.tree, results.partition, study.labels
-    drawn = _drawn_rows(results)
     scored = None
     if evaluation is not None:
         _, rows, own = np.intersect1d(drawn, evaluation.design.rows, return_indices=True)
+        lead = _wording.lead(summary)
+        texts = {view: _wording.score_text(summary, value) for view, value in lead.values.items()}
         scored = {
             "rows": rows,
             "predicted": evaluation.predicted[own],
-            "lead": _wording.lead(summary)._asdict(),
+            "missed": np.flatnonzero(np.isin(drawn, missed_rows(results))),
+            "lead": lead._asdict() | {"texts": texts},
         }
         if (within := results.structure.within) is not None:
-            scored |= {"within": _short(within[own]), "groups": evaluation.design.groups[own]}
+            scored |= {"within": short(within[own]), "groups": evaluation.design.groups[own]}
     discriminants, margins, poses = (
         results.structure.discriminants,
         diagnostics.pose_margins,
@@ -80,7 +84,7 @@ def _data(results: Results, summary: dict[str, Any]) -> dict[str, Any]:
     return {
         "summary": summary,
         "methods": _wording.view_titles(summary),
-        "view": _view(results),
+        "view": drawn_as(results),
         "names": [study.entries[row].name for row in drawn],
         "labels": labels.text[drawn],
         "numbers": None if labels.numbers is None else to_json(labels.numbers[drawn]),
@@ -97,13 +101,13 @@ def _data(results: Results, summary: dict[str, Any]) -> dict[str, Any]:
         "groupings": _groupings(study, drawn),
         "tree": tree and vars(tree),
         "scored": scored,
-        "components": _short(results.structure.components.scores[drawn, :5]),
-        "batchMaps": {key: _short(one.scores[drawn]) for key, one in results.batch_effects.items()},
+        "components": short(results.structure.components.scores[drawn, :5]),
+        "batchMaps": {key: short(one.scores[drawn]) for key, one in results.batch_effects.items()},
         "componentShares": results.structure.components.shares[:5],
-        "discriminants": None if discriminants is None else _short(discriminants[drawn]),
+        "discriminants": None if discriminants is None else short(discriminants[drawn]),
         "channels": marker_names(study.specimens, "x"),
         "diagnostics": {
-            "lost": _short(diagnostics.lost_share[drawn]),
+            "lost": short(diagnostics.lost_share[drawn]),
             "pairs": drawn.searchsorted(diagnostics.pairs),
             "lot": diagnostics.lot_distances,
             "true": diagnostics.true_distances,
@@ -117,10 +121,16 @@ def _data(results: Results, summary: dict[str, Any]) -> dict[str, Any]:
 
 
 def _drawn_rows(results: Results) -> Integers:
-    """All the clouds, or a sample with those that the diagnostics point at."""
-    found = results.diagnostics
-    pointed = np.r_[found.pairs.ravel(), found.odd_sizes[:_MOST_ODD_DRAWN]]
-    return np.union1d(sample_rows(len(results.study.entries), _MOST_DRAWN, 0), pointed)
+    """Those that the page points at, and then all the other clouds or a sample of them."""
+    found, warp = results.diagnostics, results.findings.get("warp")
+    odd = (found.doubtful_poses, found.odd_sizes, missed_rows(results))
+    rows = [
+        *(row for some in odd for row in some[:_MOST_ODD_DRAWN]),
+        *found.pairs.ravel(),
+        *(warp.shown if warp else ()),
+        *sample_rows(len(results.study.entries), _MOST_DRAWN, 0),
+    ]
+    return np.array(list(dict.fromkeys(rows)))
 
 
 def _cluster_members(results: Results) -> list[list[str]]:
@@ -161,37 +171,3 @@ def _groupings(study: Study, drawn: Integers) -> list[dict[str, Any]]:
             }
         )
     return groupings
-
-
-def _shapes(results: Results) -> dict[str, Any]:
-    shapes, surface = results.shapes, results.shapes.surface
-    size = float(np.median([one.size for one in results.placements]))
-    return {
-        "weights": shapes.weights,
-        "points": {
-            "mean": _short(shapes.mean),
-            "barycenters": _short(shapes.barycenters),
-            "modes": _short(shapes.modes),
-        },
-        "surface": surface
-        and {
-            "mean": _short(surface.warped_to(shapes.mean), 4),
-            "barycenters": _short(surface.warped_to(shapes.barycenters), 4),
-            "modes": _short(surface.displacement(shapes.modes), 3),
-            "faces": surface.faces,
-            "near": surface.near_anchors,
-            "nearWeights": surface.near_weights.round(2),
-            "facing": surface.facing,
-        },
-        "pixel": 1 / size if results.study.preparing.scale else 1,
-        "separation": _short(shapes.separation),
-        "channelShares": shapes.channel_shares,
-        "pair": shapes.farthest_pair,
-        "order": shapes.point_order,
-    }
-
-
-def _short(values: np.ndarray, digits: int = 5) -> np.ndarray:
-    """Rounded to the digits that a drawing can show, which keeps the page small."""
-    extent = np.ptp(values.reshape(-1, values.shape[-1]), axis=0).max() or np.abs(values).max()
-    return values.round(digits - int(np.ceil(np.log10(extent)))) if extent else values

@@ -11,6 +11,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
+_COMMON = ("common.js", "saving.js")
+
 
 @cache
 def _environment() -> Environment:
@@ -27,6 +29,6 @@ def _environment() -> Environment:
 
 def render(template: str, scripts: Sequence[str], **context: Any) -> str:
     assets = files("monge.report") / "templates"
-    script = "\n".join((assets / name).read_text("utf-8") for name in scripts)
+    script = "\n".join((assets / name).read_text("utf-8") for name in (*_COMMON, *scripts))
     page = _environment().get_template(template)
     return page.render(plotly=Markup(get_plotlyjs()), script=Markup(script), **context)

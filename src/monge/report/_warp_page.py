@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-from base64 import b64encode
 from typing import Any
 
 import numpy as np
 from scipy.spatial import KDTree
 
-from monge._base.checks import Floats, Integers
+from monge._base.checks import Floats
 from monge.analysis._run import Results
-from monge.analysis.findings._differences import LEVEL
-from monge.analysis.findings._warp import N_SEMILANDMARKS, WarpFindings, are_doubtful
+from monge.analysis.findings._warp import N_SEMILANDMARKS, WarpFindings
 from monge.clouds._warp.vectors import in_space
-from monge.report._warp_shapes import Mould, interpolated, posed
+from monge.report._forms import largest_sets, warp_forms
+from monge.report._packing import encoded, packed
+from monge.report._shapes_page import forms_data, second_pose
+from monge.report._warp_shapes import Mould, posed, tested_vertices
 from monge.transport import Cloud
 
-_MOST_SETS = 60
 # Vertices over all the shapes, and points over all the specimens, which bound the page's size.
 _VERTICES_IN_ALL, _VERTICES = 250_000, (2_500, 14_000)
 _POINTS_IN_ALL = 120_000
@@ -24,33 +24,24 @@ _POINTS_IN_ALL = 120_000
 
 def warp_data(results: Results) -> dict[str, Any]:
     found: WarpFindings = results.findings["warp"]
-    largest = np.argsort(-results.partition.sizes, kind="stable")[:_MOST_SETS]
-    sets = sorted({*largest.tolist(), *found.farthest_pair})
+    sets = largest_sets(results, found.farthest_pair)
     most = int(np.clip(_VERTICES_IN_ALL / (len(sets) + len(found.modes)), *_VERTICES))
     mould = Mould.of(results, most)
-    mean, near = mould.shape(found.mean), mould.nearest_points(N_SEMILANDMARKS)
-    records = results.views["warp"].records
     return {
-        "dim": results.study.dim,
-        "axes": _viewing_axes(mould),
-        "faces": None if mould.faces is None else _bytes(mould.faces, "<u2"),
-        "mean": _packed(in_space(mean)),
-        "normals": _packed(_template_normals(mould), 1) if mould.faces is None else None,
-        "near": _bytes(near, "<u2"),
-        "sets": sets,
-        "pair": [sets.index(code) for code in found.farthest_pair],
-        "setMoves": [_moves(mould, found.set_means[code] - found.mean) for code in sets],
-        "modes": [_moves(mould, mode) for mode in found.modes],
-        "differences": _differences(results, mould, near),
+        "forms": forms_data(warp_forms(results, mould, sets)),
+        "normals": packed(_template_normals(mould), 1) if _is_loose(mould) else None,
+        "near": encoded(mould.nearest_points(N_SEMILANDMARKS), "<u2"),
+        "pair": found.farthest_pair,
+        "differences": found.differences and _differences(results, mould),
         "landmarks": _mean_landmarks(results, mould),
         "usualDistance": mould.unit * np.median(_distances(results)),
-        "specimens": [
-            _specimen(results, mould, row, cloud) | {"doubtful": bool(doubtful)}
-            for (row, cloud), doubtful in zip(
-                found.shown.items(), are_doubtful(records)[list(found.shown)], strict=True
-            )
-        ],
+        "specimens": [_specimen(results, mould, row, cloud) for row, cloud in found.shown.items()],
     }
+
+
+def _is_loose(mould: Mould) -> bool:
+    """Whether the template is points in space, and so neither a mesh nor an outline."""
+    return mould.faces is None and mould.view.template.dim == 3
 
 
 def _specimen(results: Results, mould: Mould, row: int, cloud: Cloud) -> dict[str, Any]:
@@ -64,36 +55,26 @@ def _specimen(results: Results, mould: Mould, row: int, cloud: Cloud) -> dict[st
     own, normals = view.template.bent(in_space(shape))
     mean = in_space(view.points(found.mean[None])[0])
     _, near = KDTree(mould.unit * own).query(points)
-    chosen, second = records["rotations"][row]
     specimen = {
         "name": results.study.names[row],
-        "label": results.study.labels.text[row],
-        "points": _packed(points, 1),
-        "normals": _packed(normals[near], 1) if cloud.dim == 3 else None,
-        "distances": _packed(mould.unit * np.linalg.norm(own - mean, axis=1)[near], 1),
-        "mirrored": bool(np.linalg.det(chosen) < 0),
+        "points": packed(points, 1),
+        "normals": packed(normals[near], 1) if cloud.dim == 3 else None,
+        "distances": packed(mould.unit * np.linalg.norm(own - mean, axis=1)[near], 1),
+        "mirrored": bool(np.linalg.det(records["rotations"][row, 0]) < 0),
         "missing": np.flatnonzero(records["missing"][row, :N_SEMILANDMARKS]),
         "missingShare": records["missing"][row].mean(),
     }
     if np.isfinite(records["costs"][row, 1]):
-        cost, other = records["costs"][row]
-        specimen["second"] = {"turn": second @ chosen.T, "excess": other / max(cost, 1e-12) - 1}
+        specimen["second"] = second_pose(records["rotations"][row], records["costs"][row])
     if view.marked:
         landmarks = posed(results, row, Cloud(records["landmarks"][row])).points
-        specimen["landmarks"] = _packed(in_space(scale * landmarks))
+        specimen["landmarks"] = packed(in_space(scale * landmarks))
     return specimen
 
 
-def _differences(results: Results, mould: Mould, near: Integers) -> dict[str, Any] | None:
-    tested = results.findings["warp"].differences
-    if tested is None:
-        return None
-    sites = mould.view.template.surface.points[: len(tested.explained)]
-    explained = interpolated(tested.explained, sites, in_space(mould.vertices))
-    return {
-        "explained": _packed(explained),
-        "differs": _bytes(tested.p_values[near] <= LEVEL, "u1"),
-    }
+def _differences(results: Results, mould: Mould) -> dict[str, Any]:
+    explained, differs = tested_vertices(results, mould)
+    return {"explained": packed(explained), "differs": encoded(differs, "u1")}
 
 
 def _mean_landmarks(results: Results, mould: Mould) -> dict[str, Any] | None:
@@ -102,23 +83,7 @@ def _mean_landmarks(results: Results, mould: Mould) -> dict[str, Any] | None:
     weights = np.array([one.weights for one in marks])[:, :, None].repeat(3, axis=2)
     points = np.average([one.points for one in marks], axis=0, weights=weights)
     mean = in_space(results.findings["warp"].mean.reshape(-1, results.study.dim))
-    return _packed(mould.unit * mould.view.template.spline.move(points, mean))
-
-
-def _viewing_axes(mould: Mould) -> Floats:
-    """Right, up and towards the eye. An open surface shows its front, all else its broad side."""
-    surface = mould.view.template.surface
-    if mould.view.template.dim == 2:
-        return np.eye(3)
-    toward = surface.normals.mean(axis=0)
-    thinnest, _, longest = np.linalg.eigh(np.cov(surface.points.T))[1].T
-    if not surface.oriented or np.linalg.norm(toward) < 0.2:
-        toward = thinnest
-    up = np.cross(
-        toward, longest if abs(toward @ longest) < 0.9 * np.linalg.norm(toward) else thinnest
-    )
-    axes = np.array([np.cross(up, toward), up, toward])
-    return axes / np.linalg.norm(axes, axis=1, keepdims=True)
+    return packed(mould.unit * mould.view.template.spline.move(points, mean))
 
 
 def _template_normals(mould: Mould) -> Floats:
@@ -128,17 +93,3 @@ def _template_normals(mould: Mould) -> Floats:
 
 def _distances(results: Results) -> Floats:
     return np.linalg.norm(results.views["warp"].vectors - results.findings["warp"].mean, axis=1)
-
-
-def _moves(mould: Mould, change: Floats) -> dict[str, Any]:
-    return _packed(in_space(mould.shape(change)))
-
-
-def _packed(values: Floats, width: int = 2) -> dict[str, Any]:
-    """As whole multiples of a step, in `width` bytes each."""
-    step = float(np.abs(values).max()) / (2 ** (8 * width - 1) - 1) or 1.0
-    return {"step": step, "width": width, "bytes": _bytes(np.rint(values / step), f"<i{width}")}
-
-
-def _bytes(values: np.ndarray, kind: str) -> str:
-    return b64encode(values.astype(kind).tobytes()).decode()

@@ -8,8 +8,9 @@ from typing import Self
 import numpy as np
 from scipy.spatial import KDTree
 
-from monge._base.checks import Floats, Integers
+from monge._base.checks import Flags, Floats, Integers
 from monge.analysis._run import Results
+from monge.analysis.findings._differences import LEVEL
 from monge.analysis.views._warp import WarpView, pose_of
 from monge.clouds._warp.mesh import coarsened
 from monge.clouds._warp.vectors import in_space
@@ -68,6 +69,14 @@ def distances_from_mean(results: Results, row: int, posed_points: Floats) -> Flo
     own, mean = described.view.points(pair)
     divisor = described.records["size"][row] if described.view.warp.scale else 1
     return interpolated(np.linalg.norm(own - mean, axis=1), own, posed_points / divisor)
+
+
+def tested_vertices(results: Results, mould: Mould) -> tuple[Floats, Flags]:
+    """The share of each vertex's variation that the target explains, and whether it is sure."""
+    tested = results.findings["warp"].differences
+    sites = mould.view.template.surface.points[: len(tested.explained)]
+    explained = interpolated(tested.explained, sites, in_space(mould.vertices))
+    return explained, tested.p_values[mould.nearest_points(len(sites))] <= LEVEL
 
 
 def interpolated(values: Floats, sites: Floats, points: Floats) -> Floats:

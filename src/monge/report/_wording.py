@@ -29,6 +29,15 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
+def percent(share: float, digits: int = 1) -> str:
+    """A half rounds up, on whichever side of it floating point has left the share."""
+    return f"{share + 1e-12:.{digits}%}"
+
+
+def p_text(p: float, permutations: int) -> str:
+    return f"{p:.3g}" + " (the least possible)" * (round(p * (permutations + 1)) == 1)
+
+
 def leads_with_balance(summary: dict[str, Any]) -> bool:
     """Whether the classes are so unequal that plain accuracy would flatter."""
     sizes = list(map(sum, summary.get("confusion", [[1]])))
@@ -50,7 +59,7 @@ def other_measures(summary: dict[str, Any], view: str) -> str:
     if "auc" not in own:
         return ""
     other = "accuracy" if leads_with_balance(summary) else "balanced_accuracy"
-    return f"AUC {own['auc']:.2f}, {other.replace('_', ' ')} {own[other]:.1%}"
+    return f"AUC {own['auc']:.2f}, {other.replace('_', ' ')} {percent(own[other])}"
 
 
 def view_titles(summary: dict[str, Any]) -> dict[str, str]:
@@ -59,7 +68,7 @@ def view_titles(summary: dict[str, Any]) -> dict[str, str]:
 
 
 def score_text(summary: dict[str, Any], value: float) -> str:
-    return f"{value:.1%}" if summary["task"] == "classify" else f"{value:.3f}"
+    return percent(value) if summary["task"] == "classify" else f"{value:.3f}"
 
 
 def interval_text(summary: dict[str, Any], method: str) -> str:
@@ -91,7 +100,7 @@ def permutation_text(summary: dict[str, Any]) -> str:
     if validation["paired"]:
         text += f" The test looks only at differences within each {validation['group'] or 'group'}."
     if beyond := validation["tested_beyond"]:
-        text += f" It asks for an effect beyond that of {_joined(beyond)}."
+        text += f" It asks for an effect beyond that of {joined(beyond)}."
     return text
 
 
@@ -109,13 +118,13 @@ def adjustment_text(summary: dict[str, Any]) -> str:
             score_text(summary, found[key][measure.key]) for key in ("alone", "unadjusted")
         )
         sentences.append(
-            f"The scores are adjusted for {_joined(found['names'])}. The {measure.name} of the"
+            f"The scores are adjusted for {joined(found['names'])}. The {measure.name} of the"
             f" covariates alone is {alone}, and that of the clouds, unadjusted, is {raw}."
         )
     return " ".join(sentences)
 
 
-def _joined(names: list[str]) -> str:
+def joined(names: list[str]) -> str:
     return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
 
 

@@ -20,8 +20,7 @@ _MOST_SURFACES = 60
 class Shapes:
     """Arrays whose last two axes are reference points and coordinates.
 
-    A mode is the move of one standard deviation along a principal component. `separation` is how
-    far the barycentres lie from their mean at each point, as a root mean square.
+    A mode is the move of one standard deviation along a principal component.
     `channel_shares` is the share of each coordinate's variation that the partition explains.
     """
 
@@ -31,7 +30,6 @@ class Shapes:
     barycenters: Floats
     modes: Floats
     mode_shares: Floats
-    separation: Floats
     channel_shares: Floats
     farthest_pair: tuple[int, int]
     point_order: Integers
@@ -60,7 +58,6 @@ def find_shapes(evidence: Evidence, components: Components | None) -> Shapes:
     gaps = np.array([np.square(barycenters - one).sum(axis=2) @ weights for one in barycenters])
     first, second = sorted(map(int, np.unravel_index(gaps.argmax(), gaps.shape)))
     order = hierarchy.leaves_list(hierarchy.ward(mean)) if len(mean) > 1 else np.arange(1)
-    separation = np.sqrt(between.sum(axis=1))
     surface = typical_surface(evidence, corresponding) if k <= _MOST_SURFACES else None
     return Shapes(
         corresponding,
@@ -69,7 +66,6 @@ def find_shapes(evidence: Evidence, components: Components | None) -> Shapes:
         barycenters,
         modes,
         components.shares[:_N_MODES],
-        separation,
         shares,
         (first, second),
         order,

@@ -6,32 +6,25 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.interpolate import RBFInterpolator
-from scipy.spatial import KDTree
 
 from monge._base.checks import Floats, Integers
 from monge.analysis._evidence import Evidence
 from monge.clouds._warp.mesh import coarsened
 
 _MOST_VERTICES = 6000
-_N_NEAR = 6
 # Transport maps are rough, so the spline passes near its points, not through them.
 _SMOOTHING = 0.5
 
 
 @dataclass(frozen=True)
 class Surface:
-    """One specimen's mesh, and the spline that moves it with its corresponding points.
-
-    A value at those points reaches a vertex as a weighted mean over its near anchors.
-    """
+    """One specimen's mesh, and the spline that moves it with its corresponding points."""
 
     name: str
     vertices: Floats
     faces: Integers
     anchors: Floats
     influence: Floats
-    near_anchors: Integers
-    near_weights: Floats
 
     @property
     def facing(self) -> Floats:
@@ -68,8 +61,4 @@ def fit_surface(name: str, vertices: Floats, faces: Integers, anchors: Floats) -
     vertices, faces = coarsened(vertices, faces, _MOST_VERTICES)
     unit = np.linalg.norm(spread) / np.sqrt(len(anchors))
     spline = RBFInterpolator(anchors / unit, np.eye(len(anchors)), smoothing=_SMOOTHING)
-    gaps, near = KDTree(anchors).query(vertices, _N_NEAR + 1)
-    # Weights fall to zero at the next anchor, so colours have no seams.
-    weights = (1 - gaps[:, :-1] / gaps[:, -1:].clip(min=1e-9 * unit)) ** 2 + 1e-9
-    weights /= weights.sum(axis=1, keepdims=True)
-    return Surface(name, vertices, faces, anchors, spline(vertices / unit), near[:, :-1], weights)
+    return Surface(name, vertices, faces, anchors, spline(vertices / unit))

@@ -7,13 +7,17 @@ const range = (count) => [...Array(count).keys()];
 const column = (rows, index) => rows.map((row) => row[index]);
 const largest = (values) => values.reduce((a, b) => Math.max(a, b), -Infinity);
 const smallest = (values) => values.reduce((a, b) => Math.min(a, b), Infinity);
-const percent = (share) => `${Math.round(100 * share)}%`;
+const total = (values) => values.reduce((a, b) => a + b, 0);
+const percent = (share) => `${Math.round(100 * share + 1e-9)}%`;
+const isNarrow = matchMedia("screen and (max-width: 640px)").matches;
+const isTouched = matchMedia("(pointer: coarse)").matches;
 const BAR = { thickness: 12, outlinewidth: 0 };
 
 // Plotly reads tags and entities in its labels, so every user's text passes through this.
 const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
-const clipped = (text, most = 22) => plain(text.length > most ? `${text.slice(0, most - 1)}…` : text);
+const clipped = (text, most = isNarrow ? 14 : 22) => plain(text.length > most ? `${text.slice(0, most - 1)}…` : text);
 
+const INK = "#1d2733";
 const ACCENT = "#1f63a8";
 const ALERT = "#d1571c";
 const GREY = "#aab3be";
@@ -34,11 +38,37 @@ function element(tag, text = "", ...children) {
   return node;
 }
 
+function button(content, act) {
+  const node = element("button", content);
+  node.addEventListener("click", act);
+  return node;
+}
+
+// Scrolls a row's own table to it, and leaves the page where it is.
+function revealRow(row) {
+  const box = row.closest(".scroll");
+  const offset = row.getBoundingClientRect().top - box.getBoundingClientRect().top;
+  if (offset < row.offsetHeight || offset > box.clientHeight - row.offsetHeight) box.scrollTop += offset - box.clientHeight / 2;
+}
+
 function fillSelect(id, names, chosen = 0) {
   const select = byId(id);
   select.append(...names.map((name) => element("option", name)));
   select.selectedIndex = Math.min(chosen, names.length - 1);
   return select;
+}
+
+// Two selects of the same names. Giving one the other's name swaps them, or nothing would be left to compare.
+function fillPair(prefix, names, pair) {
+  const selects = ["from", "to"].map((end, i) => fillSelect(`${prefix}-${end}`, names, pair[i]));
+  let before = column(selects, "selectedIndex");
+  for (const select of selects) {
+    select.addEventListener("input", () => {
+      if (selects[0].selectedIndex === selects[1].selectedIndex) [selects[1].selectedIndex, selects[0].selectedIndex] = before;
+      before = column(selects, "selectedIndex");
+    });
+  }
+  return selects;
 }
 
 // Draw now, and again whenever one of the controls changes.
@@ -74,20 +104,34 @@ function strokes(xs, ys, color = GREY) {
   return { type: "scatter", mode: "lines", x: joined(xs), y: joined(ys), hoverinfo: "skip", line: { color, width: 1 } };
 }
 
-function plot(id, traces, layout) {
+// Plotly cannot lay a plot out again while it is printed, but with a view box it scales to the paper.
+function makeScalable(graph) {
+  for (const layer of graph.querySelectorAll(".main-svg")) layer.setAttribute("viewBox", `0 0 ${layer.getAttribute("width")} ${layer.getAttribute("height")}`);
+}
+
+// A grid with a named row or column for each item is given room for the names, and scrolls if need be.
+function makeRoom(id, columns, rows) {
+  Object.assign(byId(id).style, { minWidth: `${Math.min(150 + 15 * columns, 1100)}px`, minHeight: `${Math.min(150 + 15 * rows, 1100)}px` });
+}
+
+async function plot(id, traces, layout) {
   const shared = {
-    font: { family: "system-ui, sans-serif", size: 12, color: "#1d2733" },
+    font: { family: "system-ui, sans-serif", size: 12, color: INK },
     margin: { l: 10, r: 10, t: 24, b: 10 },
     showlegend: false,
     hovermode: "closest",
     hoverlabel: { align: "left" },
+    // A swipe must scroll the page.
+    dragmode: isNarrow || isTouched ? false : "zoom",
   };
-  const config = {
-    responsive: true,
-    displaylogo: false,
-    showSendToCloud: false,
-    modeBarButtons: [["toImage", layout.scene ? "resetCameraLastSave3d" : "resetScale2d"]],
-    toImageButtonOptions: { filename: id, scale: 3 },
-  };
-  return Plotly.react(id, traces, { ...shared, ...layout }, config);
+  const config = { responsive: true, displaylogo: false, showSendToCloud: false, modeBarButtons: [["resetScale2d"]] };
+  const graph = byId(id);
+  const isNew = !graph.data;
+  await Plotly.react(graph, traces, { ...shared, ...layout }, config);
+  if (isNew) {
+    (graph.closest(".scroll") ?? graph).after(saveButtons((format) => savePlot(graph, format)));
+    graph.on("plotly_afterplot", () => makeScalable(graph));
+  }
+  makeScalable(graph);
+  return graph;
 }

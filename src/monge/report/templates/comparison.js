@@ -30,19 +30,20 @@ function drawScatters(across, up) {
   const text = points.map(({ side, score }) => `${SIDES[side].name}, witness ${score.toPrecision(2)}`);
   const scores = points.map(({ score }) => score);
   const reach = largest(scores.map(Math.abs)) || 1;
-  const draw = (id, marker) =>
+  const draw = (id, marker, key) =>
     plot(id, [dots(values(across), values(up), text, { size: points.length > 600 ? 4 : 7, ...marker })], {
       xaxis: channelAxis(across),
       yaxis: channelAxis(up),
+      meta: { key },
     });
   return Promise.all([
-    draw("by-sample", { color: points.map(({ side }) => SIDES[side].color), opacity: 0.55 }),
+    draw("by-sample", { color: points.map(({ side }) => SIDES[side].color), opacity: 0.55 }, SIDES),
     draw("by-witness", {
       color: scores,
       colorscale: [[0, SIDES[1].color], [0.5, "#dfe2e6"], [1, SIDES[0].color]],
       cmin: -reach,
       cmax: reach,
-      colorbar: { ...BAR },
+      colorbar: { ...BAR, title: { text: "witness", side: "right" } },
     }),
   ]);
 }
@@ -73,10 +74,18 @@ function drawComparison() {
   const across = fillSelect("across", [...data.channels, "witness"]);
   const up = fillSelect("up", [...data.channels, "witness"], 1);
   const channel = fillSelect("channel", data.channels);
+  const rows = [...byId("channels").rows].slice(1);
+  rows.forEach((row, index) =>
+    row.querySelector("button").addEventListener("click", () => {
+      channel.selectedIndex = index;
+      channel.dispatchEvent(new Event("input"));
+    }),
+  );
   return Promise.all([
     follow([across, up], () => drawScatters(across.selectedIndex, up.selectedIndex)),
     follow([channel], () => {
       const index = channel.selectedIndex;
+      rows.forEach((row, i) => row.classList.toggle("chosen", i === index));
       return drawHistogram("marginal", data.histograms[index], index);
     }),
     drawHistogram("witness", data.witness, data.channels.length),

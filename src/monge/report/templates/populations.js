@@ -5,7 +5,6 @@ const SURE = 0.05;
 const digits = (value, count = 2) => (value === null ? "" : String(Number(value.toPrecision(count))));
 const shareText = (share) => `${digits(100 * share)}%`;
 const qText = (q) => (q !== null && q < 0.001 ? q.toExponential(0) : digits(q));
-const total = (values) => values.reduce((a, b) => a + b, 0);
 
 function populationName(node) {
   const name = populations.names[node];
@@ -37,6 +36,12 @@ function listPopulations() {
   byId("population-table").append(element("tr", "", ...titles.map((title) => element("th", title))), ...rows);
 }
 
+function markPopulation(index) {
+  const rows = [...byId("population-table").rows].slice(1);
+  rows.forEach((row, i) => row.classList.toggle("chosen", i === index));
+  revealRow(rows[index]);
+}
+
 // A share of the sample's cells, or with a marker, its mean in the population.
 function sampleValues(node, marker) {
   const { counts, sums } = populations.samples;
@@ -63,7 +68,8 @@ function drawSampleValues(node, marker) {
     }),
   ];
   const q = tests && (marker < 0 ? tests.q[node] : tests.shiftQ[node][marker]);
-  return plot("population-samples", traces, {
+  traces[1].customdata = shown.map((i) => samples.names[i]);
+  return plotClouds("population-samples", traces, {
     title: { text: `${clipped(populationName(node), 38)}${q === null ? "" : `, q = ${qText(q)}`}`, font: { size: 12 } },
     xaxis: namedAxis("", sets.map((set) => data.sets.names[set]), { range: [-0.5, sets.length - 0.5] }),
     yaxis: marker < 0 ? axis("% of the sample's cells", { rangemode: "tozero" }) : axis(`mean ${clipped(markers[marker])}`),
@@ -164,6 +170,7 @@ async function drawPopulations() {
   const heat = byId("heat-value") && fillSelect("heat-value", ["medians", "shifts"]);
   const node = () => order[chosen.selectedIndex];
   await Promise.all([
+    follow([chosen], () => markPopulation(chosen.selectedIndex)),
     follow([chosen, value], () => drawSampleValues(node(), value.selectedIndex - 1)),
     follow([chosen, colour, across, up], () => drawCellMap(node(), colour.selectedIndex, across.selectedIndex, up.selectedIndex)),
     follow([heat], () => drawPopulationHeat(heat?.selectedIndex === 1)),

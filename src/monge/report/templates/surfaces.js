@@ -1,6 +1,7 @@
 // Surfaces and outlines on plain canvases, which print, and of which a page may hold any number.
 // Coordinates come as flat arrays, three numbers to a point.
 
+const unit = (a) => a.map((value) => value / (Math.hypot(...a) || 1));
 const BONE = [226, 215, 191];
 const rgbOf = (hex) => [1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2), 16));
 
@@ -162,31 +163,6 @@ function strokeOutline(context, seen, colorOf, lineWidth) {
   }
 }
 
-// Round numbers from 0 to `top`, all different as printed.
-function roundTicks(top) {
-  const power = 10 ** Math.floor(Math.log10(top / 5));
-  const step = power * [1, 2, 5, 10].find((factor) => top / (factor * power) <= 5);
-  return range(Math.floor(top / step + 1e-9) + 1).map((i) => Number((i * step).toPrecision(3)));
-}
-
-function paintColorBar(canvas, { top, title, suffix = "" }) {
-  [canvas.width, canvas.height] = [760, 116];
-  const context = canvas.getContext("2d");
-  const [left, length] = [60, 640];
-  const gradient = context.createLinearGradient(left, 0, left + length, 0);
-  for (const [at, color] of WARM) gradient.addColorStop(at, color);
-  context.fillStyle = gradient;
-  context.fillRect(left, 44, length, 24);
-  Object.assign(context, { fillStyle: "#1d2733", font: "25px system-ui, sans-serif", textAlign: "center" });
-  context.fillText(title, left + length / 2, 30, canvas.width);
-  for (const tick of roundTicks(top || 1)) {
-    const x = left + (length * tick) / (top || 1);
-    context.fillRect(x - 1, 68, 2, 8);
-    context.fillText(`${tick}${suffix}`, x, 104);
-  }
-  canvas.setAttribute("aria-label", `Colour scale: ${title}, from 0 to ${top.toPrecision(2)}${suffix}`);
-}
-
 // Calls `turn` with radians across and down while the pointer drags or an arrow key is pressed, and
 // `rest` afterwards. The wheel and an upward swipe still scroll the page.
 function makeTurnable(canvas, turn, rest) {
@@ -213,22 +189,4 @@ function makeTurnable(canvas, turn, rest) {
     turn(...arrows[event.key]);
   });
   canvas.addEventListener("keyup", (event) => arrows[event.key] && rest());
-}
-
-// One picture of a row of captioned canvases, under its title and over its colour bar.
-function savePictures(title, figures, bar, filename) {
-  const pictures = figures.map((figure) => figure.querySelector("canvas"));
-  const { width, height } = pictures[0];
-  const sheet = Object.assign(element("canvas"), { width: Math.max(width * pictures.length, bar.width), height: height + 130 + bar.height });
-  const context = sheet.getContext("2d");
-  context.fillStyle = "white";
-  context.fillRect(0, 0, sheet.width, sheet.height);
-  Object.assign(context, { fillStyle: "#1d2733", font: "28px system-ui, sans-serif", textAlign: "center" });
-  context.fillText(title, sheet.width / 2, 44, sheet.width);
-  pictures.forEach((picture, i) => {
-    context.drawImage(picture, i * width, 60);
-    context.fillText(figures[i].querySelector("figcaption").textContent, (i + 0.5) * width, height + 96, width);
-  });
-  context.drawImage(bar, (sheet.width - bar.width) / 2, height + 120);
-  Object.assign(element("a"), { href: sheet.toDataURL(), download: `${filename}.png` }).click();
 }
