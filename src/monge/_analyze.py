@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from html import escape
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -20,6 +20,9 @@ from monge.report._call import as_call
 from monge.report._outputs import embedding_table, write_outputs
 from monge.report._page import render_report
 from monge.report._summary import summarize
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 AnyPath = str | os.PathLike[str]
 
@@ -58,8 +61,27 @@ class Analysis:
     def model(self) -> AnalysisModel:
         return self._results.model
 
+    def plot(self, name: str) -> Figure:
+        """Draw one of the figures that `save` writes into the folder `figures`.
+
+        Parameters
+        ----------
+        name : str
+            "map", and up to 200 clouds "clusters". With labels also "scores" and "predictions".
+            For shapes and images "means", "modes" and "differences"; for cells "populations" and
+            "abundances"; for other tables "means".
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            A new one each time, which you may change and save with its `savefig`.
+        """
+        from monge.report._figures import draw_figure  # Matplotlib is slow to import
+
+        return draw_figure(self._results, self.summary, name)
+
     def save(self, folder: AnyPath) -> None:
-        """Write the report, tables and model into a folder, as the command does.
+        """Write the report, figures, tables and model into a folder, as the command does.
 
         An earlier analysis there is replaced, and any other file is left alone.
         """
@@ -67,8 +89,11 @@ class Analysis:
             self._write(scratch)
 
     def _write(self, folder: Path) -> None:
+        from monge.report._figures import write_figures
+
         summary = summarize(self._results, self._spell)
         write_outputs(self._results, summary, folder, self._spell, self._command)
+        write_figures(self._results, summary, folder / "figures")
 
     def _repr_html_(self) -> str:
         page = escape(render_report(self._results, self.summary, self._spell, self._command))

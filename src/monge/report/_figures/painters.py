@@ -1,0 +1,68 @@
+"""One shape on flat axes. Its third coordinate is nearness to the eye, and `paint` is RGB."""
+
+from __future__ import annotations
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection, TriMesh
+from matplotlib.tri import Triangulation
+
+from monge._base.checks import Floats, Integers
+from monge.report._figures.style import ACCENT, INK
+
+_BONE = np.array([226, 215, 191]) / 255
+_LIGHT = np.array([-0.35, 0.45, 0.82])
+_INK_SIDE, _MOST_VECTOR_DOTS = 64, 300
+
+
+def paint_surface(axes: Axes, points: Floats, faces: Integers, paint: Floats | None) -> None:
+    """The far triangles first. As pixels, since so many would make a heavy file."""
+    a, b, c = points[faces.T]
+    normals = np.zeros_like(points)
+    for corner in faces.T:
+        np.add.at(normals, corner, np.cross(b - a, c - a))
+    facing = np.abs(normals @ _LIGHT) / np.linalg.norm(normals, axis=1).clip(min=1e-300)
+    colors = (0.42 + 0.62 * facing[:, None]) * (_BONE if paint is None else paint)
+    mesh = Triangulation(points[:, 0], points[:, 1], faces[np.argsort((a + b + c)[:, 2])])
+    axes.add_collection(TriMesh(mesh, facecolors=colors.clip(0, 1), rasterized=True), False)
+
+
+def paint_outline(axes: Axes, points: Floats, paint: Floats | None) -> None:
+    ring = np.vstack([points, points[:1]])[:, :2]
+    axes.plot(ring[:, 0], ring[:, 1], color=INK, linewidth=1.2 if paint is None else 3.4)
+    if paint is not None:
+        pieces = list(np.stack([ring[:-1], ring[1:]], axis=1))
+        look = {"linewidths": 2.4, "capstyle": "round", "zorder": 3}
+        axes.add_collection(LineCollection(pieces, colors=paint, **look), False)
+
+
+def paint_dots(axes: Axes, points: Floats, paint: Floats | None, width: float) -> None:
+    order = np.argsort(points[:, 2])
+    axes.scatter(
+        points[order, 0],
+        points[order, 1],
+        s=(2.2 * width) ** 2,
+        color=ACCENT if paint is None else paint[order],
+        edgecolors="#6b7785",
+        linewidths=0.3,
+        rasterized=len(points) > _MOST_VECTOR_DOTS,
+    )
+
+
+def paint_ink(
+    axes: Axes,
+    points: Floats,
+    weights: Floats,
+    middle: tuple[float, float],
+    width: float,
+    blur: float,
+) -> None:
+    """Each point as a soft spot, so that the points of an image look like one again."""
+    x, y = (np.linspace(at - width / 2, at + width / 2, _INK_SIDE) for at in middle)
+    across, up = (
+        np.exp(-0.5 * ((grid - points[:, [i]]) / max(blur, width / 40)) ** 2)
+        for i, grid in enumerate((x, y))
+    )
+    ink = (up.T * weights @ across) ** 2
+    box = (x[0], x[-1], y[0], y[-1])
+    axes.imshow(ink, cmap="Greys", origin="lower", extent=box, aspect="auto", interpolation="none")

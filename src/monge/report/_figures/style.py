@@ -1,0 +1,52 @@
+"""What all the figures share. The colours are those of the page."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.figure import Figure
+
+INK, ACCENT, GREY = "#1d2733", "#1f63a8", "#aab3be"
+WARM = LinearSegmentedColormap.from_list(
+    "warm", [(0, "#e6e9ed"), (0.35, "#f6cf8a"), (0.7, "#e0702b"), (1, "#8e1b23")]
+)
+DIVERGING = LinearSegmentedColormap.from_list("diverging", [ACCENT, "#f8f8f8", "#b8292f"])
+_COLORS = [
+    *(ACCENT, "#e8871e", "#2a9d6f", "#c8384b", "#8a63b8"),
+    *("#8c5a3c", "#e07bb5", "#2fb3c9", "#a3a325", "#38424d"),
+]
+_MARKERS = "oDs^v"
+N_STYLES = len(_COLORS) * len(_MARKERS)
+
+
+def style_of(code: int) -> dict[str, Any]:
+    """The marks of a set, for `Axes.plot`. Code -1 is in no set."""
+    if code < 0:
+        return {"color": GREY, "marker": "o", "fillstyle": "none", "linestyle": ""}
+    turn, color = divmod(code % N_STYLES, len(_COLORS))
+    return {"color": _COLORS[color], "marker": _MARKERS[turn], "linestyle": ""}
+
+
+def plain(text: object, most: int = 30) -> str:
+    """A user's text, which Matplotlib must not read as a formula nor XML choke on."""
+    shown = "".join(letter if letter.isprintable() else " " for letter in str(text))
+    return (shown if len(shown) <= most else shown[: most - 1] + "…").replace("$", r"\$")
+
+
+def all_plain(texts: Iterable[object], most: int = 30) -> list[str]:
+    return [plain(text, most) for text in texts]
+
+
+def sheet(title: str, width: float, height: float) -> tuple[Figure, Axes]:
+    """Sizes are in inches. It is no figure of pyplot's, so nothing keeps it or opens a window."""
+    figure = Figure((width, height), layout="constrained")
+    figure.suptitle(title)
+    return figure, figure.add_subplot()
+
+
+def room_for(labels: list[str]) -> float:
+    """Inches for the longest of some labels."""
+    return 0.085 * max(map(len, labels))
