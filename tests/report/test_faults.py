@@ -11,8 +11,8 @@ from tests.report.reading import trace
 @pytest.mark.slow
 def test_the_map_of_faults_follows_its_table_and_keeps_names_as_text(visit, tmp_path):
     points = make_crossing_lines(random_state=0)[0]
-    depths = np.random.default_rng(0).uniform(0, 0.3, len(points))
-    points[:, 1] += 0.1 * depths
+    depths = np.random.default_rng(0).uniform(0, 15, len(points))
+    points[:, 1] += 0.002 * depths  # degrees for each km, so that the faults dip
     name, path = "<img src=x onerror=alert(1)>", tmp_path / "<b>&.csv"
     np.savetxt(path, np.c_[points, depths], delimiter=",", header=f"{name},n,depth", comments="")
     flags = "--columns", f"{name},n,depth", "--out", tmp_path / "out", "--json"

@@ -42,8 +42,9 @@ def test_scans_turn_and_the_sliders_move_them(report, tmp_path):
         assert pictures(page, "gallery")[0] != turned[0]
 
 
-def test_cytometry_shows_the_channel_that_differs_first(report, tmp_path):
-    with report(*write_cytometry(tmp_path / "study")) as page:
+def test_plain_channels_show_the_one_that_differs_first(report, tmp_path):
+    plain = "--preset", "none", "--cofactor", 5, "--channels", "CD3,CD20,pErk"
+    with report(*write_cytometry(tmp_path / "study"), *plain) as page:
         assert page.locator("#channel-chart .ytick").all_text_contents()[0] == "pErk"
         assert trace(page, "between-bars", "y") == pytest.approx([0, 0, 2], abs=0.15)
         assert trace(page, "separation-scene", "z")[0].min() > 1.5

@@ -102,13 +102,13 @@ def test_saved_figures_explain_themselves(page):
 
 
 def test_names_in_a_warning_lead_to_their_specimens(page):
-    html = "Check low/low1.ply, not xlow/low2.ply."
+    html = "Check low/low1.ply and 'low/low3.ply', not xlow/low2.ply."
     linked = page.evaluate(
         "text => { const item = element('li', text); linkNames(item);"
         " return [item.textContent, ...[...item.children].map((one) => one.textContent)]; }",
         html,
     )
-    assert linked == [html, "low/low1.ply"]
+    assert linked == [html, "low/low1.ply", "low/low3.ply"]
 
 
 def test_every_figure_fits_the_paper(page):

@@ -56,13 +56,13 @@ async function plotClouds(id, traces, layout) {
   else await latestPlots.get(id)();
 }
 
-// Clouds that a warning names become buttons. A bare number is more likely a count.
+// Clouds that a warning names become buttons. Outside quotes, a bare word or number is more likely prose.
 function linkNames(item) {
   const text = item.textContent;
-  const named = data.names.filter((name) => Number.isNaN(Number(name)) && text.includes(name)).sort((a, b) => b.length - a.length);
+  const named = data.names.filter((name) => text.includes(/^(\p{L}+|[\d.,]+)$/u.test(name) ? `'${name}'` : name)).sort((a, b) => b.length - a.length);
   if (!named.length) return;
   const choices = named.map((name) => name.replace(/[^\w\s]/g, "\\$&")).join("|");
-  const parts = text.split(new RegExp(`(?<=^|\\s)(${choices})(?=[.,;:]?(?:\\s|$))`));
+  const parts = text.split(new RegExp(`(?<=^|[\\s'"])(${choices})(?=['"]?[.,;:]?(?:\\s|$))`));
   item.replaceChildren(...parts.map((part, i) => (i % 2 ? cloudButton(part) : part)));
 }
 
