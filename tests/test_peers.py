@@ -45,11 +45,17 @@ def quick_double_jax():
         jax.config.update(flag, before)
 
 
-def test_the_tutorial_runs():
+def test_the_tutorial_gives_the_plans_that_it_describes(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     defined = {}
-    exec(re.search(r"```python\n(.*?)```", PAGE, re.DOTALL)[1], defined)
-    totals = [defined[name].sum() for name in ("exact", "blurred", "most")]
-    assert totals == pytest.approx([1, 1, 25 / 30])
+    for code in re.findall(r"```python\n(.*?)```", PAGE.split("\n## ")[0], re.DOTALL):
+        exec(code, defined)
+    plans = [defined[name] for name in ("exact", "blurred", "most")]
+    assert [plan.sum() for plan in plans] == pytest.approx([1, 1, 25 / 30])
+    exact, blurred, _ = ((plan > 1e-4).sum(axis=1) for plan in plans)
+    assert set(exact) == {1}
+    assert blurred.min() > 1
+    assert defined["unmatched"].tolist() == [1, 2, 3, 4, 7]
 
 
 def test_no_row_escapes_the_comparison():
