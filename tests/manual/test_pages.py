@@ -1,28 +1,37 @@
-"""The manual's code runs, its links lead somewhere, and its site builds."""
+"""The manual's code does what it says, its links lead somewhere, and its site builds."""
 
 import re
 import shlex
-import shutil
 import subprocess
 import sys
 from contextlib import ExitStack
 from pathlib import Path
 from types import SimpleNamespace
 
-import numpy as np
-import pandas as pd
 import pytest
+import typer
 
-from monge.datasets import make_crossing_lines
-from tests.analysis.synthetic import QUICK, monge, write_cytometry, write_scans
+from monge.cli._app import app
+from tests.analysis.synthetic import QUICK, monge
 from tests.manual.models import skip_without_models
+from tests.manual.outcomes import CHECKS
+from tests.manual.study_files import write_all
 
 ROOT = Path(__file__).parents[2]
 PAGES = {
     path.name: path.read_text(encoding="utf-8")
     for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 }
-FASTER = {"analyze": [*QUICK, "--points", 40], "compare": ["--permutations", 19]}
+FASTER = {"analyze": [*QUICK, "--points", 40], "compare": ["--permutations", 199]}
+# What the comments in a page's Python promise.
+PROMISES = {
+    "beckmann.md": "route.value == approx(5)",
+    "formats.md": "cloud.weights == approx([0.25, 0.75])",
+    "manifolds.md": "formula([[2.0, 3.0], [1.0, 4.0]]).tolist() == approx([1.2, 2])",
+    "particles.md": "result.positions.std() == approx(2**0.5, abs=0.1)",
+    "transport-transformer.md": "model.sort([30.0, -10, 70, 10]).indices.tolist() == [1, 3, 0, 2]",
+    "two-sample.md": "result.pvalue < 0.05 and result.witness(y).mean() < 0",
+}
 
 
 def blocks(page, language):
@@ -32,44 +41,6 @@ def blocks(page, language):
 def commands(page):
     lines = "".join(blocks(page, "sh")).replace("\\\n", "").splitlines()
     return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("monge ")]
-
-
-@pytest.fixture
-def files():
-    """What the manual's commands and code expect to find."""
-    rng = np.random.default_rng(0)
-    write_scans(Path("made"))
-    scans = sorted(Path("made").rglob("*.ply"))
-    for folder in ("scans", "new", "treated", "controls"):
-        Path(folder).mkdir()
-    for scan in scans:
-        shutil.copy(scan, f"scans/{scan.parent.name}_{scan.name}")
-    rows = [(f"{scan.parent.name}_{scan.name}", scan.parent.name) for scan in scans]
-    pd.DataFrame(rows, columns=["file", "genus"]).to_csv("scans/labels.csv", index=False)
-    for name, scan in zip(["a.ply", "b.ply", "new/a.ply", "new/b.ply"], scans, strict=False):
-        shutil.copy(scan, name)
-    write_cytometry(Path("samples"))
-    samples = sorted(Path("samples").rglob("*.fcs"))
-    rows = [(path.name, n % 2, n // 2) for n, path in enumerate(samples)]
-    pd.DataFrame(rows, columns=["file", "condition", "donor"]).to_csv("samples.csv", index=False)
-    for n, path in enumerate(samples):
-        for folder in ("new", ["treated", "controls"][n % 2]):
-            shutil.copy(path, folder)
-    for name, path in zip(("resting", "stimulated", "new_donor"), samples, strict=False):
-        shutil.copy(path, f"{name}.fcs")
-    for name in ("before.csv", "after.csv"):
-        pd.DataFrame(rng.normal(size=(60, 2)), columns=["u", "v"]).to_csv(name, index=False)
-    people = {name: rng.integers(3, size=300) for name in ("sex", "contract", "job")}
-    pd.DataFrame(people | {"age": rng.integers(20, 60, 300)}).to_csv("staff.csv", index=False)
-    cells = pd.DataFrame(rng.normal(size=(120, 2)), columns=["CD3", "CD4"])
-    cells.assign(patient=np.arange(120) % 6, condition=np.arange(120) % 2).to_parquet(
-        "cells.parquet"
-    )
-    pd.DataFrame(make_crossing_lines(random_state=0)[0], columns=["longitude", "latitude"]).to_csv(
-        "query.csv"
-    )
-    Path("edges.csv").write_text("".join(f"{n},{n + 1}\n" for n in range(20)))
-    Path("known.csv").write_text("0,cat\n20,dog\n")
 
 
 @pytest.fixture
@@ -95,11 +66,14 @@ def opened(monkeypatch):
     "page",  # peers.md has a test of its own
     [page for page in PAGES if page != "peers.md" and (blocks(page, "python") or commands(page))],
 )
-def test_the_code_of_a_page_runs(page, files, opened):
+def test_the_code_of_a_page_does_what_it_says(page, opened):
     skip_without_models(PAGES[page])
+    write_all()
     names = {}
     for code in blocks(page, "python"):
         exec(code, names)
+    if page in PROMISES:
+        assert eval(PROMISES[page], names | {"approx": pytest.approx})
     if "client" in names:
         opened.callback(names["client"].close)
     for command in commands(page):
@@ -107,11 +81,24 @@ def test_the_code_of_a_page_runs(page, files, opened):
             command[command.index("--scheduler") + 1] = names["cluster"].scheduler_address
         if command[0] == "demo" or "monge-demo" in command[1]:  # tests/cli/test_app.py runs these
             continue
-        expanded = [
-            p for word in command for p in (sorted(Path().glob(word)) if "*" in word else [word])
-        ]
-        result = monge(*expanded, *FASTER.get(command[0], ()))
+        result = monge(*command, *FASTER.get(command[0], ()))
         assert result.status == 0, (command, result.err)
+        CHECKS[command[0]](command, result.out)
+
+
+def test_the_page_of_commands_names_the_flags_that_exist():
+    def flags(text):
+        return set(re.findall(r"--[a-z][a-z-]*", text))
+
+    common, *parts = PAGES["commands.md"].split("\n## monge ")
+    sections = dict(part.split("\n", 1) for part in parts)
+    existing = typer.main.get_command(app).commands
+    assert sections.keys() == existing.keys()
+    for name, command in existing.items():
+        spellings = [{*one.opts, *one.secondary_opts} for one in command.params]
+        options = [one for one in spellings if flags(" ".join(one))]
+        assert flags(sections[name]) - {"--no-"} <= set().union(*options), name
+        assert [one for one in options if not one & flags(common + sections[name])] == [], name
 
 
 def test_the_readme_links_to_pages_that_exist():
