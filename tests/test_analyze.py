@@ -4,6 +4,7 @@ import inspect
 import json
 import subprocess
 import sys
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -64,6 +65,29 @@ def test_every_source_gives_the_commands_result(study, call):
         assert found.summary[key] == study[3][key]
     expected = read_csv(study[0].parent / "out/embedding.csv")
     np.testing.assert_allclose(found.embedding.iloc[:, 1:], expected.iloc[:, 1:], atol=1e-12)
+
+
+def test_labels_that_could_be_matched_in_two_ways_are_refused(study):
+    _, clouds, table, _ = study
+    arrays, backwards = [one.points for one in clouds], table["kind"][::-1]
+    with pytest.raises(ValueError, match="index is out of order"):
+        monge.analyze(arrays[::-1], labels=backwards)
+    numbered = cells_of(clouds, table.assign(patient=range(5, 13))).drop(columns=["file", "kind"])
+    with pytest.raises(ValueError, match="sort in one order as text"):
+        monge.analyze(numbered, sample="patient", labels=list(table["kind"]))
+
+
+@pytest.mark.parametrize("kind", ["range", "dict"])
+def test_numbered_samples_get_the_labels_of_their_numbers(study, kind):
+    _, clouds, table, _ = study
+    numbered = cells_of(clouds, table.assign(patient=range(5, 13))).drop(columns=["file", "kind"])
+    labels = pd.Series(list(table["kind"]), pd.RangeIndex(5, 13))
+    if kind == "dict":  # with one key mistyped
+        labels = labels.rename({12: 21}).to_dict()
+    with warnings.catch_warnings(action="ignore"):
+        found = monge.analyze(numbered, sample="patient", labels=labels, **QUICK).predictions
+    given = dict(zip(found["file"].astype(int), found["label"], strict=True))
+    assert given == {number: labels.get(number, "") for number in range(5, 13)}
 
 
 def test_the_result_is_saved_shown_and_used(study, tmp_path):

@@ -115,16 +115,21 @@ def _list_clouds(
         raise ValueError("`sample` and `exclude` are not for a list of clouds")
     entries = cloud_entries(list(source), "source")
     names = [entry.name for entry in entries]
+    by_position = names == list(map(str, range(len(names))))
     if table is not None:
         naming = [name for name, cells in table.items() if set(names) <= set(cells)]
         # Positions are no names: a column of numbers may hold them by chance.
-        by_position = names == list(map(str, range(len(names))))
         column = labelling.file_column or (None if by_position else next(iter(naming), None))
         if column is None:
             labels = labels_in_order(names, table, labelling)
         else:
             labels = labels_by_name(names, table, column, labelling)
     elif labelling.labels is not None:
+        if by_position and _is_reordered(labelling.labels, names):
+            raise ValueError(
+                "`labels` is a Series whose index is out of order; give it as a list to match the"
+                " clouds in order, or as a dict to match them by its index"
+            )
         labels = _given_values(labelling, names)
     else:
         labelling.refuse_columns()
@@ -144,19 +149,30 @@ def _label_table(labelling: Labelling, encoding: str | None) -> pd.DataFrame | N
 def _given_values(labelling: Labelling, names: list[str]) -> Labels:
     """A value for each cloud: in their order, or under their names in a mapping or a Series."""
     values = labelling.labels
-    if isinstance(values, Mapping):
+    if has_keys := isinstance(values, Mapping):
         values = pd.Series(values)
     if np.ndim(values) != 1:
         raise TypeError("`labels` must be a table's path, a DataFrame or a value for each cloud")
     target = labelling.target or str(getattr(values, "name", None) or "label")
     labelling = replace(labelling, target=target)
     table = as_text_table(pd.DataFrame({target: list(values)}), "`labels`")
-    if isinstance(values, pd.Series) and not isinstance(values.index, pd.RangeIndex):
+    if isinstance(values, pd.Series):
         keys = list(map(str, values.index))
-        if set(names) <= set(keys) or not pd.api.types.is_numeric_dtype(values.index):
+        if has_keys or set(names) <= set(keys) or not pd.api.types.is_numeric_dtype(values.index):
             table[key := f"{target} of"] = keys
             return labels_by_name(names, table, key, labelling)
+    if all(map(str.isdecimal, names)) and sorted(names) == names != sorted(names, key=int):
+        raise ValueError(
+            "the samples' numbers sort in one order as text and in another as numbers;"
+            " give `labels` as a dict from each sample to its value"
+        )
     return labels_in_order(names, table, labelling)
+
+
+def _is_reordered(values: Any, positions: list[str]) -> bool:
+    """As is a column of a sorted or shuffled table."""
+    keys = list(map(str, values.index)) if isinstance(values, pd.Series) else positions
+    return keys != positions and set(keys) == set(positions)
 
 
 def _is_one_cloud(value: Any) -> bool:
