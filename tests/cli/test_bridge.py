@@ -105,6 +105,11 @@ def test_bad_input_ends_in_one_line_and_writes_nothing(arguments, message, tmp_p
     assert not (tmp_path / "out").exists()
 
 
+def test_predict_refuses_a_sheet_that_it_would_not_read(learned):
+    folder = learned[0]
+    assert "--sheet" in monge("predict", folder / "out", folder / "b.csv", "--sheet", "2").error
+
+
 def test_a_run_replaces_neither_its_input_nor_an_analysis(learned, scans):
     folder, target = learned[0], learned[0] / "b.csv"
     chained = monge("bridge", folder / "out/predictions.csv", target, "--out", folder / "out")

@@ -46,8 +46,9 @@ def predict(
         raise ValueError(f"{out} exists; remove it or choose another --out")
     fitted = load_model(model / "model.safetensors" if model.is_dir() else model)
     if isinstance(fitted, BridgeModel):
-        if sample or batch or controls:
-            raise ValueError("--sample, --batch and --controls are for a model from monge analyze")
+        if sample or sheet or batch or controls:
+            flags_of_analyze = "--sample, --sheet, --batch and --controls"
+            raise ValueError(f"{flags_of_analyze} are for a model from monge analyze")
         moved = fitted.predict(
             files, skip_bad=skip_bad, encoding=encoding, decimal=decimal, random_state=seed
         )
