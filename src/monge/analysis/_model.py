@@ -23,9 +23,9 @@ from monge.analysis.views._view import Record, View
 from monge.analysis.views._warp import WarpView
 from monge.clouds._parallel import map_parallel
 from monge.io._errors import fault, listed
+from monge.io._text import folded
 from monge.io.landmarks._files import point_table
 from monge.io.output._destination import scratch_folder
-from monge.io.tables._table import folded
 from monge.study._batches import BatchCorrection
 from monge.study._entries import Entry, cloud_entries, is_anndata, is_path, is_table, sample_entries
 from monge.study._files import describing_others, list_folder, main_family

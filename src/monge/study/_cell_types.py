@@ -11,10 +11,10 @@ import pandas as pd
 
 from monge._base.checks import Floats, Integers
 from monge.io._errors import fault, quoted
+from monge.io._text import folded
 from monge.io.clouds._formats import Source
 from monge.io.tables._long_tables import read_blocks
 from monge.io.tables._samples import as_text
-from monge.io.tables._table import folded
 from monge.study._channels import find_columns
 from monge.study._reader import Reader
 

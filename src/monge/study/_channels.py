@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 
 from monge.io._errors import listed
-from monge.io.tables._table import folded
+from monge.io._text import folded
 
 _TECHNICAL = re.compile(
     r"time\b|events?$|(cell|event)?[ _-]?length\b|bc[ _-]?\d+(\b|_)|.*barcode|hdr-"

@@ -16,10 +16,10 @@ import pandas as pd
 from monge._base.checks import Floats
 from monge.io._bytes import file_digest, read_float_rows
 from monge.io._errors import fault, listed, quoted, reading
+from monge.io._text import folded
 from monge.io.clouds._formats import Source, file_kind
 from monge.io.tables._in_memory import frame_blocks, write_anndata
 from monge.io.tables._samples import Samples, split_samples
-from monge.io.tables._table import folded
 from monge.study._cell_types import coded_types, types_in_file
 from monge.study._expression import Expression, are_counts
 from monge.study._reader import Reader, Specimen

@@ -23,9 +23,9 @@ from monge._base.checks import Floats, Integers
 from monge._base.progress import track
 from monge._base.saving import saved
 from monge.io._errors import fault, listed
+from monge.io._text import folded
 from monge.io.tables._anndata import count_variables, is_anndata_file
 from monge.io.tables._counts import Counts, open_counts
-from monge.io.tables._table import folded
 from monge.study._settings import MOST_DIMENSIONS, Reading
 
 _COUNTS_IN_CELL = 10_000

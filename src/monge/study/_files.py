@@ -12,10 +12,11 @@ import pandas as pd
 
 from monge.io import FileFormatError
 from monge.io._errors import listed
+from monge.io._text import folded
 from monge.io.clouds._folder import find_clouds
 from monge.io.clouds._formats import file_kind
 from monge.io.output._destination import earlier_outputs
-from monge.io.tables._table import folded, read_table
+from monge.io.tables._table import read_table
 from monge.study._settings import MOST_CLOUDS
 
 # Kinds that can be analysed together, the likeliest to be the subject of a folder first.

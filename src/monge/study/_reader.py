@@ -15,8 +15,8 @@ from monge.clouds._geometry import variance
 from monge.clouds._outline import even_outline
 from monge.io import FileFormatError
 from monge.io._errors import fault
+from monge.io._text import folded
 from monge.io.clouds._formats import Source, read_source
-from monge.io.tables._table import folded
 from monge.study._channels import find_columns, technical_columns
 from monge.study._expression import Expression
 from monge.study._fingerprint import fingerprint

@@ -10,8 +10,8 @@ from functools import partial
 from pathlib import Path
 
 from monge.io import FileFormatError
+from monge.io._text import folded
 from monge.io.output._cache import Cache
-from monge.io.tables._table import folded
 from monge.study._channels import are_cytometer_channels
 from monge.study._entries import Entry, Split
 from monge.study._files import describing_others

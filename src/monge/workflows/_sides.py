@@ -11,8 +11,9 @@ import numpy as np
 
 from monge._base.checks import Floats
 from monge.io._errors import fault, quoted
+from monge.io._text import folded
 from monge.io.clouds._formats import file_kind
-from monge.io.tables._table import find_column, folded, read_table
+from monge.io.tables._table import find_column, read_table
 from monge.io.tables._variables import Variable
 from monge.study._files import clouds_in
 from monge.study._reader import Reader, Specimen

@@ -9,7 +9,7 @@ import numpy as np
 from monge._base.checks import Floats
 from monge.analysis._counts import are_draws, are_linked, compared_count
 from monge.io._errors import listed, quoted
-from monge.io.tables._table import folded
+from monge.io._text import folded
 from monge.study._design import Design
 from monge.study._study import Study
 

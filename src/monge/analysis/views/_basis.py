@@ -17,8 +17,8 @@ from monge.analysis._geometry import sample_rows
 from monge.analysis.views import VIEWS
 from monge.analysis.views._view import Training, View
 from monge.clouds._parallel import map_parallel
+from monge.io._text import folded
 from monge.io.output._cache import Cache
-from monge.io.tables._table import folded
 from monge.study._batches import BatchCorrection
 from monge.study._controls import Batches
 from monge.study._preparation import Placement, Preparation, Prepared

@@ -13,10 +13,10 @@ from numpy.typing import ArrayLike
 
 from monge._base.checks import as_count
 from monge.io._errors import AnyPath
+from monge.io._text import folded
 from monge.io.clouds._fcs_keywords import HEADER_BYTES
 from monge.io.clouds._image import MAX_PIXELS, render
 from monge.io.output._write import atomic_path, write_table
-from monge.io.tables._table import folded
 from monge.transport._cloud import Cloud, as_cloud
 
 _DIMENSIONS = {".ply": (3,), ".obj": (3,), ".off": (3,), ".xyz": (2, 3), ".png": (2,)}

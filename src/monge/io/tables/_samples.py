@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from monge._base.progress import track
 from monge.io._errors import fault, listed, quoted
+from monge.io._text import folded
 from monge.io.tables._long_tables import read_blocks
 from monge.io.tables._numbers import (
     AmbiguousNumberError,
@@ -23,7 +24,7 @@ from monge.io.tables._numbers import (
     to_number,
 )
 from monge.io.tables._rows import names_the_rows
-from monge.io.tables._table import find_column, folded
+from monge.io.tables._table import find_column
 
 # Beside measurements, a table of all samples often has such a column, or a first with no name.
 _NAMES_A_CELL = re.compile(r"column 1|(cell|event|row)?[ _.]?(id|index)", re.IGNORECASE)

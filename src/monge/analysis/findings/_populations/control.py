@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from monge.io._errors import listed
-from monge.io.tables._table import folded
+from monge.io._text import folded
 from monge.study._design import Design
 
 _SOUNDS_LIKE_CONTROL = re.compile(
