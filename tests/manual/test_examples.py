@@ -1,8 +1,9 @@
-"""Every example runs and draws its picture. `make examples` runs them at full size."""
+"""Every example shows what it claims, and draws its picture. `make examples` runs them in full."""
 
 import runpy
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from PIL import Image
 from scipy.ndimage import zoom
 from sklearn.datasets import load_digits, load_sample_images
 
+from tests.manual.claims import CLAIMS
 from tests.manual.models import skip_without_models
 
 EXAMPLES = sorted((Path(__file__).parents[2] / "examples").glob("*.py"))
@@ -17,7 +19,7 @@ EXAMPLES = sorted((Path(__file__).parents[2] / "examples").glob("*.py"))
 
 @pytest.mark.filterwarnings("ignore::monge.ConvergenceWarning")
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.stem)
-def test_an_example_draws_its_picture(example, monkeypatch, request):
+def test_an_example_shows_what_it_claims(example, monkeypatch, request):
     skip_without_models(example.read_text(encoding="utf-8"))
     inputs = []
     if example.stem == "bridge_cells":
@@ -31,7 +33,8 @@ def test_an_example_draws_its_picture(example, monkeypatch, request):
         for image, name in zip(load_sample_images().images, inputs, strict=True):
             Image.fromarray(image[::10, ::10]).save(name)
     monkeypatch.setattr(sys, "argv", [str(example), *inputs, "picture.png"])
-    runpy.run_path(str(example), run_name="__main__")
+    variables = SimpleNamespace(**runpy.run_path(str(example), run_name="__main__"))
     sys.modules["matplotlib.pyplot"].close("all")
+    assert CLAIMS[example.stem](variables)
     with Image.open("picture.png") as picture:
         assert np.asarray(picture.convert("L")).std() > 10
