@@ -156,10 +156,11 @@ MATRICES = {
 
 
 def gromov_gradient(x, y):
-    """After one step from the independent plan."""
+    """After one step from the independent plan, and shifted because POT refuses negative costs."""
     within_x, within_y = cdist(x, x), cdist(y, y)
     by_x, by_y = np.argsort(within_x.sum(1)), np.argsort(within_y.sum(1))
-    return -within_x[:, by_x] @ within_y[by_y] / len(x)
+    overlap = within_x[:, by_x] @ within_y[by_y] / len(x)
+    return overlap.max() - overlap
 
 
 def weighted(rng):

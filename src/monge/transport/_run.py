@@ -72,7 +72,7 @@ def _matrix(problem: Problem, frame: Frame, options: Options, count: int) -> _Ma
     if costs.matrix_bytes() > options.memory_budget / (2 * count):
         return _NO_MATRIX
     epsilon = options.epsilon / frame.scale
-    allowed = epsilon * options.tolerance(problem._dtype) / 8
+    allowed = epsilon * options.tolerance(problem._dtype) / 4
     values, error = costs.wide().cost_matrix(allowed, options.threads)
     return _Matrix(values, 2 * error / epsilon if error else 0.0)
 
