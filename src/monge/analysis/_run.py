@@ -157,6 +157,8 @@ def _analyze(study: Study, request: Request, workers: Workers, cache: Cache) -> 
 
 
 def _with_headline(scoring: Scoring, study: Study) -> Scoring:
+    if scoring.view is None and study.reader.cell_type:
+        return replace(scoring, view="populations")
     if scoring.view is None and WarpView.leads(study):
         return replace(scoring, view="warp")
     return fill(scoring, study.reading.preset)

@@ -111,7 +111,8 @@ class WarpView(View):
             n_jobs=workers.n_jobs,
             random_state=training.seed,
         )
-        warp.fit([_named(training.specimens[row]) for row in some]).set_params(n_jobs=1)
+        scans = workers.map(_named, [training.specimens[row] for row in some], "Reading scans")
+        warp.fit(list(scans)).set_params(n_jobs=1)
         mark = partial(_mark, warp=warp, reader=study.reader, channels=study.channels)
         sources = [(study.entries[row], one) for row, one in found.given.items()]
         marked = workers.map(mark, sources, "Reading landmarks") if sources else ()
