@@ -58,11 +58,13 @@ def test_a_covariate_is_told_from_the_target(rng, effect):
 
 
 def test_size_is_a_covariate_that_takes_out_allometry(rng):
-    sizes = np.exp(rng.normal(KINDS, 0.4))
-    base = rng.uniform(-1, 1, (40, 2))
-    clouds = [size * rng.normal(base * [1 + np.log(size) / 10, 1], 0.02) for size in sizes]
-    assert run(clouds, KINDS, scale=True).summary["p_value"] <= 0.05
-    assert run(clouds, KINDS, scale=True, covariates="size").summary["p_value"] > 0.05
+    adjusted = []
+    for _ in range(3):  # one null study in twenty is significant by chance
+        sizes, base = np.exp(rng.normal(KINDS, 0.4)), rng.uniform(-1, 1, (40, 2))
+        clouds = [size * rng.normal(base * [1 + np.log(size) / 10, 1], 0.02) for size in sizes]
+        assert run(clouds, KINDS, scale=True).summary["p_value"] <= 0.05
+        adjusted.append(run(clouds, KINDS, scale=True, covariates="size").summary["p_value"])
+    assert np.median(adjusted) > 0.2
 
 
 def test_pairs_show_an_effect_that_donors_hide(rng):

@@ -2,6 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from statsmodels.formula.api import ols
+from statsmodels.stats.anova import anova_lm
 
 from monge.analysis._linear_model import LinearModel
 from monge.analysis.findings._variance import variance_table
@@ -39,8 +41,6 @@ def test_a_paired_effect_is_the_paired_t_test(rng):
 
 
 def test_the_variance_table_is_the_sum_of_statsmodels_anovas(rng):
-    ols = pytest.importorskip("statsmodels.formula.api").ols
-    from statsmodels.stats.anova import anova_lm
 
     facts = pd.DataFrame({"label": np.arange(30) % 3, "batch": rng.integers(4, size=30)})
     facts["age"] = rng.normal(facts["label"])

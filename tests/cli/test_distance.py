@@ -53,4 +53,4 @@ def test_bad_requests_end_in_one_line(pair, tmp_path):
     assert "3 dimensions, against 2" in monge("distance", files[0], tmp_path / "wide.npy").error
     assert "--p must be 1 or 2" in monge("distance", *files, "--p", 3).error
     assert "--p 2 only" in monge("distance", *files, "--p", 1, "--epsilon", 1).error
-    assert "give --points" in monge("distance", *[tmp_path / "line.npy"] * 2).error
+    assert "give --points" in monge("distance", *[tmp_path / "line.npy"] * 2, "--p", 1).error

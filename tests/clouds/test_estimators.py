@@ -79,7 +79,7 @@ def test_results_survive_cloning_pickling_and_a_change_of_company(estimator, clo
 
 
 @pytest.mark.parametrize("backend", ["threading", "loky"])
-@each([PREPARERS[2], EMBEDDERS[2]])
+@each([PREPARERS[2], EMBEDDERS[3]])
 def test_workers_do_not_change_results(estimator, backend, clouds):
     expected = numbers(clone(estimator).fit_transform(clouds))
     with parallel_config(backend=backend):

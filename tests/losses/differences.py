@@ -23,4 +23,6 @@ def check_gradients(function, arrays, constants=(), step=1e-5):
             ]
             ends.append(function(*map(torch.tensor, shifted), *constants).item())
         expected = (ends[0] - ends[1]) / (2 * step)
-        assert np.vdot(gradient.numpy(), direction) == pytest.approx(expected, rel=1e-3, abs=1e-5), index
+        assert np.vdot(gradient.numpy(), direction) == pytest.approx(
+            expected, rel=1e-3, abs=1e-5
+        ), index

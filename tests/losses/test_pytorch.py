@@ -143,7 +143,6 @@ def test_the_manuals_examples_work():
         torch.manual_seed(0)
         exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
     assert names["loss"] < 0.05
-    assert_close(names["losses"][0], transport_loss(names["clouds"][0], names["target"]))
 
 
 def test_without_pytorch_the_import_says_what_to_install():

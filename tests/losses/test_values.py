@@ -127,7 +127,7 @@ X, Y = torch.zeros(3, 2), torch.ones(4, 2)
         (lambda: transport_loss(X, Y, cost=2), TypeError, "cost must"),
         (lambda: transport_loss(X, Y, cost=lambda x, y: x), ValueError, "cost must"),
         (lambda: transport_loss(X, Y, epsilon=-1), ValueError, "epsilon"),
-        (lambda: transport_loss(X, Y, epsilon=torch.ones(())), TypeError, "epsilon"),
+        (lambda: transport_loss(X, Y, epsilon=torch.ones(2)), TypeError, "epsilon"),
         (lambda: transport_loss(X, Y, rho=1), ValueError, "rho needs epsilon"),
         (lambda: transport_loss(X, Y, epsilon=1, rho=(1, 2), debias=True), ValueError, "rho"),
         (lambda: transport_loss(X.expand(2, 3, 2), Y.expand(5, 4, 2)), ValueError, "broadcast"),

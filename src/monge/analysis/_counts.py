@@ -62,6 +62,6 @@ def are_linked(study: Study, design: Design, level: float) -> bool:
     most = study.reading.points
     ordered = np.sort(counts)
     ranks = ordered.searchsorted(counts, "left") + ordered.searchsorted(counts, "right")
-    measurements = np.c_[ranks, np.log(counts), np.log(counts.clip(max=most))]
+    measurements = np.c_[ranks, np.log(counts), np.log(counts.clip(max=most or counts.max()))]
     varying = measurements[:, np.ptp(measurements, axis=0) > 0]
     return bool(np.any(LinearModel.of(design.unadjusted).effects(varying).p < level))

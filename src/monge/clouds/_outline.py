@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from contourpy import contour_generator
 from scipy import ndimage
@@ -57,7 +59,7 @@ def _traced(pixels: Cloud) -> Floats:
     blots, _ = ndimage.label(ndimage.binary_fill_holes(blots))
     largest = blots == 1 + np.bincount(blots.ravel())[1:].argmax()
     smooth = ndimage.gaussian_filter(largest.astype(np.float32), _BLUR)
-    lines = contour_generator(z=smooth, line_type="Separate").lines(0.5)
+    lines: Any = contour_generator(z=smooth, line_type="Separate").lines(0.5)
     return corner + np.asarray(max(lines, key=len, default=np.empty((0, 2))))
 
 

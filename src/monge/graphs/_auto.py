@@ -66,7 +66,7 @@ def _candidates(solver: LaplacianSolver, given: Floats) -> dict[str, Floats]:
     # With few labels Laplace's scores are nearly constant, and only their ripples tell.
     ripples = graph.centered(laplace, graph.degrees)
     balanced = ripples / np.sqrt(np.maximum(laplace - ripples, 1e-12))
-    free = ~given.any(axis=1)
+    free = given.sum(axis=1) == 0
 
     def scaled(scores: Floats) -> Floats:
         size = graph.totals(np.abs(scores).mean(axis=1) * free) / graph.totals(free).clip(1)

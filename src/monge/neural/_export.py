@@ -35,7 +35,8 @@ def export_transformer(model: ManifoldRegressor | BumpApproximator) -> Arithmeti
     directions = outer_box = None
     if isinstance(model, ManifoldRegressor):
         check_is_fitted(model)
-        model, directions, outer_box = model.approximator_, model.directions_, model._box
+        directions, outer_box = model.directions_, model._box
+        model = model.approximator_
     if not isinstance(model, BumpApproximator):
         raise TypeError(
             f"model must be a ManifoldRegressor or a BumpApproximator, not {type(model).__name__}"

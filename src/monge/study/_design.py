@@ -162,7 +162,7 @@ def _lacking_covariates(labels: Labels, names: Sequence[str]) -> Flags:
     for name, cells in labels.covariates.items():
         empty = labels.known & (cells == "" if cells.dtype == object else np.isnan(cells))
         if empty.any():
-            shown = listed((names[row] for row in np.flatnonzero(empty)), 10)
+            shown = listed((names[row] for row in np.flatnonzero(empty).tolist()), 10)
             warnings.warn(f"Not scored, having no {quoted(name)}: {shown}.", stacklevel=2)
         lacking |= empty
     return lacking

@@ -87,7 +87,7 @@ def quartiles(table: Any, names: list[Hashable], bins: Any) -> dict[Hashable, An
 
 
 def by_single_column(
-    measure: Callable[..., Any], table: Any, sides: Sequence[list[Hashable]], bins: Any
+    measure: Callable[..., Any], table: Any, sides: Sequence[Sequence[Hashable]], bins: Any
 ) -> Any:
     """A measure summed over the columns of right, since their joint states would all be rare."""
     left, right, given = sides

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import ndtri
 
 from monge._base.checks import Floats
@@ -49,7 +50,7 @@ def _slices(column: Distinct) -> Floats:
     return values[starts[(starts > 0) & (starts < len(values))]]
 
 
-def basis(column: Column, counts: Floats) -> Floats:
+def basis(column: Column, counts: NDArray[Any]) -> Floats:
     """A row of features for each level. The larger a feature's scale, the less it is shrunk."""
     shares = counts / counts.sum()
     positions = np.arange(len(shares))[:, None]

@@ -240,7 +240,7 @@ class OTClean(TransformerMixin, BaseEstimator):
             table, [[columns[name] for name in side] for side in sides], strength, rng
         )
         self._redraws, self.solver_ = False, "map"
-        self.bin_edges_ = {name: columns[name].edges for name in bins}
+        self.bin_edges_ = {name: np.asarray(columns[name].edges) for name in bins}
 
         repair = map_rows(table, self._rule, rng)
         self.changed_share_ = repair.edits["row"].nunique() / len(table)

@@ -148,7 +148,8 @@ def _assign(costs: Floats, options: Options) -> StackSolution | None:
         True,
         found.steps,
     )
-    return StackSolution(*figures, *_private_fields(found(0)), found, found.columns)
+    fields: Any = (*figures, *_private_fields(found(0)), found, found.columns)
+    return StackSolution(*fields)
 
 
 def _solve_each(

@@ -135,7 +135,7 @@ def _describe(channel: Variable, first: Floats, second: Floats) -> dict[str, Any
             np.bincount(codes.astype(int), minlength=len(channel.levels)) / len(side)
             for codes, side in zip(present, (first, second), strict=True)
         ]
-        change = np.r_[shares[0] - shares[1], np.subtract(*found["missing"])]  # type: ignore[call-overload]
+        change = np.r_[shares[0] - shares[1], -np.diff(np.asarray(found["missing"]))]
         most = np.abs(change[:-1]).argmax()
         found["gap"], found["medians"] = float(np.abs(change).sum() / 2), [None, None]
         found["most_changed"] = {"value": channel.levels[most], "shares": [s[most] for s in shares]}

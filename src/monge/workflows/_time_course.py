@@ -54,8 +54,9 @@ def learn_course(
     scores = [_score_hidden(points, times, index, courses, reading.seed) for index in hidden]
 
     course = courses.get("bridge", courses["exact"]).fit(points, times)
-    for bridge in course.bridges_ if "bridge" in courses else ():
-        bridge.set_params(device="cpu")  # the file may be opened on a machine without this device
+    for bridge in course.bridges_:
+        if hasattr(bridge, "set_params"):
+            bridge.set_params(device="cpu")  # the file may be opened where this device is lacking
     labels, tables = column_labels(channels, points.shape[1]), []
     for time in wanted:
         tables.append(pd.DataFrame(units.leave(course.predict(time)), columns=labels))

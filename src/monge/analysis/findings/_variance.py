@@ -31,7 +31,7 @@ def variance_table(vectors: Floats, design: Design, count: int, seed: int) -> li
     model = LinearModel.of(design)
     points = model.averaged(vectors[design.rows])
     # The same distances in no more coordinates than there are units.
-    points = np.linalg.qr((points - points.mean(axis=0)).T, mode="r").T
+    points = np.asarray(np.linalg.qr((points - points.mean(axis=0)).T, mode="r")).T
     points /= np.linalg.norm(points) or 1
     columns = {design.name: design.contrasts} | design.nuisance
     columns = {name: model.averaged(block) for name, block in columns.items()}

@@ -93,7 +93,7 @@ class FittedLearner:
             self,
             intercept=self.intercept - intercept + balance.offsets(design),
             sharpness=balance.sharpness,
-            slopes=self.slopes - slopes,
+            slopes=np.asarray(self.slopes) - slopes,
         )
 
     def outputs(self, squared_distances: Floats, fixed: Floats | None = None) -> Floats:

@@ -103,12 +103,15 @@ class PopulationView(View):
             sorting = ByPoints(points, columns, merge_points(points.centers))
         totals = np.array([one.stored_points for one in study.specimens])
         labels, members = sorting.sort(cells, types), sorting.members
+        medians, means, variances = _profiles(cells, labels, members)
         return cls(
             sorting,
             states,
-            np.bincount(labels, weights, members.shape[1]),
-            *_profiles(cells, labels, members),
-            common_count(totals.clip(max=study.common_count or None)),
+            np.bincount(labels, weights, members.shape[1]).astype(np.float64),
+            medians,
+            means,
+            variances,
+            common_count(totals.clip(max=study.common_count or totals.max())),
             study.common_count,
             -(-_SHOWN_CELLS // len(study.entries)),
         )

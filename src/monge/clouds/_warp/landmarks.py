@@ -48,7 +48,7 @@ class Marks:
     def of(cls, template: Template, surface: Surface, warp: Warp, landmarks: Floats) -> Marks:
         """`landmarks` are in the specimen's own coordinates, with NaN where not placed."""
         shape = template.coefficients_for(in_space(warp.points))
-        placed = np.isfinite(landmarks).all(axis=1)
+        placed = np.isfinite(landmarks.sum(axis=1))
         marked = in_space(np.where(placed[:, None], warp._from_specimen(landmarks), 0))
         points = _unbent(template, shape, marked)
         surface = common_frame(surface, warp, template)

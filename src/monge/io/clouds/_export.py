@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 from collections.abc import Mapping
+from gzip import GzipFile
 from pathlib import Path
 from typing import BinaryIO
 
@@ -81,7 +82,7 @@ def _write_delimited(cloud: Cloud, path: AnyPath) -> None:
     write_table(pd.DataFrame(values, columns=names), path)
 
 
-def write_fcs(cloud: Cloud, file: BinaryIO, extra: Mapping[str, object] = {}) -> None:
+def write_fcs(cloud: Cloud, file: BinaryIO | GzipFile, extra: Mapping[str, object] = {}) -> None:
     """`extra` holds further keywords, without their dollar signs."""
     if np.abs(cloud.points).max() > np.finfo(np.float32).max:
         raise ValueError("the cloud's values are too large for the 32-bit floats of an FCS file")

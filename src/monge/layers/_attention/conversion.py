@@ -114,7 +114,7 @@ def convert_attention(
             imitation.parameters(), errors, n_imitation_steps, imitation_learning_rate, "Imitating"
         )
     if n_tuning_steps:
-        losses = map(partial(compute_loss, model.train()), stream)
+        losses: Iterator[Any] = map(partial(compute_loss, model.train()), stream)
         _train(model.parameters(), losses, n_tuning_steps, tuning_learning_rate, "Fine-tuning")
     return model.eval()
 

@@ -35,7 +35,8 @@ def find_differences(
     finest = records["counts"][design.rows]
     counts = finest @ members.T
     abundance = abundance_tests(design, counts, finest.sum(axis=1))
-    shifts = shift_tests(design, counts, members @ records["sums"][design.rows], variances)
+    sums = members.astype(np.float64) @ records["sums"][design.rows]
+    shifts = shift_tests(design, counts, sums, variances)
     abundance_q, shifts_q = q_values(abundance.p, shifts.p)
     return Differences(abundance, abundance_q, shifts, shifts_q)
 
