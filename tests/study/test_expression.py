@@ -12,6 +12,7 @@ from sklearn.decomposition import PCA
 
 import monge
 from monge.io import FileFormatError, load_model
+from monge.io.tables._in_memory import write_anndata
 from monge.study._expression import Expression
 
 
@@ -70,6 +71,16 @@ def test_counts_as_users_keep_them_give_the_same_cells(tmp_path, form):
     data = data[:, ::-1].copy() if form == "reordered" else data
     with pytest.warns(UserWarning, match="no raw counts") if form == "logs" else nullcontext():
         assert_allclose(prepared(data, tmp_path / "b.h5ad", expression)[1], expected, atol=1e-3)
+
+
+def test_an_object_in_memory_keeps_its_raw_counts(tmp_path):
+    data = counts_of(100)
+    expression, expected = prepared(data, tmp_path / "a.h5ad")
+    data.raw = data.copy()
+    data.X = logs_of(data) - 1
+    write_anndata(data, tmp_path / "b.h5ad")
+    table = pd.concat(expression.blocks(tmp_path / "b.h5ad", None))
+    assert_allclose(table[expected.columns], expected, atol=1e-3)
 
 
 def test_absent_genes_are_reported_and_scaled_values_refused(tmp_path):

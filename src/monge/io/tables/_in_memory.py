@@ -34,7 +34,7 @@ def as_text_table(frame: pd.DataFrame, name: str) -> pd.DataFrame:
 
 
 def write_anndata(data: Any, path: Path) -> None:
-    """What `read_blocks` looks at. AnnData's own writer would change the object's columns."""
+    """What the readers look at. AnnData's own writer would change the object's columns."""
     import h5py
     from anndata import settings
     from anndata.io import write_elem
@@ -43,7 +43,7 @@ def write_anndata(data: Any, path: Path) -> None:
     parts = {"obs": data.obs, "var": data.var, "obsm": dict(data.obsm), "layers": dict(data.layers)}
     parts["obs"] = data.obs.astype(dict.fromkeys(data.obs.select_dtypes(object), "category"))
     with h5py.File(path, "w") as file, settings.override(allow_write_nullable_strings=True):
-        for key, part in (parts | {"X": data.X}).items():
+        for key, part in (parts | {"X": data.X, "raw": data.raw}).items():
             if part is not None:
                 write_elem(file, key, part)
 
