@@ -14,10 +14,12 @@ from monge.study._design import Design
 
 _SOUNDS_LIKE_CONTROL = re.compile(
     r"(healthy|negative|neg|normal|control|ctrl|ctl|ref|reference|baseline|basal|vehicle|dmso|pbs"
-    r"|mock|sham|placebo|naive|rest|resting|wt|wild[ _-]?type|hc|hd|pre|before|no|none|false|low"
+    r"|mock|sham|placebo|naive|rest|resting|wt|wild[ _-]?type|hc|pre|before|none|false"
     r"|un(stim|treat|infect|affect|expos|vaccin)[a-z]*|non[ _-]?[a-z]+)(?![a-z])",
     re.IGNORECASE,
 )
+# These also name a disease, a gas and a dose, so they count only if no name is clearer.
+_MAY_BE_CONTROL = re.compile(r"(hd|no|low)(?![a-z])", re.IGNORECASE)
 
 
 def control_first(design: Design | None, control: Any) -> Design | None:
@@ -28,7 +30,12 @@ def control_first(design: Design | None, control: Any) -> Design | None:
         return design
     classes = design.classes
     if control is None:
-        found = [code for code, name in enumerate(classes) if _SOUNDS_LIKE_CONTROL.match(name)]
+        found = [
+            code
+            for pattern in (_SOUNDS_LIKE_CONTROL, _MAY_BE_CONTROL)
+            for code, name in enumerate(classes)
+            if pattern.match(name)
+        ]
     elif str(control) in classes:
         found = [classes.index(str(control))]
     elif not (
