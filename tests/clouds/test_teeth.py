@@ -7,7 +7,7 @@ from scipy.linalg import orthogonal_procrustes
 from sklearn.model_selection import LeaveOneOut, cross_val_score
 from sklearn.svm import SVC
 
-from monge.clouds import Align, LOTEmbedding, Normalize, Subsample
+from monge.clouds import Align, LOTEmbedding, Normalize, Subsample, TemplateWarp
 from monge.io import read_cloud
 
 
@@ -36,6 +36,19 @@ def test_poses_agree_with_the_landmarks(data, labels, poses):
     corrections = np.array([orthogonal_procrustes(shape, consensus)[0] for shape in shapes])
     within_30_degrees = corrections.trace(axis1=1, axis2=2) > 1 + 2 * np.cos(np.pi / 6)
     assert within_30_degrees.mean() >= 0.97
+
+
+@pytest.mark.slow
+def test_the_warp_poses_the_colugos_which_are_unlike_the_rest(data):
+    table = pd.read_csv(data / "teeth/labels.csv")
+    meshes = {file: read_cloud(data / "teeth" / file) for file in table.file}
+    landmarks = pd.read_csv(data / "teeth/landmarks.csv").set_index("file")[["x", "y", "z"]]
+    files = [table.file[0], *table.file[table.genus == "Cynocephalus"]]
+    model = TemplateWarp(random_state=0).fit(meshes.values())
+    warps = model.warps([meshes[file] for file in files])
+    posed = [warp.pose.apply(landmarks.loc[file]) for warp, file in zip(warps, files, strict=True)]
+    first, *colugos = (cloud.points for cloud in Normalize().transform(posed))
+    assert all(orthogonal_procrustes(one, first)[0].trace() > 2.5 for one in colugos)
 
 
 def test_genus_is_recognised(labels, teeth, poses):

@@ -52,18 +52,28 @@ class Posing:
         if len(costs) == 1 or costs[1] > _CLEAR_LEAD * costs[0]:
             rotations = turns_in_space(best)
             return Posed(rotations, costs, _coarse_fit(template, spread, rotations[0]))
-        return _by_warping(template, spread, turns_in_space(starts), np.ones(len(starts)))
+        # A start that was far off would be charged for that, so each gets a second try.
+        starts, _, _ = _warped(template, spread, turns_in_space(starts))
+        return _by_warping(template, spread, starts, np.ones(len(starts)))
 
 
 def _by_warping(template: Template, spread: Surface, starts: Floats, handicaps: Floats) -> Posed:
-    """The starts that take least bending, each turned as far as its warp turned the template."""
-    fits = [_coarse_fit(template, spread, start) for start in starts]
-    turns = np.array([template.spline.turn(fit.coefficients, template.dim) for fit in fits])
-    rotations, energies = turns @ starts, handicaps * [fit.energy for fit in fits]
+    """The starts that take least bending."""
+    rotations, turns, fits = _warped(template, spread, starts)
+    energies = handicaps * [fit.energy for fit in fits]
     best = best_distinct(rotations, energies, 2)
     fit, turn = fits[best[0]], turns[best[0]]
     turned = replace(fit, coefficients=fit.coefficients @ turn.T)
     return Posed(rotations[best], energies[best], turned)
+
+
+def _warped(
+    template: Template, spread: Surface, starts: Floats
+) -> tuple[Floats, Floats, list[Bend]]:
+    """Each start turned as far as its warp turned the template, those turns, and the warps."""
+    fits = [_coarse_fit(template, spread, start) for start in starts]
+    turns = np.array([template.spline.turn(fit.coefficients, template.dim) for fit in fits])
+    return turns @ starts, turns, fits
 
 
 def _coarse_fit(template: Template, spread: Surface, rotation: Floats) -> Bend:
