@@ -61,6 +61,15 @@ class AnalysisModel:
     target : str
         The column that is predicted, or "cluster" if there were no labels.
     classes : list of str, or None for a continuous target
+
+    Examples
+    --------
+    >>> import monge
+    >>> rng = np.random.default_rng(0)
+    >>> clouds = [rng.normal(mean, 1, (50, 2)) for mean in [0, 3] * 4]
+    >>> model = monge.analyze(clouds, labels=["low", "high"] * 4, permutations=0).model
+    >>> model.predict([rng.normal(3, 1, (50, 2))])["prediction"].tolist()
+    ['high']
     """
 
     target: str
@@ -94,11 +103,20 @@ class AnalysisModel:
     ) -> pd.DataFrame:
         """Prepare files, or the clouds in folders, as the training files were, and label them.
 
-        A list of arrays or of `Cloud` objects may take the place of the files. With `sample`, each
-        is a table, a DataFrame or an AnnData, and that column divides its rows into clouds.
-
-        A model made with `correct_batch` corrects the clouds as the `batch` that is named. A new
-        batch is measured on the clouds that `controls` names, or else on all that are given.
+        Parameters
+        ----------
+        files : list of paths, arrays or Clouds
+            With `sample`, each is a table, a DataFrame or an AnnData.
+        sample : str, optional
+            The column that divides a table's rows into clouds.
+        skip_bad : bool
+            Warn of a file that cannot be used, and go on without it.
+        encoding, decimal, sheet : str, optional
+            How tables were saved, if not as the training files were.
+        batch : str, optional
+            A model made with `correct_batch` corrects the clouds as this batch.
+        controls : list of str
+            The clouds on which a new batch is measured. By default, all that are given.
 
         Returns
         -------
@@ -113,6 +131,11 @@ class AnalysisModel:
 
     def carry_landmarks(self, files: Sequence[Any], *, sample: str | None = None) -> pd.DataFrame:
         """Place on new scans the landmarks that the analysis was given.
+
+        Parameters
+        ----------
+        files, sample
+            As in `predict`.
 
         Returns
         -------

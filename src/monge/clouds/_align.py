@@ -49,6 +49,15 @@ class Align(CloudTransformer):
         Centred and of unit size, and posed like the most typical of the clouds.
     symmetric_ : bool
         Whether most of the clouds are their own mirror images.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> wedge = np.random.default_rng(0).exponential([3, 1], (300, 2))
+    >>> turned = wedge @ [[0, 1], [-1, 0]] + 10
+    >>> first, second = Align(random_state=0).fit_transform([wedge, turned])
+    >>> bool(np.allclose(first.points, second.points))
+    True
     """
 
     _fitted_attribute = "template_"
@@ -82,12 +91,22 @@ class Align(CloudTransformer):
         return self
 
     def transform(self, X: CloudList) -> list[Cloud]:
-        """The clouds in their poses."""
+        """The clouds in their poses.
+
+        Returns
+        -------
+        list of Cloud
+        """
         clouds = self._matching_clouds(X)
         return [pose.apply(cloud) for pose, cloud in zip(self.poses(clouds), clouds, strict=True)]
 
     def poses(self, X: CloudList) -> list[Pose]:
-        """The motion that `transform` gives each cloud, and how sure it is."""
+        """The motion that `transform` gives each cloud, and how sure it is.
+
+        Returns
+        -------
+        list of Pose
+        """
         clouds = self._matching_clouds(X)
         template = Sketch.around(self.template_)
         mirrors = self.mirrors and not self.symmetric_

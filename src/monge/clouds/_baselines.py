@@ -25,9 +25,27 @@ class SlicedEmbedding(CloudTransformer):
     Each feature is the mean of one of `n_quantiles` equal shares of the mass, scaled so that
     Euclidean distance approximates the sliced 2-Wasserstein distance.
 
+    Parameters
+    ----------
+    n_slices : int
+        The number of directions.
+    n_quantiles : int
+        The number of features along each.
+    random_state : int, RandomState or Generator, optional
+        Draws the directions.
+
     Attributes
     ----------
     directions_ : array of shape (n_slices, d)
+
+    Examples
+    --------
+    On a line, a cloud that has moved by 3 lies 3 away.
+
+    >>> line = np.linspace(0, 1, 50)[:, None]
+    >>> before, after = SlicedEmbedding(random_state=0).fit_transform([line, line + 3])
+    >>> print(np.linalg.norm(after - before).round(6))
+    3.0
     """
 
     _fitted_attribute = "directions_"
@@ -50,7 +68,12 @@ class SlicedEmbedding(CloudTransformer):
         return self
 
     def transform(self, X: CloudList) -> Floats:
-        """A row of length n_slices × n_quantiles for each cloud."""
+        """A vector for each cloud.
+
+        Returns
+        -------
+        array of shape (len(X), n_slices * n_quantiles)
+        """
         clouds = track(self._matching_clouds(X), description="Slicing")
         vectors = np.array([self._quantile_means(cloud).ravel() for cloud in clouds])
         return vectors / np.sqrt(vectors.shape[1])
@@ -99,6 +122,16 @@ class MomentEmbedding(CloudTransformer):
 
     Euclidean distance is the 2-Wasserstein distance between Gaussians with these moments when
     their principal axes agree, and an upper bound on it otherwise.
+
+    Attributes
+    ----------
+    dim_ : int
+        The number of coordinates, d.
+
+    Examples
+    --------
+    >>> MomentEmbedding().fit_transform([[[1], [5]]])
+    array([[3., 2.]])
     """
 
     def fit(self, X: CloudList, y: Any = None) -> Self:
@@ -107,7 +140,12 @@ class MomentEmbedding(CloudTransformer):
         return self
 
     def transform(self, X: CloudList) -> Floats:
-        """A row of length d + d(d + 1)/2 for each cloud."""
+        """A vector for each cloud.
+
+        Returns
+        -------
+        array of shape (len(X), d + d * (d + 1) / 2)
+        """
         clouds = self._matching_clouds(X)
         rows, columns = np.triu_indices(self.dim_)
         # An entry off the diagonal stands for its twin as well.

@@ -81,6 +81,18 @@ class LOTEmbedding(CloudTransformer):
     ----------
     references_ : list of Cloud
         One reference, or one for each class in sorted order.
+
+    Examples
+    --------
+    A cloud that has moved by (3, 4) lies 5 away, and the mean of the two lies halfway.
+
+    >>> cloud = np.random.default_rng(0).random((40, 2))
+    >>> lot = LOTEmbedding(reference=cloud)
+    >>> vectors = lot.fit_transform([cloud, cloud + [3, 4]])
+    >>> print(np.linalg.norm(vectors[1] - vectors[0]).round(6))
+    5.0
+    >>> bool(np.allclose(lot.barycenter(vectors).points, cloud + [1.5, 2]))
+    True
     """
 
     _fitted_attribute = "references_"
@@ -111,11 +123,22 @@ class LOTEmbedding(CloudTransformer):
         return self
 
     def transform(self, X: CloudList) -> Floats:
-        """A vector for each cloud."""
+        """A vector for each cloud.
+
+        Returns
+        -------
+        array of shape (len(X), m * d)
+            For references of m points in all.
+        """
         return self.embed(X).vectors
 
     def embed(self, X: CloudList) -> Embedding:
-        """The vectors of `transform`, with the spread that they lose."""
+        """The vectors of `transform`, with the spread that they lose.
+
+        Returns
+        -------
+        Embedding
+        """
         clouds = self._matching_clouds(X)
         embedded = self._embed(clouds)
         warn_of_collapse(embedded, self.epsilon, lambda row: describe(clouds[row], row))
@@ -135,6 +158,14 @@ class LOTEmbedding(CloudTransformer):
 
         An embedded cloud comes back without its lost spread. Several references come back as one
         cloud, one after the other, each with an equal share of the mass.
+
+        Parameters
+        ----------
+        Z : array of shape (n, m * d)
+
+        Returns
+        -------
+        list of Cloud
         """
         moved = self._moved_points(self._as_vectors(Z, "Z", ndim=2))
         weights = mixture(self.references_).weights
@@ -147,19 +178,53 @@ class LOTEmbedding(CloudTransformer):
         return moved
 
     def barycenter(self, Z: ArrayLike, coefficients: ArrayLike | None = None) -> Cloud:
-        """The cloud of the mean row of `Z`, weighted by non-negative `coefficients` if given."""
+        """The cloud of the mean row of `Z`.
+
+        Parameters
+        ----------
+        Z : array of shape (n, m * d)
+        coefficients : array of shape (n,), optional
+            Non-negative weights of the rows, equal by default.
+
+        Returns
+        -------
+        Cloud
+        """
         vectors = self._as_vectors(Z, "Z", ndim=2)
         shares = as_weights(coefficients, len(vectors), "coefficients")
         return self.inverse_transform([shares @ vectors / shares.sum()])[0]
 
     def class_barycenters(self, Z: ArrayLike, y: ArrayLike) -> dict[Any, Cloud]:
-        """The barycentre of each class, by label in sorted order."""
+        """The barycentre of each class.
+
+        Parameters
+        ----------
+        Z : array of shape (n, m * d)
+        y : array of shape (n,)
+            The class of each row.
+
+        Returns
+        -------
+        dict of Cloud
+            By label, in sorted order.
+        """
         vectors = self._as_vectors(Z, "Z", ndim=2)
         classes = _class_members(y, len(vectors))
         return {label: self.barycenter(vectors[members]) for label, members in classes.items()}
 
     def interpolate(self, start: ArrayLike, end: ArrayLike, *, n_steps: int = 5) -> list[Cloud]:
-        """Evenly spaced clouds from one vector to another, such as two class means, inclusive."""
+        """Evenly spaced clouds from one vector to another, such as two class means, inclusive.
+
+        Parameters
+        ----------
+        start, end : arrays of shape (m * d,)
+        n_steps : int
+            The number of clouds.
+
+        Returns
+        -------
+        list of Cloud
+        """
         ends = self._as_vectors(start, "start", ndim=1), self._as_vectors(end, "end", ndim=1)
         return self.inverse_transform(np.linspace(*ends, as_count(n_steps, "n_steps")))
 

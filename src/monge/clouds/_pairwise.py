@@ -14,7 +14,26 @@ from monge.transport import Cloud, solve
 
 
 def pairwise_wasserstein(X: CloudList, *, n_jobs: int | None = None) -> Floats:
-    """The symmetric matrix of exact 2-Wasserstein distances. N clouds take N(N − 1)/2 solves."""
+    """Exact 2-Wasserstein distances between all pairs. N clouds take N(N − 1)/2 solves.
+
+    Parameters
+    ----------
+    X : list of N `Cloud`s or arrays of shape (n_i, d)
+    n_jobs : int, optional
+        Pairs solved at once, as in joblib.
+
+    Returns
+    -------
+    array of shape (N, N)
+        Symmetric, with zeros on its diagonal.
+
+    Examples
+    --------
+    >>> pair = np.array([[0, 0], [1, 0]])
+    >>> pairwise_wasserstein([pair, pair + [3, 4]])
+    array([[0., 5.],
+           [5., 0.]])
+    """
     pairs = list(combinations(as_clouds(X), 2))
     costs = map_parallel(_cost, pairs, n_jobs=n_jobs, description="Measuring distances")
     return squareform(np.sqrt(costs))

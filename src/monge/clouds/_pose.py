@@ -46,7 +46,17 @@ class Pose:
         return bool(np.linalg.det(self.rotation) < 0)
 
     def apply(self, cloud: Cloud | ArrayLike) -> Cloud:
-        """Move a cloud given in the same coordinates, such as the full mesh or its landmarks."""
+        """Move a cloud given in the same coordinates, such as the full mesh or its landmarks.
+
+        Parameters
+        ----------
+        cloud : Cloud or array of shape (n, d)
+
+        Returns
+        -------
+        Cloud
+            With its weights and faces.
+        """
         cloud = as_cloud(cloud, "cloud")
         if cloud.dim != len(self.rotation):
             raise ValueError(

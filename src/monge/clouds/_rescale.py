@@ -24,7 +24,12 @@ class _Rescaling(CloudTransformer):
         return self
 
     def transform(self, X: CloudList) -> list[Cloud]:
-        """The clouds in their new units, with their weights, names and faces."""
+        """The clouds in their new units, with their weights, names and faces.
+
+        Returns
+        -------
+        list of Cloud
+        """
         return [with_points(cloud, self._new_points(cloud)) for cloud in as_clouds(X)]
 
     def _new_points(self, cloud: Cloud) -> Floats:
@@ -46,6 +51,13 @@ class Normalize(_Rescaling):
         Subtract the weighted mean. Right for scans; in cytometry the mean is signal.
     scale : bool
         Divide by the root mean squared distance from the mean, unless that is zero.
+
+    Examples
+    --------
+    >>> (cloud,) = Normalize().fit_transform([[[10, 5], [16, 5]]])
+    >>> cloud.points
+    array([[-1.,  0.],
+           [ 1.,  0.]])
     """
 
     def __init__(self, *, center: bool = True, scale: bool = True) -> None:
@@ -65,6 +77,12 @@ class Arcsinh(_Rescaling):
     ----------
     cofactor : positive number, or one for each channel
         5 is usual in mass cytometry and 150 in flow cytometry.
+
+    Examples
+    --------
+    >>> (cloud,) = Arcsinh(5).fit_transform([[[0, 5, 500]]])
+    >>> cloud.points.round(2)
+    array([[0.  , 0.88, 5.3 ]])
     """
 
     def __init__(self, cofactor: ArrayLike = 5.0) -> None:

@@ -23,6 +23,7 @@ class Subsample(CloudTransformer):
     Parameters
     ----------
     n_points : int
+        The most points that a cloud keeps.
     method : "random" or "farthest"
         "random" draws without replacement, favouring heavy points, and weighs the sample so that
         it estimates the same distribution. "farthest" repeatedly takes the point farthest from
@@ -35,6 +36,13 @@ class Subsample(CloudTransformer):
     ----------
     seed_ : int
         Starts the draw afresh for every cloud, so a sample does not depend on the other clouds.
+
+    Examples
+    --------
+    >>> crowded = [[0], [0.1], [0.2], [5], [9]]
+    >>> (even,) = Subsample(3, method="farthest").fit_transform([crowded])
+    >>> even.points.ravel()
+    array([9., 0., 5.])
     """
 
     _fitted_attribute = "seed_"
@@ -53,7 +61,12 @@ class Subsample(CloudTransformer):
         return self
 
     def transform(self, X: CloudList) -> list[Cloud]:
-        """The reduced clouds."""
+        """The reduced clouds.
+
+        Returns
+        -------
+        list of Cloud
+        """
         clouds = self._matching_clouds(X)
         return [self._reduce(cloud) for cloud in track(clouds, description="Subsampling")]
 

@@ -73,16 +73,16 @@ class TemplateWarp(CloudTransformer):
 
     Examples
     --------
-    The top of the first of three ellipses is found on the others.
+    The tip of the first of three ellipses is found on the others.
 
     >>> angles = np.linspace(0, 2 * np.pi, 100, endpoint=False)
     >>> ellipses = [np.c_[width * np.cos(angles), np.sin(angles)] for width in (2, 2.5, 3)]
     >>> warp = TemplateWarp(align=False, random_state=0).fit(ellipses)
     >>> warp.transform(ellipses).shape
     (3, 512)
-    >>> found = warp.carry_landmarks(ellipses, sources=ellipses[:1], landmarks=[[[0, 1]]])
-    >>> bool(np.abs(found - [0, 1]).max() < 0.05)
-    True
+    >>> found = warp.carry_landmarks(ellipses, sources=ellipses[:1], landmarks=[[[2, 0]]])
+    >>> found[:, 0, 0].round(1)
+    array([2. , 2.5, 3. ])
     """
 
     _fitted_attribute = "template_"
@@ -171,6 +171,10 @@ class TemplateWarp(CloudTransformer):
 
     def inverse_transform(self, X: ArrayLike) -> list[Cloud]:
         """The whole template bent to each row of vectors, such as a class mean or a mode.
+
+        Parameters
+        ----------
+        X : array of shape (n, m * d)
 
         Returns
         -------
