@@ -161,6 +161,8 @@ def _with_headline(scoring: Scoring, study: Study) -> Scoring:
         return replace(scoring, view="populations")
     if scoring.view is None and WarpView.leads(study):
         return replace(scoring, view="warp")
+    if scoring.view is None and (study.reading.cell_type or study.reading.state_channels):
+        return replace(scoring, view="populations")
     return fill(scoring, study.reading.preset)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from monge.clouds import Subsample
 from monge.clouds._geometry import variance
 from monge.clouds._outline import even_outline
 from monge.io import FileFormatError
-from monge.io._errors import fault
+from monge.io._errors import fault, quoted
 from monge.io._text import folded
 from monge.io.clouds._formats import Source, read_source
 from monge.study._channels import find_columns, technical_columns
@@ -106,7 +107,8 @@ class Reader:
                 sheet=self.sheet,
                 allow_flaws=True,
             )
-        return source, tuple(str(w.message) for w in caught if w.category is UserWarning)
+        remarks = (str(w.message) for w in caught if w.category is UserWarning)
+        return source, without_remark_on(self.cell_type, remarks)
 
     def read(self, path: Path, source: Source | None = None) -> Specimen:
         """Reduce `source`, or else the file. Whatever is wrong raises `FileFormatError`."""
@@ -224,6 +226,12 @@ class Whole:
         cloud = _select(self.source.cloud, self.columns, self.channels)
         cloud.faces = self.source.cloud.faces
         return cloud
+
+
+def without_remark_on(column: str | None, remarks: Iterable[str]) -> tuple[str, ...]:
+    """A column of text that the user named is not left out, whatever the table's reader says."""
+    expected = column and folded(f"columns of text are left out of the cloud: {quoted(column)}")
+    return tuple(remark for remark in remarks if folded(remark) != expected)
 
 
 def has_bright_ground(path: Path) -> bool:

@@ -16,7 +16,7 @@ from monge.io.clouds._formats import file_kind
 from monge.io.tables._table import find_column, read_table
 from monge.io.tables._variables import Variable
 from monge.study._files import clouds_in
-from monge.study._reader import Reader, Specimen
+from monge.study._reader import Reader, Specimen, without_remark_on
 from monge.study._settings import Preparing, Reading
 from monge.study._specimens import (
     make_reader,
@@ -135,9 +135,7 @@ def _read_sample(path: Path, reader: Reader, group: str | None) -> Specimen:
         raise fault(path, "`group` needs a table; or put each group's file in a folder")
     if folded(group) in map(folded, specimen.cloud.feature_names or ()):
         specimen = replace(reader, drop_channels=(*reader.drop_channels, group)).read(path)
-    expected = f"columns of text are left out of the cloud: {quoted(group)}"
-    remarks = tuple(remark for remark in specimen.remarks if folded(remark) != folded(expected))
-    return replace(specimen, remarks=remarks)
+    return replace(specimen, remarks=without_remark_on(group, specimen.remarks))
 
 
 def _read_groups(path: Path, group: str, n_rows: int, reading: Reading) -> list[str]:

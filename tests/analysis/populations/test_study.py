@@ -10,7 +10,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 import monge
+from monge.analysis.findings._populations.naming import describe_by_markers
 from monge.io import load_model, read_cloud
+from monge.report._populations.words import sentences
 from tests.analysis.synthetic import analyze, write_labels
 
 MARKERS = ["CD3", "CD20", "CD57", "pS6"]
@@ -157,6 +159,7 @@ def test_types_are_read_from_a_channel_or_a_column_of_each_file(tmp_path, write,
     summary = analyze(tmp_path / "study", *flags, "--cell-type", "gate").json
     assert (summary["dimensions"], summary["populations"]["n_populations"]) == (4, 3)
     assert summary["populations"]["abundance"][0]["population"] == rare
+    assert not any("left out" in warning for warning in summary["warnings"])
     assert "no column 'other'" in analyze(tmp_path / "study", *flags, "--cell-type", "other").error
 
 
@@ -196,3 +199,32 @@ def test_stimulation_raises_ps6_in_b_cells(data, tmp_path):
     ]
     shifts = pd.read_csv(tmp_path / "shifts.csv").query("marker == 'pS6' and q < 0.05")
     assert shifts["effect"][shifts["population"].isin(b_cells)].max() > 1
+    leading = summary["populations"]["shifts"][0]
+    assert (leading["marker"], leading["population"] in set(b_cells)) == ("pS6", True)
+
+
+@pytest.mark.slow
+def test_a_state_marker_is_named_before_a_larger_shift_in_another():
+    cells = table()
+    cells.loc[(cells["kind"] == "T") & (cells["state"] == "drug"), "CD3"] += 2
+    shifts = run(cells, cell_type="kind", state_channels=["pS6"]).summary["populations"]["shifts"]
+    assert [(one["population"], one["marker"]) for one in shifts] == [("B", "pS6"), ("T", "CD3")]
+
+
+def test_a_sentence_rounds_to_two_digits_but_never_to_a_ratio_of_one():
+    ratios = {"effect": 0.93, "effect_low": 0.851, "effect_high": 0.9987}
+    effects = {name: np.log2(ratio) for name, ratio in ratios.items()}
+    found = {"population": "B", "class": "drug", "shares": {"drug": 0.009333, "rest": 0.01004}}
+    about = {"n_cells": 9, "n_finest": 2, "n_populations": 2, "tested": True, "control": "rest"}
+    about |= {"abundance": [found | effects | {"q": 0.04}], "shifts": []}
+    assert sentences({"populations": about})[1].endswith(
+        "0.93% of cells against 1% in rest"
+        " (typical ratio 0.93, 95% interval 0.85 to 0.999, q = 0.04)."
+    )
+
+
+@pytest.mark.parametrize("name", ["CD4", "145Nd_CD4", "Nd145Di CD4", "CD4(Nd145)Dd"])
+def test_a_description_names_the_marker_without_its_metal(name):
+    medians, masses = np.array([[4.0], [0.0]]), np.array([0.5, 0.5])
+    found = describe_by_markers(medians, masses, np.array([2.0]), np.array([2.0]), [name])
+    assert found == ["CD4+", "CD4-"]

@@ -29,6 +29,7 @@ def summary(results: Results) -> dict[str, Any]:
     }
     if about["tested"] and found.design and found.differences:
         shifts, tested = shift_table(found, found.differences), table.dropna(subset="p")
+        states = [found.markers[column] for column in results.views["populations"].view.states]
         leading = tested.loc[found.apart(tested.index.to_numpy())[:_MOST_LISTED]]
         about |= {
             "control": found.design.classes and found.design.classes[0],
@@ -38,7 +39,7 @@ def summary(results: Results) -> dict[str, Any]:
                 _fields(row) | {"shares": {name: row[f"share_{name}"] for name in classes}}
                 for _, row in leading.iterrows()
             ],
-            "shifts": [_fields(row) for _, row in _leading_shifts(found, shifts).iterrows()],
+            "shifts": [_fields(row) for _, row in _leading_shifts(shifts, states).iterrows()],
         }
     return {"populations": to_json(about)}
 
@@ -62,11 +63,14 @@ def sentences(summary: dict[str, Any]) -> list[str]:
     return said + [f"No marker shifts within a population at q < {LEVEL}."] * (not about["shifts"])
 
 
-def _leading_shifts(found: Populations, shifts: pd.DataFrame) -> pd.DataFrame:
-    """For each marker, of the populations in which it surely shifts, that where it moves most."""
-    sure = shifts[shifts["q"] < LEVEL]
-    sure = sure.assign(least=np.minimum(sure["effect_low"].abs(), sure["effect_high"].abs()))
-    return sure.sort_values("least", ascending=False).drop_duplicates("marker")[:_MOST_LISTED]
+def _leading_shifts(shifts: pd.DataFrame, states: list[str]) -> pd.DataFrame:
+    """Each marker's surest shift: those of the `states` first, and then by size.
+
+    A marker's largest shift would often be that of a few odd cells.
+    """
+    sure = shifts[shifts["q"] < LEVEL].drop_duplicates("marker")
+    least = np.minimum(sure["effect_low"].abs(), sure["effect_high"].abs())
+    return sure.iloc[np.lexsort((-least, ~sure["marker"].isin(states)))[:_MOST_LISTED]]
 
 
 def _fields(row: pd.Series) -> dict[str, Any]:
@@ -76,7 +80,7 @@ def _fields(row: pd.Series) -> dict[str, Any]:
 
 def _abundance_sentence(one: dict[str, Any], summary: dict[str, Any]) -> str:
     effects = np.clip([one["effect"], one["effect_low"], one["effect_high"]], -99, 99)
-    (ratio, low, high), subject = map(_figure, 2**effects), f"The share of {_name(one)}"
+    (ratio, low, high), subject = map(_ratio, 2**effects), f"The share of {_name(one)}"
     evidence = f"95% interval {low} to {high}, q = {one['q']:.2g}"
     if "class" not in one:
         step = f"for each unit of {summary['target']}"
@@ -89,10 +93,13 @@ def _abundance_sentence(one: dict[str, Any], summary: dict[str, Any]) -> str:
     )
 
 
-def _figure(value: float) -> str:
-    """Two digits, or as many as tell a ratio from 1."""
-    digits = 2 - int(np.log10(min(abs(value - 1), 1) or 1) // 1) if 0.9 < value < 1.1 else 2
+def _figure(value: float, digits: int = 2) -> str:
     return np.format_float_positional(value, digits, fractional=False, trim="-")
+
+
+def _ratio(value: float) -> str:
+    """Two digits, or as many as tell it from 1."""
+    return next((text for digits in range(2, 9) if (text := _figure(value, digits)) != "1"), "1")
 
 
 def _shift_sentence(one: dict[str, Any], summary: dict[str, Any]) -> str:

@@ -16,7 +16,10 @@ _LEAST_DEPARTURE, _LEAST_SHARE = 0.5, 0.2
 # On the span of a marker's medians, where negative ends and where dim does. The span leaves out
 # the brightest cells, which may be a few doublets.
 _NEGATIVE_BELOW, _DIM_BELOW, _BRIGHTEST_SHARE = 0.2, 0.5, 0.01
-_METAL = re.compile(r"^(\d{2,3}[A-Z][a-z]?|[A-Z][a-z]?\d{2,3}Di)[_ -](?=.)")  # as in 145Nd_CD4
+# As in 145Nd_CD4 and CD4(Nd145)Di.
+_METAL = re.compile(
+    r"^(\d{2,3}[A-Z][a-z]?|[A-Z][a-z]?\d{2,3}Di)[_ -](?=.)|(?<=.)\([A-Z][a-z]?\d{2,3}\)D[di]$"
+)
 _UNREMARKABLE = "no marker stands out"
 
 
