@@ -34,6 +34,8 @@ class Level(NamedTuple):
 
 
 COARSE = Level(5, 32, (3e-2, 1.5e-2, 8e-3, 4e-3, 2e-3), 0.25)
+# Stiff again, so that a smooth surface undoes the sliding that only sampling noise caused.
+SETTLING = COARSE._replace(stiffnesses=(3e-2, 1e-2, 4e-3), slides=False)
 MIDDLE = Level(2, 96, (2e-3, 1e-3, 5e-4, 3e-4), 0.15, slides=False)
 FINE = Level(1, None, (2e-4, 1e-4, 7e-5), 0.07, forward=2 / 3, slides=False)
 

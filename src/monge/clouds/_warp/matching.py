@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from monge._base.checks import Flags, Floats
-from monge.clouds._warp.bending import FINE, MIDDLE, Bend, bend
+from monge.clouds._warp.bending import FINE, MIDDLE, SETTLING, Bend, bend
 from monge.clouds._warp.damage import find_damage
 from monge.clouds._warp.posing import Posing
 from monge.clouds._warp.surface import Surface
@@ -33,7 +33,8 @@ def match(template: Template, surface: Surface, *, posing: Posing, fine: bool = 
     # A closed curve has no part to lack.
     if template.dim == 3:
         fit, missing = find_damage(template, posed, spread) or (fit, missing)
-    fit = bend(template, fit, spread, spread, MIDDLE, missing=missing)
+    for level in (SETTLING, MIDDLE):
+        fit = bend(template, fit, spread, spread, level, missing=missing)
     if fine:
         fit = bend(template, fit, posed, spread, FINE, missing=missing)
     return Match(rotations, costs, posed, fit, missing)
