@@ -57,9 +57,9 @@ def simulate(seed, rare_shares, raised, cells=50_000, markers=MARKERS):
         yield points, kinds == 0
 
 
-def by_monge(clouds, n_rare=20):
+def by_monge(clouds):
     """Each cloud's labels, the tree, and the tests that `monge analyze` makes of them."""
-    embedding = PopulationEmbedding(n_rare=n_rare, random_state=0).fit(clouds)
+    embedding = PopulationEmbedding(random_state=0).fit(clouds)
     labels, members = embedding.assign(clouds), members_of(embedding.children_)[:-1]
     sums = [
         _core.sum_cells(np.c_[x, x**2], own, np.ones(len(x)), members.shape[1])
@@ -73,8 +73,8 @@ def by_monge(clouds, n_rare=20):
     return labels, members, find_differences(design, records, members, pooled[1] - pooled[0] ** 2)
 
 
-def monge_tests(clouds, n_rare):
-    labels, members, found = by_monge(clouds, n_rare)
+def monge_tests(clouds):
+    labels, members, found = by_monge(clouds)
     return labels, members, found.abundance.effect, found.abundance_q
 
 
@@ -109,11 +109,7 @@ def search(method, raised, seed):
 
 
 def rare(results):
-    methods = {
-        "monge": partial(monge_tests, n_rare=20),
-        "monge without rare points": partial(monge_tests, n_rare=0),
-        "FlowSOM and t-test": flowsom_tests,
-    }
+    methods = {"monge": monge_tests, "FlowSOM and t-test": flowsom_tests}
     print_header("0.2% against 0.02%", "Markers raised by", "Found", "Median purity if found")
     for name, method in methods.items():
         for raised in (3, 1.5):

@@ -92,14 +92,14 @@ def outlines(seeds):
 def landmarks(seeds):
     central = collection("teeth", seeds[0]).most_central()
     print_header("Mean error of carried landmarks", "Warp", "Pose alone")
-    for title, name, count in (
-        ("Teeth, from the most central, in radii", "teeth", None),
-        ("Skulls, from the first, in mm", "skulls", 1),
-        ("Skulls, from the first five, in mm", "skulls", 5),
+    for title, name, sources in (
+        ("Teeth, from the most central, in radii", "teeth", [central]),
+        ("Teeth, from the first five, in radii", "teeth", range(5)),
+        ("Skulls, from the first, in mm", "skulls", range(1)),
+        ("Skulls, from the first five, in mm", "skulls", range(5)),
     ):
         warped, posed = [], []
         for data in (collection(name, seed) for seed in seeds):
-            sources = range(count) if count else [central]
             marks = data.marks(sources)
             rest = [row for row in range(len(data.meshes)) if row not in sources]
             warped.append(np.mean([data.errors(marks, row) for row in rest]))

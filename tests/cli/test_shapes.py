@@ -72,6 +72,14 @@ def test_means_are_closed_meshes_and_the_difference_is_at_the_knob(shapes):
     )
 
 
+def test_a_class_whose_scans_lack_faces_is_reported(tmp_path):
+    for i in range(8):
+        made = potato(0.95 + i / 100)
+        write_cloud(Cloud(made.points) if i % 2 else made, tmp_path / f"study/{i % 2}/{i}.ply")
+    warnings = analyze(tmp_path / "study", "--no-align", "--points", 50).json["warnings"]
+    assert any("given away by whether a scan has faces" in warning for warning in warnings)
+
+
 def test_predict_carries_landmarks_and_doubts_a_broken_scan(shapes, tmp_path):
     made = potato(1.0, 0.62)
     new = tossed(made, 20, mirrored=True)

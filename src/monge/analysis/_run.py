@@ -157,12 +157,10 @@ def _analyze(study: Study, request: Request, workers: Workers, cache: Cache) -> 
 
 
 def _with_headline(scoring: Scoring, study: Study) -> Scoring:
-    if scoring.view is None and study.reader.cell_type:
+    if scoring.view is None and (study.reading.cell_type or study.reading.state_channels):
         return replace(scoring, view="populations")
     if scoring.view is None and WarpView.leads(study):
         return replace(scoring, view="warp")
-    if scoring.view is None and (study.reading.cell_type or study.reading.state_channels):
-        return replace(scoring, view="populations")
     return fill(scoring, study.reading.preset)
 
 

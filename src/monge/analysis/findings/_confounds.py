@@ -27,6 +27,7 @@ def check_confounds(study: Study, design: Design | None) -> dict[str, float]:
         "the staining panel": ["|".join(map(folded, one.stains)) for one in specimens],
         "the instrument": [one.instrument or "" for one in specimens],
         "whether a file is compensated": [str(one.compensated) for one in specimens],
+        "whether a scan has faces": [str(one.has_faces) for one in specimens],
         "the image size": [str(one.image_shape) for one in specimens],
     }
     if study.labels.batches is not None:
