@@ -69,7 +69,7 @@ class Analysis:
         name : str
             "map", and up to 200 clouds "clusters". With labels also "scores" and "predictions".
             For shapes and images "means", "modes" and "differences"; for cells "populations" and
-            "abundances"; for other tables "means".
+            "abundances", and with labels "shifts" and "cells"; for other tables "means".
 
         Returns
         -------

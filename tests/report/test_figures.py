@@ -1,7 +1,10 @@
 import numpy as np
 import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
 
 import monge
+from monge.report._figures.painters import paint_surface
 from tests.report.reading import svg_texts
 
 LABELS = ["$a$ <b>", "_b"]
@@ -44,3 +47,35 @@ def test_each_figure_is_saved_twice_with_its_text_as_text(analysis, tmp_path):
         assert analysis.plot(name).get_suptitle() in svg_texts(folder / f"{name}.svg")
     assert set(LABELS) <= set(svg_texts(folder / "map.svg"))
     assert "Move per standard deviation, in the files' units" in svg_texts(folder / "modes.svg")
+
+
+def test_a_surface_is_upright_and_hides_its_far_side_at_any_resolution():
+    figure = Figure((1, 1))
+    canvas, axes = FigureCanvasAgg(figure), figure.add_axes((0, 0, 1, 1), xlim=(0, 1), ylim=(0, 1))
+    near, far = [[0, 0, 1], [1, 0, 1], [0, 1, 1]], [[0, 0, 0], [1, 0, 0], [1, 1, 0]]
+    red_then_blue = np.eye(3)[[0, 2]].repeat(3, axis=0)
+    paint_surface(axes, np.array(near + far, float), np.arange(6).reshape(2, 3), red_then_blue)
+    for dpi in (40, 100):
+        figure.set_dpi(dpi)
+        canvas.draw()
+        is_lit = np.asarray(canvas.buffer_rgba())[..., :3] > 128
+        low, middle, high = dpi // 5, dpi // 2, dpi * 4 // 5
+        top, left, bottom, right = is_lit[[low, middle, high, middle], [middle, low, middle, high]]
+        assert top.all() and left.tolist() == bottom.tolist() == [True, False, False]
+        assert right.tolist() == [False, False, True]
+
+
+@pytest.mark.slow
+def test_many_long_names_stay_apart_and_on_the_sheet():
+    rng = np.random.default_rng(0)
+    labels = [f"{'Hemicentetes semispinosus ' * 3}site {i:02}" for i in range(52)] * 3
+    clouds = [rng.normal(i % 52, 1, (4, 2)) for i in range(len(labels))]
+    analysis = monge.analyze(clouds, labels=labels, reference_points=2, permutations=0, folds=3)
+    figure = analysis.plot("map")
+    FigureCanvasAgg(figure).draw()
+    (key,) = figure.legends
+    names = [text.get_text() for text in key.texts]
+    assert len(set(names)) == len(names) and "2 more" in names
+    box = key.get_window_extent()
+    assert figure.bbox.contains(*box.min) and figure.bbox.contains(*box.max)
+    assert not box.overlaps(figure.axes[0].bbox)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from monge._base.checks import Floats, Integers
 from monge.analysis._run import Results
@@ -58,6 +59,8 @@ def lot_forms(results: Results, *, as_surface: bool) -> Forms:
     axes = np.eye(3)
     if results.study.dim == 3:
         axes = _viewing_axes(shapes.mean, np.zeros(3) if surface is None else surface.facing)
+        if surface is None:  # dots show their depth only from an angle
+            axes = Rotation.from_euler("yx", [35, 25], degrees=True).as_matrix() @ axes
     return Forms(
         centered(results, mean),
         list(range(len(means))),

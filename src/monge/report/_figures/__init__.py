@@ -24,6 +24,7 @@ _STYLE: Any = {
     "axes.spines.right": False,
     "legend.frameon": False,
     "text.usetex": False,
+    "text.hinting": "none",  # as in the files, and quicker to measure
     "svg.fonttype": "none",  # text can be edited
     "svg.hashsalt": "monge",
 }
@@ -64,9 +65,12 @@ def _drawers(results: Results, summary: dict[str, Any]) -> dict[str, Callable[[]
     drawers["map"] = partial(samples.draw_map, results)
     if results.structure.clusters.tree:
         drawers["clusters"] = partial(samples.draw_tree, results)
-    if results.findings.get("populations") is not None:
+    if (found := results.findings.get("populations")) is not None:
         drawers["populations"] = partial(cells.draw_populations, results)
         drawers["abundances"] = partial(cells.draw_abundances, results)
+        if summary["populations"]["tested"]:
+            drawers["shifts"] = partial(cells.draw_shifts, results, found.differences)
+            drawers["cells"] = partial(cells.draw_cells, results)
     elif "warp" in results.findings or drawn_as(results) != "channels":
         shapes = ShapeFigures(results)
         drawers |= {"means": shapes.means, "modes": shapes.modes, "differences": shapes.differences}

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection, TriMesh
-from matplotlib.tri import Triangulation
+from matplotlib.backend_bases import RendererBase
+from matplotlib.backends.backend_agg import RendererAgg
+from matplotlib.collections import LineCollection
+from matplotlib.transforms import IdentityTransform
 
 from monge._base.checks import Floats, Integers
 from monge.report._figures.style import ACCENT, INK
@@ -15,16 +18,38 @@ _LIGHT = np.array([-0.35, 0.45, 0.82])
 _INK_SIDE, _MOST_VECTOR_DOTS = 64, 300
 
 
+class _Triangles(Artist):
+    """Drawn as pixels, since so many would make a heavy file. A second format reuses them."""
+
+    def __init__(self, points: Floats, faces: Integers, colors: Floats) -> None:
+        super().__init__()
+        self._points, self._faces, self._colors = points, faces, colors
+        self._painted_at, self._pixels = np.empty(0), np.empty(0, np.uint8)
+
+    def draw(self, renderer: RendererBase) -> None:
+        zoom = renderer.get_image_magnification()
+        seen = zoom * self.get_transform().transform(self._points)
+        corner = np.floor(seen.min(axis=0)) - 1
+        if not np.array_equal(seen, self._painted_at):
+            width, height = (seen.max(axis=0) - corner + 2).astype(int)
+            canvas = RendererAgg(width, height, 72)
+            triangles, colors = (seen - corner)[self._faces], self._colors[self._faces]
+            canvas.draw_gouraud_triangles(canvas.new_gc(), triangles, colors, IdentityTransform())
+            self._painted_at, self._pixels = seen, np.array(canvas.buffer_rgba())[::-1]
+        context = renderer.new_gc()
+        renderer.draw_image(context, corner[0] / zoom, corner[1] / zoom, self._pixels)
+        context.restore()
+
+
 def paint_surface(axes: Axes, points: Floats, faces: Integers, paint: Floats | None) -> None:
-    """The far triangles first. As pixels, since so many would make a heavy file."""
+    """The far triangles first."""
     a, b, c = points[faces.T]
-    normals = np.zeros_like(points)
-    for corner in faces.T:
-        np.add.at(normals, corner, np.cross(b - a, c - a))
+    parts = np.cross(b - a, c - a).repeat(3, axis=0)
+    normals = np.column_stack([np.bincount(faces.ravel(), x, len(points)) for x in parts.T])
     facing = np.abs(normals @ _LIGHT) / np.linalg.norm(normals, axis=1).clip(min=1e-300)
-    colors = (0.42 + 0.62 * facing[:, None]) * (_BONE if paint is None else paint)
-    mesh = Triangulation(points[:, 0], points[:, 1], faces[np.argsort((a + b + c)[:, 2])])
-    axes.add_collection(TriMesh(mesh, facecolors=colors.clip(0, 1), rasterized=True), False)
+    shades = (0.42 + 0.62 * facing[:, None]) * (_BONE if paint is None else paint)
+    colors = np.c_[shades.clip(0, 1), np.ones(len(points))]
+    axes.add_artist(_Triangles(points[:, :2], faces[np.argsort((a + b + c)[:, 2])], colors))
 
 
 def paint_outline(axes: Axes, points: Floats, paint: Floats | None) -> None:

@@ -49,15 +49,19 @@ def draw_predictions(results: Results, summary: dict[str, Any]) -> Figure:
 
 def _confusion(classes: list[str], counts: np.ndarray) -> Figure:
     count, shares = len(classes), counts / counts.sum(axis=1, keepdims=True)
-    side = max(2.4, 0.2 * min(count, _MOST_CLASSES_NAMED)) + room_for(classes)
+    side = 5 if count > _MOST_CLASSES_NAMED else max(2.4, 0.2 * count) + room_for(classes)
     figure, axes = sheet("Held-out predictions", side + 1.5, side + 0.8)
-    cells = axes.pcolormesh(shares, cmap=_BLUES, vmin=0, vmax=1, rasterized=count > 12)
+    cells = axes.pcolor(np.ma.masked_equal(shares, 0), cmap=_BLUES, vmin=0, vmax=1)
+    axes.set_facecolor(_BLUES(0.0))
     figure.colorbar(cells, label="Share of the true class", format=PercentFormatter(1), shrink=0.6)
-    axes.set(xlabel="Predicted", ylabel="True", ylim=(count, 0))
-    if count <= _MOST_CLASSES_NAMED:
+    axes.set(xlabel="Predicted", ylabel="True", xlim=(0, count), ylim=(count, 0))
+    if count > _MOST_CLASSES_NAMED:
+        axes.set(xlabel="Predicted class, in order of name", ylabel="True class, in order of name")
+    else:
         axes.set_xticks(np.arange(count) + 0.5, classes, rotation=90)
         axes.set_yticks(np.arange(count) + 0.5, classes)
         for y, x in np.argwhere(counts):
             color = "white" if shares[y, x] > 0.55 else INK
-            axes.text(x + 0.5, y + 0.5, str(counts[y, x]), ha="center", va="center", color=color)
+            look: Any = {"ha": "center", "va": "center", "color": color, "in_layout": False}
+            axes.text(x + 0.5, y + 0.5, str(counts[y, x]), **look)
     return figure

@@ -20,7 +20,7 @@ from monge.report._wording import percent
 
 _MOST_MEANS, _N_MODES, _MOST_VERTICES = 24, 2, 2000
 # In inches.
-_WIDTH, _LARGEST_CELL, _TITLE, _CAPTION, _SCALE = 7.0, 1.8, 0.4, 0.22, 0.7
+_WIDTH, _LARGEST_CELL, _TITLE, _CAPTION, _SCALE = 7.0, 1.8, 0.4, 0.3, 0.7
 
 
 @dataclass(frozen=True)
@@ -52,9 +52,9 @@ class ShapeFigures:
         forms, partition = self._forms, self._results.partition
         shown = largest_sets(self._results, most=_MOST_MEANS)
         columns = len(shown) if len(shown) <= 5 else min(6, -(-len(shown) // 2))
-        most = 70 // columns
+        most = int(14 * min(_WIDTH / columns, _LARGEST_CELL))
         panels = [
-            Panel(f"{plain(partition.names[code], most)} ({partition.sizes[code]})", points)
+            Panel(f"{plain(partition.names[code], most)}\nn = {partition.sizes[code]}", points)
             for code, points in zip(forms.sets, forms.means, strict=True)
             if code in shown
         ]
@@ -75,10 +75,8 @@ class ShapeFigures:
         forms, study = self._forms, self._results.study
         if self._warp is not None and self._warp.differences is not None:
             explained, differs = tested_vertices(self._results, self._mould)
-            heat, title = (
-                100 * explained,
-                f"Where the shape differs with {plain(study.labels.target)}",
-            )
+            heat = 100 * explained
+            title = f"Where the shape differs with {plain(study.labels.target)}"
             scale = "% of the variation explained; no point has p ≤ 0.05"
             if differs.any():
                 heat, scale = heat * differs, "% of the variation explained, where p ≤ 0.05"
@@ -86,10 +84,8 @@ class ShapeFigures:
             sizes = self._results.partition.sizes[forms.sets]
             gaps = forms.means - np.average(forms.means, axis=0, weights=sizes)
             heat = np.sqrt(np.average(np.square(gaps).sum(axis=2), axis=0, weights=sizes))
-            title, scale = (
-                "Where the mean shapes differ",
-                f"Distance from their mean, {forms.units}",
-            )
+            title = "Where the mean shapes differ"
+            scale = f"Distance from their mean, {forms.units}"
         panels = [Panel("The mean shape", forms.mean, heat)]
         if study.dim == 3:
             panels.append(Panel("From the other side", forms.mean, heat, is_from_behind=True))
@@ -107,7 +103,8 @@ class ShapeFigures:
         axes.set_axis_off()
         colors = ScalarMappable(Normalize(0, max(heats, default=0) or 1), WARM)
         seen = [one.points @ self._forms.axes.T for one in panels]
-        zoom = 0.47 * cell / (max(np.abs(one[:, :2]).max() for one in seen) or 1)
+        half = cell * (0.38 if self._is_ink else 0.47)  # ink spreads beyond its points
+        zoom = half / (max(np.abs(one[:, :2]).max() for one in seen) or 1)
         for i, (panel, points) in enumerate(zip(panels, seen, strict=True)):
             row, column = divmod(i, columns)
             x = width / 2 + (column - (columns - 1) / 2) * cell

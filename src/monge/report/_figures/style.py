@@ -9,17 +9,18 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
-INK, ACCENT, GREY = "#1d2733", "#1f63a8", "#aab3be"
+INK, ACCENT, GREY, RED = "#1d2733", "#1f63a8", "#aab3be", "#b8292f"
 WARM = LinearSegmentedColormap.from_list(
     "warm", [(0, "#e6e9ed"), (0.35, "#f6cf8a"), (0.7, "#e0702b"), (1, "#8e1b23")]
 )
-DIVERGING = LinearSegmentedColormap.from_list("diverging", [ACCENT, "#f8f8f8", "#b8292f"])
+DIVERGING = LinearSegmentedColormap.from_list("diverging", [ACCENT, "#f8f8f8", RED])
 _COLORS = [
     *(ACCENT, "#e8871e", "#2a9d6f", "#c8384b", "#8a63b8"),
     *("#8c5a3c", "#e07bb5", "#2fb3c9", "#a3a325", "#38424d"),
 ]
 _MARKERS = "oDs^v"
 N_STYLES = len(_COLORS) * len(_MARKERS)
+_MOST_LETTERS = 40
 
 
 def style_of(code: int) -> dict[str, Any]:
@@ -30,14 +31,20 @@ def style_of(code: int) -> dict[str, Any]:
     return {"color": _COLORS[color], "marker": _MARKERS[turn], "linestyle": ""}
 
 
-def plain(text: object, most: int = 30) -> str:
-    """A user's text, which Matplotlib must not read as a formula nor XML choke on."""
+def plain(text: object, most: int = _MOST_LETTERS) -> str:
+    """A user's text, which Matplotlib must not read as a formula nor XML choke on.
+
+    A long one loses its middle, since many names differ only at the end.
+    """
     shown = "".join(letter if letter.isprintable() else " " for letter in str(text))
-    return (shown if len(shown) <= most else shown[: most - 1] + "…").replace("$", r"\$")
+    if len(shown) > most:
+        tail = most // 3
+        shown = f"{shown[: most - tail - 1]}…{shown[-tail:]}"
+    return shown.replace("$", r"\$")
 
 
-def all_plain(texts: Iterable[object], most: int = 30) -> list[str]:
-    return [plain(text, most) for text in texts]
+def all_plain(texts: Iterable[object]) -> list[str]:
+    return list(map(plain, texts))
 
 
 def sheet(title: str, width: float, height: float) -> tuple[Figure, Axes]:
