@@ -15,6 +15,9 @@ _SOURCES = {
     " discovery rate. Journal of the Royal Statistical Society B 57, 289–300.",
     "Linwu et al., 2025": "Linwu, Khurana, Karris and Cloninger (2025). Linearized Optimal"
     " Transport pyLOT Library.",
+    "Satija et al., 2015": "Satija, R., Farrell, J. A., Gennert, D., Schier, A. F. and Regev, A."
+    " (2015). Spatial reconstruction of single-cell gene expression data. Nature Biotechnology 33,"
+    " 495–502.",
     "Smyth, 2004": "Smyth, G. K. (2004). Linear models and empirical Bayes methods for assessing"
     " differential expression in microarray experiments. Statistical Applications in Genetics and"
     " Molecular Biology 3, article 3.",
@@ -65,6 +68,12 @@ def _preparation(summary: dict[str, Any]) -> list[str]:
     }
     done = [step for step, is_done in steps.items() if is_done]
     sentences = [f"Each sample was {joined(done)}."] if done else []
+    if made["preset"] == "expression":
+        sentences.insert(
+            0,
+            "Counts were log-normalised for each cell, unless they already were, and the most"
+            " variable genes (Satija et al., 2015) were reduced to principal components.",
+        )
     if count := made["common_count"]:
         sentences.append(f"Samples were compared at a common count of {count:,} points or more.")
     return sentences
@@ -112,17 +121,28 @@ def _scoring(summary: dict[str, Any]) -> list[str]:
         sentences.append(f"Scores were adjusted for {joined(adjusted)} within each training set.")
     if count := validation["permutations"]:
         how = f" {'within each' if validation['paired'] else 'between the levels of'} {group}"
-        beyond = validation["tested_beyond"]
+        beyond, tested = validation["tested_beyond"], validation["permuted_clouds"]
+        part = f" of {tested:,} of the samples" * (tested < summary["n_scored"])
         sentences.append(
-            f"The p-value comes from {counted(count, 'permutation')} of the labels"
+            f"The p-value comes from {counted(count, 'permutation')} of the labels{part}"
             f"{how * bool(validation['paired'] or validation['group'])}"
             f"{f', allowing for {joined(beyond)}' if beyond else ''}."
+        )
+    if summary["view"] != "lot":
+        sentences.append(
+            "Linearized optimal transport (Wang et al., 2013; Linwu et al., 2025) was scored in the"
+            " same way for comparison."
         )
     return [*sentences, "Variance was partitioned by PERMANOVA (Anderson, 2001)."]
 
 
 def _findings(summary: dict[str, Any]) -> list[str]:
     sentences = []
+    if marks := summary.get("warp", {}).get("landmarks"):
+        sentences.append(
+            f"The {counted(marks['count'], 'landmark')} of"
+            f" {counted(len(marks['given']), 'specimen')} were carried along the fitted template."
+        )
     if tested := summary.get("warp", {}).get("differences"):
         sentences.append(
             f"Differences in shape were tested at {tested['points']:,} points, with the family-wise"
