@@ -68,7 +68,8 @@ def test_pairs_batches_and_any_column_are_drawn(report, tmp_path):
         np.testing.assert_allclose(within[::2], -within[1::2], atol=1e-3)
         assert np.ptp(np.sign(within[::2])) == 0
         before, after = (
-            abs(trace(page, f"batch-{stage}-chart", "x").mean()) for stage in ("before", "after")
+            abs(trace(page, f"batch-{stage}-chart", "x")[:8].mean())
+            for stage in ("before", "after")
         )
         assert before > 4 and after < 0.3
         page.select_option("#map-color", "age")

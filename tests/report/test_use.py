@@ -108,7 +108,7 @@ def test_names_in_a_warning_lead_to_their_specimens(page):
         " return [item.textContent, ...[...item.children].map((one) => one.textContent)]; }",
         html,
     )
-    assert linked == [html, "low/low1.ply", "low/low3.ply"]
+    assert linked == [html.replace("'", ""), "low/low1.ply", "low/low3.ply"]
 
 
 def test_every_figure_fits_the_paper(page):
@@ -129,6 +129,8 @@ def test_every_figure_fits_the_paper(page):
 def test_a_phone_scrolls_over_plots_and_shapes(visit, address):
     with visit(address, viewport={"width": 390, "height": 700}, has_touch=True) as page:
         assert page.evaluate("document.documentElement.scrollWidth") == 390
+        boxes = [one.bounding_box() for one in page.locator("#mode-shapes canvas").all()]
+        assert len({round(box["width"]) for box in boxes}) == 1
         touch = page.context.new_cdp_session(page)
         for target in ("#pca-chart", "#mode-shapes canvas"):
             page.eval_on_selector(target, "one => one.scrollIntoView({block: 'center'})")

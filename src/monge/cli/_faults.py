@@ -102,7 +102,8 @@ def faults(
 def _describe(summary: dict[str, Any], out: Path) -> None:
     found, kind = summary["faults"], "degrees" if summary["geographic"] else "plain coordinates"
     say(f"Read {' and '.join(summary['columns'][:2])} as {kind}.")
-    say(f"{len(found):,} faults hold {summary['on_faults']:,} of {summary['events']:,} events.")
+    subject = "1 fault holds" if len(found) == 1 else f"{len(found):,} faults hold"
+    say(f"{subject} {summary['on_faults']:,} of {summary['events']:,} events.")
     if summary["dimensions"] == 3:
         say("They were sought in space, with the events' depths.")
     if others := summary["left_out"]["not_earthquakes"]:

@@ -17,7 +17,10 @@ _COMMON = ("common.js", "saving.js")
 @cache
 def _environment() -> Environment:
     environment = Environment(
-        loader=PackageLoader("monge.report"), autoescape=True, undefined=StrictUndefined
+        loader=PackageLoader("monge.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        optimized=False,  # a template is filled once, so that would cost more than it saves
     )
     environment.policies["json.dumps_kwargs"] = {
         "default": lambda array: array.tolist(),

@@ -8,6 +8,13 @@ from monge.analysis.views import VIEWS
 
 _BASELINES = ("sliced", "moments")
 _EQUAL_ENOUGH = 1.2
+COMPARED_BY = {
+    "lot": "linearized optimal transport (LOT)",
+    "warp": "bending one template onto each (the warp)",
+    "populations": "the shares of their cell populations",
+    "sliced": "their quantiles along random directions",
+    "moments": "their means and covariances",
+}
 
 
 class Lead(NamedTuple):

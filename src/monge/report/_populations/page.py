@@ -16,6 +16,8 @@ from monge.report._populations.tables import shares_in_sets
 _MOST_SAMPLES, _MOST_WITH_MARKERS = 400, 100
 # In the heat map: the findings that come first, and the fewest rows for all the cells.
 _LEADING_ROWS, _FEWEST_ROWS = 6, 8
+# Digits of what the page rounds again, and must then agree with the sentences.
+_QUOTED = 7
 
 
 def page_data(results: Results) -> dict[str, Any]:
@@ -26,12 +28,12 @@ def page_data(results: Results) -> dict[str, Any]:
     design, tests = found.design, None
     if (differences := found.differences) is not None:
         tests = {
-            "effect": _digits(differences.abundance.effect),
-            "low": _digits(differences.abundance.low),
-            "high": _digits(differences.abundance.high),
-            "q": _digits(differences.abundance_q),
-            "shift": _digits(differences.shifts.effect),
-            "shiftQ": _digits(differences.shifts_q),
+            "effect": _digits(differences.abundance.effect, _QUOTED),
+            "low": _digits(differences.abundance.low, _QUOTED),
+            "high": _digits(differences.abundance.high, _QUOTED),
+            "q": _digits(differences.abundance_q, _QUOTED),
+            "shift": _digits(differences.shifts.effect, _QUOTED),
+            "shiftQ": _digits(differences.shifts_q, _QUOTED),
             "scores": _digits(found.scores),
         }
     pairs = np.full(len(found.totals), -1)
@@ -53,7 +55,7 @@ def page_data(results: Results) -> dict[str, Any]:
             "center": _digits(center),
             "spreads": _digits(spreads),
             "masses": _digits(found.shares.mean(axis=0)),
-            "shares": _digits(shares_in_sets(found, partition)),
+            "shares": _digits(shares_in_sets(found, partition), _QUOTED),
             "tests": tests,
             "sets": sets,
             "samples": {

@@ -18,8 +18,8 @@ function drawChannelMeans() {
   const means = shapes.points.barycenters.map(channelMeans);
   const text = means.map((row, code) => row.map((value, j) => `${plain(setNames[code])}<br>${plain(data.channels[j])}: ${value.toPrecision(3)}`));
   const colorbar = { nticks: 5, ...BAR };
-  makeRoom("gallery", data.channels.length, 0);
-  byId("gallery").style.height = `${170 + 28 * setNames.length}px`;
+  makeRoom("gallery", data.channels.length, 0, 60 + marginFor(setNames));
+  byId("gallery").style.height = `${40 + marginFor(data.channels) + 24 * setNames.length}px`;
   return plot("gallery", [signedHeatmap(means.map((row) => minus(row, overall)), { text, hoverinfo: "text", xgap: 1, ygap: 1, colorbar })], {
     xaxis: namedAxis("Each channel's mean, less the mean of all clouds", data.channels),
     yaxis: namedAxis("", setNames, { autorange: "reversed" }),
@@ -54,7 +54,7 @@ function drawSlider(name, controls, path, describe) {
   const slider = byId(`${name}-slider`);
   const limits = [Number(slider.min), Number(slider.max)];
   const axes = ["x", "y"].map((side, i) => fillSelect(`${name}-${side}`, data.channels, channelOrder[i] ?? 0));
-  makeRoom(`${name}-bars`, Math.min(data.channels.length, 24), 0);
+  makeRoom(`${name}-bars`, data.channels.length, 0, 70);
   return follow([slider, ...controls, ...axes], () => {
     const amount = Number(slider.value);
     byId(`${name}-value`).textContent = describe(amount);

@@ -36,7 +36,7 @@ function drawConfusion() {
   const { classes, confusion } = summary;
   const shares = confusion.map((row) => row.map((count) => count / total(row)));
   const cells = confusion.flatMap((row, y) => row.flatMap((count, x) => (count ? [{ x, y, count }] : [])));
-  const heatmap = { type: "heatmap", z: shares, zmin: 0, zmax: 1, xgap: 1, ygap: 1, showscale: false, hoverinfo: "skip", colorscale: [[0, "#f5f7f9"], [1, ACCENT]] };
+  const heatmap = { type: "heatmap", z: shares, zmin: 0, zmax: 1, showscale: false, hoverinfo: "skip", colorscale: [[0, "#f5f7f9"], [1, ACCENT]] };
   const counts = {
     type: "scatter",
     mode: "text",
@@ -47,11 +47,14 @@ function drawConfusion() {
     hovertext: cells.map(({ x, y, count }) => `${count} of ${plain(classes[y])}<br>predicted as ${plain(classes[x])}`),
     hoverinfo: "text",
   };
-  makeRoom("prediction-chart", classes.length, classes.length);
+  // Too many classes to print are named only under the pointer.
+  const names = classes.length > 60 ? [] : classes;
+  if (names.length) makeRoom("prediction-chart", names.length, names.length, marginFor(names));
+  else Object.assign(counts, { mode: "markers", marker: { opacity: 0 } });
   const ends = [-0.5, classes.length - 0.5];
-  return plot("prediction-chart", [heatmap, counts], {
-    xaxis: namedAxis("Predicted", classes, { range: ends, constrain: "domain" }),
-    yaxis: namedAxis("True", classes, { range: [ends[1], ends[0]], scaleanchor: "x", constrain: "domain" }),
+  return plot("prediction-chart", [{ ...heatmap, ...(names.length && { xgap: 1, ygap: 1 }) }, counts], {
+    xaxis: namedAxis("Predicted", names, { range: ends, constrain: "domain" }),
+    yaxis: namedAxis("True", names, { range: [ends[1], ends[0]], scaleanchor: "x", constrain: "domain" }),
   });
 }
 
@@ -118,14 +121,10 @@ function drawWithin(marker, key) {
 function drawBatches() {
   const batches = data.groupings.find(({ batch }) => batch);
   return Object.entries(data.batchMaps).map(([stage, points]) => {
-    const traces = batches.names.map((name, code) => {
-      const rows = range(points.length).filter((row) => batches.codes[row] === code);
-      const [x, y] = [0, 1].map((i) => rows.map((row) => points[row][i]));
-      const { color, symbol } = styleOf(code);
-      return { ...dots(x, y, rows.map((row) => hoverNames[row]), { color, symbol }), name: clipped(name) };
-    });
-    const legend = { title: { text: clipped(batches.title) } };
-    return plot(`batch-${stage}-chart`, traces, { xaxis: axis("PC 1"), yaxis: axis("PC 2", { scaleanchor: "x" }), showlegend: true, legend });
+    const traces = [cloudDots(column(points, 0), column(points, 1), allRows, markers(batches)), ...keyTraces(keyOf(batches))];
+    traces[0].showlegend = false;
+    const legend = { title: { text: clipped(batches.title) }, itemclick: false, itemdoubleclick: false };
+    return plotClouds(`batch-${stage}-chart`, traces, { xaxis: axis("PC 1"), yaxis: axis("PC 2", { scaleanchor: "x" }), showlegend: true, legend });
   });
 }
 
@@ -139,7 +138,7 @@ function drawMaps() {
     const opacity = allRows.map((row) => (!singledOut ? 0.85 : singledOut.has(row) ? 1 : 0.12));
     const map = (id, x, y, xaxis, yaxis) => {
       const [missedX, missedY, faded] = [x, y, opacity].map((values) => missedRows.map((row) => values[row]));
-      const crosses = { ...dots(missedX, missedY, [], { color: MISSED.color, symbol: MISSED.symbol, size: 9, opacity: faded, line: { width: 1.3 } }), hoverinfo: "skip" };
+      const crosses = { ...dots(missedX, missedY, [], { color: MISSED.color, symbol: MISSED.symbol, size: 9, opacity: faded, line: { width: missedRows.length > 100 ? 0.3 : 1.3 } }), hoverinfo: "skip" };
       return plotClouds(id, [cloudDots(x, y, allRows, { ...markers(sets), opacity, line: { width: 0 } }), crosses], { xaxis, yaxis, meta: { key } });
     };
     const [x, y] = [across, up].map((select) => column(data.components, select.selectedIndex));

@@ -15,7 +15,13 @@ const BAR = { thickness: 12, outlinewidth: 0 };
 
 // Plotly reads tags and entities in its labels, so every user's text passes through this.
 const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
-const clipped = (text, most = isNarrow ? 14 : 22) => plain(text.length > most ? `${text.slice(0, most - 1)}…` : text);
+
+// Long names lose their middle, since many differ only at the end.
+function clipped(text, most = isNarrow ? 16 : 28) {
+  const letters = [...text];
+  const tail = Math.floor(most / 3);
+  return plain(letters.length > most ? [...letters.slice(0, most - tail - 1), "…", ...letters.slice(-tail)].join("") : text);
+}
 
 const INK = "#1d2733";
 const ACCENT = "#1f63a8";
@@ -98,6 +104,9 @@ function dots(x, y, text, marker = {}) {
   return { type: "scatter", mode: "markers", x, y, text, hoverinfo: "text", marker: look };
 }
 
+// Empty traces that put some marks into a plot's own legend.
+const keyTraces = (key) => key.map(({ name, color, symbol }) => ({ ...dots([null], [null], [], { color, symbol, opacity: 1 }), name: clipped(name, 40) }));
+
 // Separate strokes in one trace.
 function strokes(xs, ys, color = GREY) {
   const joined = (parts) => parts.flatMap((part) => [...part, null]);
@@ -106,30 +115,37 @@ function strokes(xs, ys, color = GREY) {
 
 // Plotly cannot lay a plot out again while it is printed, but with a view box it scales to the paper.
 function makeScalable(graph) {
+  graph.style.setProperty("--drawn-width", `${graph.querySelector(".main-svg").getAttribute("width")}px`);
   for (const layer of graph.querySelectorAll(".main-svg")) layer.setAttribute("viewBox", `0 0 ${layer.getAttribute("width")} ${layer.getAttribute("height")}`);
 }
 
 // A grid with a named row or column for each item is given room for the names, and scrolls if need be.
-function makeRoom(id, columns, rows) {
-  Object.assign(byId(id).style, { minWidth: `${Math.min(150 + 15 * columns, 1100)}px`, minHeight: `${Math.min(150 + 15 * rows, 1100)}px` });
+function makeRoom(id, columns, rows, margin = 150) {
+  Object.assign(byId(id).style, { minWidth: `${margin + 14 * columns}px`, minHeight: rows ? `${margin + 14 * rows}px` : "" });
 }
 
+// Pixels for the longest of some names on an axis, and for its title.
+const marginFor = (names, most) => 50 + 7 * largest(names.map((name) => clipped(name, most).length));
+
 async function plot(id, traces, layout) {
+  // A swipe must scroll the page.
+  const zooms = !isNarrow && !isTouched;
   const shared = {
     font: { family: "system-ui, sans-serif", size: 12, color: INK },
     margin: { l: 10, r: 10, t: 24, b: 10 },
     showlegend: false,
     hovermode: "closest",
     hoverlabel: { align: "left" },
-    // A swipe must scroll the page.
-    dragmode: isNarrow || isTouched ? false : "zoom",
+    dragmode: zooms && "zoom",
   };
-  const config = { responsive: true, displaylogo: false, showSendToCloud: false, modeBarButtons: [["resetScale2d"]] };
+  const config = { responsive: true, displaylogo: false, showSendToCloud: false, displayModeBar: zooms && "hover", modeBarButtons: [["resetScale2d"]] };
   const graph = byId(id);
   const isNew = !graph.data;
   await Plotly.react(graph, traces, { ...shared, ...layout }, config);
   if (isNew) {
-    (graph.closest(".scroll") ?? graph).after(saveButtons((format) => savePlot(graph, format)));
+    const [box, buttons] = [graph.closest(".scroll") ?? graph, saveButtons((format) => savePlot(graph, format))];
+    buttons.classList.toggle("cut", graph.offsetWidth > box.offsetWidth);
+    box.after(buttons);
     graph.on("plotly_afterplot", () => makeScalable(graph));
   }
   makeScalable(graph);

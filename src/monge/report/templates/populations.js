@@ -4,7 +4,7 @@ const populations = data.sections.populations;
 const SURE = 0.05;
 const digits = (value, count = 2) => (value === null ? "" : String(Number(value.toPrecision(count))));
 const shareText = (share) => `${digits(100 * share)}%`;
-const qText = (q) => (q !== null && q < 0.001 ? q.toExponential(0) : digits(q));
+const qText = (q) => (q !== null && q < 0.001 ? q.toExponential(1) : digits(q));
 
 function populationName(node) {
   const name = populations.names[node];
@@ -24,12 +24,7 @@ function listPopulations() {
   const rows = order.map((node) => {
     const isTested = tests && tests.q[node] !== null;
     const test = isTested ? [digits(tests.effect[node]), `${digits(tests.low[node])} to ${digits(tests.high[node])}`, qText(tests.q[node])] : [];
-    const link = element("a", populationName(node));
-    link.href = "#populations";
-    link.addEventListener("click", (event) => {
-      event.preventDefault();
-      choosePopulation(node);
-    });
+    const link = Object.assign(button(populationName(node), () => choosePopulation(node)), { className: "link" });
     const cells = [link, ...shown.map((set) => shareText(shares[set][node])), ...test];
     return element("tr", "", ...cells.map((cell) => element("td", cell)));
   });
@@ -94,9 +89,10 @@ function drawCellMap(node, colour, across, up) {
   const scale = (choice) => (choice ? axis(clipped(markers[choice - 1])) : { visible: false });
   const inside = new Set(members[node]);
   const chosen = range(x.length).filter((i) => inside.has(cells.labels[i]));
-  const rings = dots(chosen.map((i) => x[i]), chosen.map((i) => y[i]), null, { symbol: "circle-open", color: "#1d2733", size: 6, line: { width: 0.5 } });
+  const rings = dots(chosen.map((i) => x[i]), chosen.map((i) => y[i]), null, { symbol: "circle-open", color: INK, size: 6, line: { width: 0.5 } });
   const all = dots(x, y, cells.labels.map((label) => plain(populationName(label))), { size: 4.5, opacity: 1, ...cellColours(colour) });
-  return plot("cell-map", [all, { ...rings, hoverinfo: "skip" }], { xaxis: scale(across), yaxis: scale(up) });
+  const key = [{ name: populationName(node), color: INK, symbol: "circle-open" }];
+  return plot("cell-map", [all, { ...rings, hoverinfo: "skip" }], { xaxis: scale(across), yaxis: scale(up), meta: { key } });
 }
 
 function drawPopulationHeat(showsShifts) {
@@ -129,7 +125,9 @@ function drawPopulationHeat(showsShifts) {
     hoverinfo: "none",
     marker: { color: GREY },
   };
-  const ticktext = rows.map((node) => clipped(populationName(node), 56));
+  const [names, most] = [rows.map(populationName), isNarrow ? 20 : 48];
+  const ticktext = names.map((name) => clipped(name, most));
+  makeRoom("population-heat", 1.25 * markers.length, 0, 40 + marginFor(names, most));
   return plot("population-heat", [heat, bars], {
     height: 130 + 20 * rows.length,
     xaxis: namedAxis("", markers, { domain: [0, 0.8], tickangle: -90 }),

@@ -15,7 +15,7 @@ function titleOf(graph) {
 
 // `layout.meta.key` lists the marks that the page explains outside the plot.
 function savePlot(graph, format) {
-  const key = (graph.layout.meta?.key ?? []).map(({ name, color, symbol }) => ({ ...dots([null], [null], [], { color, symbol, opacity: 1 }), name: plain(name) }));
+  const key = keyTraces(graph.layout.meta?.key ?? []);
   const traces = key.length ? [...graph.data.map((trace) => ({ ...trace, showlegend: false })), ...key] : graph.data;
   const layout = { ...structuredClone(graph.layout), title: { text: plain(titleOf(graph)), font: { size: 15 } }, margin: { l: 20, r: 20, t: 64, b: 20 } };
   if (graph.layout.title?.text) layout.title.subtitle = { text: graph.layout.title.text };

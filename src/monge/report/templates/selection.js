@@ -62,7 +62,7 @@ function linkNames(item) {
   const named = data.names.filter((name) => text.includes(/^(\p{L}+|[\d.,]+)$/u.test(name) ? `'${name}'` : name)).sort((a, b) => b.length - a.length);
   if (!named.length) return;
   const choices = named.map((name) => name.replace(/[^\w\s]/g, "\\$&")).join("|");
-  const parts = text.split(new RegExp(`(?<=^|[\\s'"])(${choices})(?=['"]?[.,;:]?(?:\\s|$))`));
+  const parts = text.split(new RegExp(`(?<=^|\\s)['"]?(${choices})['"]?(?=[.,;:]?(?:\\s|$))`));
   item.replaceChildren(...parts.map((part, i) => (i % 2 ? cloudButton(part) : part)));
 }
 

@@ -38,7 +38,7 @@ class Stage {
     Object.assign(this, { model, dim: summary.dimensions, axes: model.axes, painters: [] });
     // Unless the clouds were centred, the sets' means may lie far from that of them all.
     const [own, ...others] = [model.mean, ...model.means].map((mean) => largest(moveLengths(mean)));
-    this.reach = Math.max(1.15 * own, 1.02 * largest(others)) || 1;
+    this.reach = Math.max(1.15 * own, 1.02 * largest(others)) * (model.isInk ? 1.25 : 1) || 1;
   }
 
   shape(points, more) {
@@ -123,7 +123,7 @@ function drawSetMeans(stage, pair) {
     return tile;
   });
   const gallery = byId("gallery");
-  gallery.style.setProperty("--tile", stage.model.isInk ? "100px" : names.length > 5 ? "128px" : "min(210px, 45%)");
+  gallery.style.setProperty("--tile", stage.model.isInk ? "min(100px, 22%)" : names.length > 5 ? "min(128px, 30%)" : "min(210px, 45%)");
   gallery.append(...tiles);
   const paintTiles = () => tiles.forEach((tile, i) => stage.paint(tile.firstChild, stage.shape(stage.model.means[i]), names.length > 5 ? 260 : 440));
   stage.painters.push(paintTiles);
@@ -167,7 +167,7 @@ function drawSpecimen(stage, specimens, pictures) {
       shapes.push({ ...own, ...turned, colorOf: null, landmarks: null, caption: `Its second pose, which fits ${percent(excess)} worse` });
     }
     // An odd specimen may reach far beyond the mean.
-    const reach = Math.max(stage.reach, 1.1 * largest(moveLengths(shapes[1].points)));
+    const reach = Math.max(stage.reach, (stage.model.isInk ? 1.3 : 1.1) * largest(moveLengths(shapes[1].points)));
     return { scale, shapes: shapes.map((shape) => ({ ...shape, reach })) };
   });
   selection.followers.push(paint);

@@ -89,19 +89,42 @@ class DepthImage {
     }
   }
 
-  // A disc that lies in the surface, so that enough of them look like it.
-  disc(seen, normals, colors, at, radius) {
+  // Calls `cover` with each pixel of a disc that lies in the surface, its depth, and a weight that fades to the rim.
+  disc(seen, normals, at, radius, cover) {
     const [nx, ny, nz] = unit([normals[at], -normals[at + 1], normals[at + 2]]);
-    const steepest = Math.max(Math.abs(nz), 0.25) * (nz < 0 ? -1 : 1);
+    const steepest = Math.max(Math.abs(nz), 0.4) * (nz < 0 ? -1 : 1);
     const [left, right] = DepthImage.span(seen[at] - radius, seen[at] + radius, this.image.width);
     const [top, bottom] = DepthImage.span(seen[at + 1] - radius, seen[at + 1] + radius, this.image.height);
     for (let y = top; y <= bottom; y++) {
       for (let x = left; x <= right; x++) {
-        const [dx, dy] = [x - seen[at], y - seen[at + 1]];
+        const dx = x - seen[at];
+        const dy = y - seen[at + 1];
         const rise = -(nx * dx + ny * dy) / steepest;
-        const gap = (dx * dx + dy * dy + rise * rise) / (radius * radius);
-        if (gap <= 1) this.put(x, y, seen[at + 2] + rise - radius * gap, colors[at], colors[at + 1], colors[at + 2]);
+        const inside = 1 - (dx * dx + dy * dy + rise * rise) / (radius * radius);
+        if (inside > 0) cover(y * this.image.width + x, seen[at + 2] + rise, inside * inside);
       }
+    }
+  }
+
+  // Points as one surface: each pixel blends the discs that lie at its front.
+  splats(seen, normals, colors, radius) {
+    const { depths, image } = this;
+    for (let at = 0; at < seen.length; at += 3) {
+      this.disc(seen, normals, at, 0.8 * radius, (pixel, depth) => (depths[pixel] = Math.max(depths[pixel], depth)));
+    }
+    const sums = new Float32Array(image.data.length);
+    for (let at = 0; at < seen.length; at += 3) {
+      this.disc(seen, normals, at, radius, (pixel, depth, weight) => {
+        const share = weight * (1 - (depths[pixel] - depth) / (1.5 * radius));
+        if (!(share > 0 && share < Infinity)) return;
+        for (let i = 0; i < 3; i++) sums[4 * pixel + i] += share * colors[at + i];
+        sums[4 * pixel + 3] += share;
+      });
+    }
+    for (let at = 0; at < sums.length; at += 4) {
+      if (!sums[at + 3]) continue;
+      for (let i = 0; i < 3; i++) image.data[at + i] = sums[at + i] / sums[at + 3];
+      image.data[at + 3] = 255;
     }
   }
 }
@@ -132,7 +155,7 @@ function paintShape(context, shape, axes, reach, width, height) {
     const colors = litColors(normals, colorOf);
     const { faces } = shape;
     if (faces) for (let f = 0; f < faces.length; f += 3) picture.triangle(seen, colors, 3 * faces[f], 3 * faces[f + 1], 3 * faces[f + 2]);
-    else for (let at = 0; at < seen.length; at += 3) picture.disc(seen, normals, colors, at, (2.6 * width) / Math.sqrt(seen.length));
+    else picture.splats(seen, normals, colors, (2.6 * width) / Math.sqrt(seen.length));
     context.putImageData(picture.image, 0, 0);
     isVisible = (x, y, depth) => !(picture.depths[Math.round(y) * width + Math.round(x)] > depth + width / 30);
   } else {
