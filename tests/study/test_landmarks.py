@@ -34,6 +34,15 @@ def test_landmarks_are_matched_by_label_or_else_by_order(tmp_path):
     np.testing.assert_array_equal(found.given[3].readings[0][:, 0], [3, 4])
 
 
+def test_labels_match_in_any_case_unless_a_specimen_tells_them_apart(tmp_path):
+    first = {"a j.csv": "label,x,y,z\nTip,1,1,1\nbase,2,2,2\n"}
+    found = join(tmp_path, first | {"c.1.csv": "label,x,y,z\nbase,3,3,3\ntip,4,4,4\n"})
+    assert found.labels == ("Tip", "base")
+    np.testing.assert_array_equal(found.given[3].readings[0][:, 0], [4, 3])
+    found = join(tmp_path, first | {"c.1.csv": "label,x,y,z\ntip,3,3,3\nTip,4,4,4\n"})
+    assert found.labels == ("Tip", "base", "tip")
+
+
 @pytest.mark.parametrize(
     ("files", "message"),
     [

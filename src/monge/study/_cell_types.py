@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -22,8 +23,9 @@ MOST_CELL_TYPES = 1000
 
 
 def coded_types(codes: Integers, names: Iterable[str]) -> pd.Categorical:
-    """A cell whose name is empty has no type. Whole numbers are spelled alike from any format."""
-    spelled = pd.Index([re.sub(r"^(-?\d+)\.0*$", r"\1", name) for name in names], dtype=object)
+    """A cell whose name is empty has no type. Names that look alike are one, as are 2 and 2.0."""
+    tidy = (unicodedata.normalize("NFC", " ".join(name.split())) for name in names)
+    spelled = pd.Index([re.sub(r"^(-?\d+)\.0*$", r"\1", name) for name in tidy], dtype=object)
     return pd.Categorical(spelled.where(spelled != ""))[codes].remove_unused_categories()
 
 

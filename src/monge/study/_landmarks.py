@@ -58,7 +58,7 @@ def join_landmarks(
         )
     if not given:
         return Landmarks((), {})
-    return replace(_with_common_labels(dict(sorted(given.items()))), strays=unknown)
+    return replace(_with_common_labels(_spelled_alike(given)), strays=unknown)
 
 
 def on_specimen(configuration: Configuration, cloud: Cloud, name: str) -> Floats:
@@ -123,6 +123,17 @@ def _in_dimensions(configuration: Configuration, dim: int) -> Configuration:
         cause = f"its landmarks have {points.shape[1]} coordinates, but the specimens have {dim}"
         raise fault(configuration.path, cause)
     return replace(configuration, readings=tuple(one[:, :dim] for one in configuration.readings))
+
+
+def _spelled_alike(given: dict[int, Configuration]) -> dict[int, Configuration]:
+    """In order. "Tip" and "tip" are one landmark, unless some specimen has labels so alike."""
+    given, first = dict(sorted(given.items())), dict[str, str]()
+    if any(len(set(map(folded, one.labels))) < len(one.labels) for one in given.values()):
+        return given
+    return {
+        row: replace(one, labels=tuple(first.setdefault(folded(own), own) for own in one.labels))
+        for row, one in given.items()
+    }
 
 
 def _with_common_labels(given: dict[int, Configuration]) -> Landmarks:

@@ -13,6 +13,7 @@ import monge
 from monge.analysis.findings._populations.naming import describe_by_markers
 from monge.io import load_model, read_cloud
 from monge.report._populations.words import sentences
+from monge.study._cell_types import coded_types
 from tests.analysis.synthetic import analyze, write_labels
 
 MARKERS = ["CD3", "CD20", "CD57", "pS6"]
@@ -144,6 +145,11 @@ def test_a_tables_own_types_are_its_populations(tmp_path):
     assert list(predicted) == ["rest", "drug"] * 5
     renamed = analysis.model.predict(sample(0, 0).replace({"B": "b cell"}), sample="sample")
     assert renamed.loc[0, ["untyped", "unusual"]].tolist() == [pytest.approx(400 / 1404), True]
+
+
+def test_types_that_look_alike_are_one():
+    names = ["naïve T", "nai\u0308ve\u00a0T ", "2.0", "2"]
+    assert list(coded_types(np.arange(4), names)) == ["naïve T", "naïve T", "2", "2"]
 
 
 def write_csv(path, cells):
