@@ -139,6 +139,11 @@ class ArithmeticTransformer(nn.Module):
 
     Made by `compile_arithmetic` and `monge.neural.export_transformer`, in float64.
 
+    Parameters
+    ----------
+    ranges, blocks, n_tokens, outputs, guards
+        The parts that those two functions work out. There is no need to give them yourself.
+
     Attributes
     ----------
     names : tuple of str

@@ -24,11 +24,15 @@ class SinkhornAttention(StandIn):
 
     Parameters
     ----------
+    embed_dim, num_heads : int
+        The width of a token, and the number of heads that share it.
     n_iter : int
         The number of normalisations. One is softmax; an odd count makes the rows exact and the
         columns approximate.
     epsilon : float
         Larger values spread the attention more evenly.
+    dropout, bias, **options
+        As in `nn.MultiheadAttention`.
 
     Attributes
     ----------
@@ -80,9 +84,13 @@ class DifferentialAttention(StandIn):
 
     Parameters
     ----------
+    embed_dim, num_heads : int
+        The width of a token, and the number of heads that share it. A head's width must be even.
     lambda_init : float
         Where λ starts, from 0 to below 1. Each head's output is normalised and then multiplied by
         1 − `lambda_init`.
+    dropout, bias, **options
+        As in `nn.MultiheadAttention`.
 
     Attributes
     ----------

@@ -29,10 +29,14 @@ class ESPAttention(StandIn):
 
     Parameters
     ----------
+    embed_dim, num_heads : int
+        The width of a token, and the number of heads that share it.
     dropout : float
         The chance that a head drops a key for all of its queries. Single weights are never formed.
     sharpness, sort_temperature, sort_power, slice_cost
         As in `esp_attention`. They are attributes, and may be changed between calls.
+    bias, **options
+        As in `nn.MultiheadAttention`.
     slicer : {"axis", "frozen", "learned"}
         Slice along each head's axes, along fixed random directions, or along trained ones.
     n_slices : int, optional
