@@ -34,6 +34,7 @@ def compile_arithmetic(
     Returns
     -------
     ArithmeticTransformer
+        Call it on rows that hold a value for each name.
 
     Examples
     --------

@@ -149,8 +149,16 @@ class ArithmeticTransformer(nn.Module):
     names : tuple of str
         The inputs, in order.
     n_tokens : int
+        The length of the sequence that the blocks work on.
     blocks : ModuleList
         Each has `n_heads`, and `dense_weights()` for its matrices Q, K and V.
+
+    Examples
+    --------
+    >>> from monge.layers import compile_arithmetic
+    >>> model = compile_arithmetic("a * b", {"a": (0, 4), "b": (0, 4)})
+    >>> model.names, model([[2.0, 3.0], [1.0, 0.5]]).tolist()
+    (('a', 'b'), [6.0, 0.5])
     """
 
     ranges: Tensor
@@ -181,11 +189,20 @@ class ArithmeticTransformer(nn.Module):
         return torch.cat([data[..., None, :], fixed.expand(*data.shape[:-1], -1, -1)], dim=-2)
 
     def forward(self, x: Any, *, dense: bool = False) -> Tensor:
-        """The function at x, of shape (..., inputs). Input outside its ranges is refused.
+        """The function at x. Input outside its ranges is refused.
 
-        A data frame that has a column for each of `names` is read by name.
-        With `dense`, every head forms its whole attention matrix. The result is the same and far
-        slower, so this is for checking, on at most 1,024 tokens.
+        Parameters
+        ----------
+        x : array of shape (..., inputs)
+            A data frame that has a column for each of `names` is read by name.
+        dense : bool
+            Whether every head forms its whole attention matrix. The result is the same and far
+            slower, so this is for checking, on at most 1,024 tokens.
+
+        Returns
+        -------
+        Tensor
+            Of shape (...), or (..., outputs) for a function with several.
         """
         state = self.prompt(x)
         for done, block in enumerate(self.blocks, start=1):

@@ -38,6 +38,16 @@ class SinkhornAttention(StandIn):
     ----------
     n_iter, epsilon
         They may be changed between calls.
+
+    Examples
+    --------
+    >>> import torch
+    >>> from monge.layers import SinkhornAttention
+    >>> tokens = torch.randn(1, 5, 8)
+    >>> layer = SinkhornAttention(8, 2, n_iter=51, batch_first=True)
+    >>> output, weights = layer(tokens, tokens, tokens)
+    >>> torch.allclose(weights.sum(1), torch.ones(5), atol=0.01)
+    True
     """
 
     def __init__(
@@ -98,6 +108,16 @@ class DifferentialAttention(StandIn):
         The four vectors from which λ is learned.
     head_gain : nn.Parameter
         The gain of the heads' normalisation, of shape (head_dim,).
+
+    Examples
+    --------
+    >>> import torch
+    >>> from monge.layers import DifferentialAttention
+    >>> tokens = torch.randn(1, 3, 8)
+    >>> layer = DifferentialAttention(8, 2, batch_first=True)
+    >>> output, weights = layer(tokens, tokens, tokens, is_causal=True)
+    >>> weights[0, 0, 1:].tolist()  # the first token sees none of the later ones
+    [0.0, 0.0]
     """
 
     _is_balanced = False

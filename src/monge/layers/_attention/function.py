@@ -32,7 +32,8 @@ def esp_attention(
 
     Along slice l the plan G_l sends the query of each rank to the key of that rank, at the cost
     D_l = Σ G_l[i, j] ‖q_i − k_j‖² / n. The result is Σ softmax(−sharpness · D)_l G_l value.
-    With hard sorting each query's weights sum to 1 and each key's to n / m.
+    With hard sorting each query's weights sum to 1 and each key's to n / m. For L slices the time
+    is L n (log n + d), and no n × m array is formed.
 
     Parameters
     ----------
@@ -41,26 +42,42 @@ def esp_attention(
         rescaled. An identity matrix as `value` gives the attention weights. Their types may differ
         under autocast, and the result has that of `value`.
     sharpness : float
-        0 averages the slices, and a large value picks the cheapest.
+        The paper's τ. 0 averages the slices, and a large value picks the cheapest.
     sort_temperature : float
         0 sorts hard. Otherwise each rank spreads over the tokens in proportion to
-        exp(−|gap|^sort_power / sort_temperature), and the weights are only nearly balanced.
+        exp(−|gap|^sort_power / sort_temperature), and the weights are only nearly balanced. Hard
+        sorting gives queries and keys a gradient only through the slices' costs, and none at
+        `sharpness=0`.
     key_padding_mask, query_padding_mask : Tensor, optional
-        (batch, m) and (batch, n), true for padding. Padded queries get rows of zeros. If n = m the
-        queries take the keys' mask unless they have their own, as self-attention needs.
+        (batch, m) and (batch, n), true for padding, which may stand anywhere. Padded queries get
+        rows of zeros. If n = m the queries take the keys' mask unless they have their own, as
+        self-attention needs.
     directions : Tensor, optional
         (slices, d) or (heads, slices, d), brought to unit length. By default, the d axes.
     sort_power : {1, 2}
         2 is the paper's soft sort, which takes quadratic time and memory.
     slice_cost : {"sqeuclidean", "euclidean_sum"}
-        The second is Σ G_l[i, j] ‖q_i − k_j‖, as in the authors' code; quadratic when sorting soft.
+        The second is Σ G_l[i, j] ‖q_i − k_j‖, as in the authors' code. It grows with n, and takes
+        quadratic time when sorting soft.
     attn_mask, is_causal
-        Refused with an explanation: no balanced attention can honour them.
+        Refused, because no balanced attention can honour them. The only triangular doubly
+        stochastic matrix is the identity, and masking afterwards would leak, since every row
+        depends on every token.
 
     Returns
     -------
     Tensor
         (batch, heads, n, e). A head with a query or key that is not finite is all NaN.
+
+    Notes
+    -----
+    Hard sorting breaks ties by position, so reordering tied tokens can change the output. Half
+    precision is computed in float32, since rounding would create ties.
+
+    On the CPU, hard sorting and the default soft sorting are compiled, forward and backward. They
+    use `torch.get_num_threads()` threads, each with memory for a head of its own. This code breaks
+    the graph under `torch.compile`, and `torch.func` and `torch.export` raise an error on it. Other
+    devices, the other forms and second derivatives use plain PyTorch, which is slower.
 
     Examples
     --------

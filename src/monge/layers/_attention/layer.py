@@ -25,7 +25,9 @@ class ESPAttention(StandIn):
     """Doubly stochastic attention by sorting, standing in for `nn.MultiheadAttention`.
 
     Each head runs `esp_attention` on its queries and keys times head_dim^(−1/4). The arguments not
-    listed here are those of `nn.MultiheadAttention`, whose weights this layer loads.
+    listed here are those of `nn.MultiheadAttention`, whose weights this layer loads. It also runs
+    inside `nn.TransformerEncoderLayer` in eval mode, where PyTorch would otherwise use its own
+    softmax. A direct call returns the N × N weights unless you pass `need_weights=False`.
 
     Parameters
     ----------
@@ -40,7 +42,8 @@ class ESPAttention(StandIn):
     slicer : {"axis", "frozen", "learned"}
         Slice along each head's axes, along fixed random directions, or along trained ones.
     n_slices : int, optional
-        By default head_dim, which is also the most axes that there are.
+        By default head_dim, which is also the most axes that there are. With as many queries as
+        keys, hard sorting lets a query see at most this many keys, so give narrow heads about 32.
 
     Attributes
     ----------

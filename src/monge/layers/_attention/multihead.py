@@ -73,8 +73,17 @@ class StandIn(nn.MultiheadAttention):
     ) -> tuple[Tensor, Tensor | None]:
         """As `nn.MultiheadAttention.forward`. Pass `need_weights=False` for long sequences.
 
-        In self-attention the queries take the keys' padding. Cross-attention has
-        `query_padding_mask` for theirs.
+        Parameters
+        ----------
+        query_padding_mask : Tensor, optional
+            True for padded queries, which would otherwise compete for the keys. Cross-attention
+            needs it; in self-attention the queries take the keys' padding.
+
+        Returns
+        -------
+        output : Tensor
+            Of the shape of `query`.
+        weights : Tensor or None
         """
         if self._is_balanced:
             refuse_pairwise(attn_mask, is_causal)

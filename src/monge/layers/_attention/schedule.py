@@ -13,7 +13,8 @@ from monge.layers._attention.layer import ESPAttention
 class SortTemperatureSchedule:
     """Lowers the sort temperature geometrically from `start` to `end`, and then to 0.
 
-    Call `step()` after each optimiser step.
+    Call `step()` after each optimiser step. A model's `state_dict` leaves the temperature out, so
+    save the schedule's own to resume training. `monge.io.save_model` keeps it with the layer.
 
     Parameters
     ----------
@@ -22,12 +23,25 @@ class SortTemperatureSchedule:
     n_steps : int
         From this call of `step()` on, sorting is hard.
     start, end : float
-        `end` should be at most 0.5 over the number of tokens. Square both for `sort_power=2`.
+        Ranks lie closer in a longer sequence, so `end` should be at most 0.5 over the number of
+        tokens. Square both for `sort_power=2`.
 
     Attributes
     ----------
     temperature : float
         The temperature that the layers have now.
+
+    Examples
+    --------
+    >>> from monge.layers import ESPAttention, SortTemperatureSchedule
+    >>> layer = ESPAttention(8, 2)
+    >>> schedule = SortTemperatureSchedule(layer, n_steps=3, end=0.01)
+    >>> for _ in range(3):
+    ...     schedule.step()
+    ...     print(round(layer.sort_temperature, 6))
+    0.1
+    0.01
+    0.0
     """
 
     def __init__(
@@ -61,12 +75,15 @@ class SortTemperatureSchedule:
         return self._start * (self._end / self._start) ** progress
 
     def step(self) -> None:
+        """Give the layers the next temperature."""
         self._move_to(self._steps_taken + 1)
 
     def state_dict(self) -> dict[str, int]:
+        """How far the schedule has come, for a checkpoint."""
         return {"steps_taken": self._steps_taken}
 
     def load_state_dict(self, state_dict: dict[str, int]) -> None:
+        """Go on from what `state_dict` returned, and set the layers' temperature."""
         self._move_to(state_dict["steps_taken"])
 
     def _move_to(self, steps_taken: int) -> None:

@@ -29,6 +29,7 @@ class SortingTransformer(nn.Module):
     Parameters
     ----------
     depth : int
+        The number of layers.
     prompt : "raw", "engineered" or "learned"
         The two numbers padded with zeros; the paper's prompt, with squares, constants and an extra
         token; or a small network on the two numbers, with a learned extra token.
@@ -39,6 +40,12 @@ class SortingTransformer(nn.Module):
     ----------
     layers : ModuleList
         The `depth` attention layers.
+
+    Examples
+    --------
+    >>> from monge.layers import SortingTransformer
+    >>> SortingTransformer(depth=2).sort([3.0, 1.0, 2.0]).weights.shape
+    torch.Size([3, 3])
     """
 
     def __init__(self, depth: int = 8, *, prompt: str = "engineered", width: int = 16) -> None:
@@ -62,7 +69,18 @@ class SortingTransformer(nn.Module):
         return self.sort(values)
 
     def sort(self, values: Any) -> Matching:
-        """Sort the last axis, as far as the model has learned to."""
+        """Sort the last axis, as far as the model has learned to.
+
+        Parameters
+        ----------
+        values : array of shape (..., n)
+            One list, or a batch of lists.
+
+        Returns
+        -------
+        Matching
+            Its `values` are the sorted lists, and its `indices` the order.
+        """
         *_, last = self._layer_inputs(values)
         return _read(*last)
 

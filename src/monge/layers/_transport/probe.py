@@ -42,6 +42,7 @@ class AttentionProbe:
     uniform_distance : float
         The control: `distance` for attention that ignores the query and spreads as `b`.
     plan : array of shape (n, m)
+        The optimal plan, scaled to total 1.
     """
 
     distance: Floats
@@ -77,6 +78,7 @@ def probe_attention(
     Returns
     -------
     AttentionProbe
+        Each head's distance to the plan, beside that of uniform attention.
 
     Examples
     --------
@@ -120,6 +122,16 @@ def record_attention(model: nn.Module) -> Iterator[list[Tensor]]:
     ------
     list of Tensor
         It gains a tensor of shape (batch, heads, n, m) for each call.
+
+    Examples
+    --------
+    >>> import torch
+    >>> from monge.layers import record_attention
+    >>> model = torch.nn.TransformerEncoderLayer(8, 2, batch_first=True).eval()
+    >>> with record_attention(model) as recorded:
+    ...     output = model(torch.randn(1, 5, 8))
+    >>> recorded[0].shape
+    torch.Size([1, 2, 5, 5])
     """
     layers = [module for module in model.modules() if isinstance(module, nn.MultiheadAttention)]
     if not layers:

@@ -18,6 +18,7 @@ class TransportResult:
     Attributes
     ----------
     plan : tensor of shape (..., n, m)
+        The mass that each point of x sends to each point of y.
     potentials : tensors of shape (..., n) and (..., m)
         (f, g) as in `monge.Solution`: P_ij = a_i b_j exp((f_i + g_j - C_ij) / epsilon).
     marginal_error : tensor of shape (...)
@@ -39,6 +40,7 @@ class Matching:
     values : tensor of shape (..., n, d), or (..., n) for a sorted list
         The mean of the candidates under `weights`.
     log_weights : tensor of shape (..., n, m)
+        The logarithms of `weights`, for a loss such as the cross-entropy.
     marginal_error : tensor of shape (...)
         That of the plan behind the weights.
     """

@@ -162,7 +162,16 @@ class TransportTransformer(nn.Module):
     ) -> Tensor:
         """The plan alone. A `ConvergenceWarning` gives its marginal error if that exceeds `tol`.
 
-        `tol` is 1e-6 by default, or 1e-4 if the points or the layers are not in float64.
+        Parameters
+        ----------
+        x, y, a, b, cost
+            As in `forward`.
+        tol : float, optional
+            By default 1e-6, or 1e-4 if the points or the layers are not in float64.
+
+        Returns
+        -------
+        Tensor of shape (..., n, m)
         """
         limit = None if tol is None else as_number(tol, "tol")
         result = self(x, y, a, b, cost=cost)
@@ -194,7 +203,18 @@ class TransportTransformer(nn.Module):
     def match(
         self, x: Any, y: Any, a: Any = None, b: Any = None, *, cost: Cost = "sqeuclidean"
     ) -> Matching:
-        """For each point of x, a differentiable choice among the points of y."""
+        """For each point of x, a differentiable choice among the points of y.
+
+        Parameters
+        ----------
+        x, y, a, b, cost
+            As in `forward`.
+
+        Returns
+        -------
+        Matching
+            Its `values` are the images of x, and its `indices` their likeliest partners.
+        """
         inputs = self._inputs(x, y, a, b, cost)
         return self._matching(self._last_state(inputs), inputs, inputs.y.to(inputs.dtype))
 
@@ -203,6 +223,16 @@ class TransportTransformer(nn.Module):
         """Sort the last axis differentiably, by matching each rank to an element.
 
         Each list is first stretched onto (0, 1), so epsilon does not depend on its units.
+
+        Parameters
+        ----------
+        values : array of shape (..., n)
+            One list, or a batch of lists.
+
+        Returns
+        -------
+        Matching
+            Its `values` are the sorted lists, and its `indices` the order.
         """
         lists, inputs = self._sorting_inputs(values)
         return self._sorted(self._last_state(inputs), inputs, lists)

@@ -21,6 +21,9 @@ def register_esp_attention(
 ) -> ESPFunction:
     """Let Transformers' encoders run ESP attention when given `attn_implementation=name`.
 
+    A saved model does not remember its attention, so register it and give the name on each load.
+    Weights that were trained for softmax need `convert_attention` or fine-tuning.
+
     Parameters
     ----------
     name : str
@@ -33,6 +36,12 @@ def register_esp_attention(
     callable
         The registered function. Its `sharpness` and `sort_temperature` may be changed later, for
         instance by a `SortTemperatureSchedule`, and hold for every model that uses the name.
+
+    Notes
+    -----
+    Decoders, sliding windows and biases on the scores, as in T5, are refused. So is a model such as
+    MPNet, which uses Transformers' masks but not its attention interface. One that uses neither
+    keeps its softmax without a word, whereas `swap_attention` refuses it.
     """
     function = ESPFunction(sharpness, sort_temperature)
     _register(name, function)
@@ -48,8 +57,7 @@ def register_sinkhorn_attention(
     ----------
     name : str
         Registering a name again replaces its settings.
-    n_iter : int
-    epsilon : float
+    n_iter, epsilon
         As in `SinkhornAttention`.
 
     Returns
