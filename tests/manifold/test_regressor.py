@@ -154,3 +154,17 @@ def test_directions_that_fit_only_noise_are_not_taken():
     rng = np.random.default_rng(0)
     model = ManifoldRegressor(random_state=0).fit(rng.normal(size=(80, 60)), rng.normal(size=80))
     assert model.directions_ is None and model.validation_error_ > 0.6
+
+
+def test_an_odd_row_is_not_carried_far_beyond_the_targets():
+    pytest.importorskip("torch")
+    from monge.neural import export_transformer
+
+    X = np.random.default_rng(0).uniform(-1, 1, (100, 2))
+    y = np.c_[X[:, 0], 5 - 2 * X[:, 0]]
+    model = ManifoldRegressor(directions=True, n_centers=1, random_state=0).fit(X, y)
+    rows = np.array([[0.5, 0], [1.8, 0], [-1.8, 0]])
+    low, high = y.min(axis=0) - np.ptp(y, axis=0) / 10, y.max(axis=0) + np.ptp(y, axis=0) / 10
+    expected = [[0.5, 4], [high[0], low[1]], [low[0], high[1]]]
+    np.testing.assert_allclose(model.predict(rows), expected, atol=1e-3)
+    np.testing.assert_allclose(export_transformer(model)(rows), expected, atol=1e-3)

@@ -26,12 +26,13 @@ _MOST_UNKNOWNS = 10_000
 # Leave-one-out errors closer than this ratio count as level.
 _CLEARLY_WORSE = 1.1
 _FAR_WORSE = 1.6
+_MARGIN = 0.1  # of the targets' range, by which a prediction along directions may leave it
 
 
 @saved(
     "manifold.ManifoldRegressor",
-    "approximator_ directions_ n_centers_ dimension_ spacing_ validation_error_ _box",
-    upgrades=[added(directions_=None, box=None)],
+    "approximator_ directions_ n_centers_ dimension_ spacing_ validation_error_ _box _limits",
+    upgrades=[added(directions_=None, box=None), added(limits=None)],
 )
 class ManifoldRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
     """Regression for a target that depends on where a point lies along a manifold.
@@ -52,7 +53,8 @@ class ManifoldRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         Constant pieces, as in the paper, or pieces that are linear along the manifold.
     directions : bool or "auto"
         Whether to project on the target's directions. "auto" does if that is clearly better on
-        held-out rows, unless `dimension` or `n_centers` is given. It needs 40 rows.
+        held-out rows, unless `dimension` or `n_centers` is given. It needs 40 rows. Predictions
+        then stay within the training targets' range, widened by a tenth at each end.
     random_state : int, RandomState or Generator, optional
 
     Attributes
@@ -94,12 +96,18 @@ class ManifoldRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         points, targets = validate_data(
             self, X, y, dtype=np.float64, multi_output=True, y_numeric=True, ensure_min_samples=2
         )
+        targets = np.asarray(targets, np.float64)
         check_choice(self.degree, "degree", (0, 1))
         check_choice(self.directions, "directions", ("auto", True, False))
         origin = points.mean(axis=0)
-        best, self.directions_ = self._choose(points - origin, np.asarray(targets, np.float64))
+        best, self.directions_ = self._choose(points - origin, targets)
         # An exported transformer needs a range for each feature.
         self._box = origin[:, None] + np.outer(np.ptp(points, axis=0) + 1e-9, [-100, 100])
+        self._limits = None
+        if self.directions_ is not None:
+            # Directions magnify faint features, so a linear piece can carry an odd row very far.
+            margin = _MARGIN * np.ptp(targets, axis=0)
+            self._limits = np.array([targets.min(axis=0) - margin, targets.max(axis=0) + margin])
         centers = best.approximator.centers + self._projected(origin)
         self.approximator_ = replace(best.approximator, centers=centers)
         self.n_centers_, self.dimension_ = self.approximator_.tangents.shape[:2]
@@ -109,7 +117,8 @@ class ManifoldRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
     def predict(self, X: ArrayLike) -> Floats:
         """Predict. Rows far from the training data raise an `OffManifoldWarning`."""
         points = self._checked(X)
-        return self.approximator_(points)
+        values = self.approximator_(points)
+        return values if self._limits is None else values.clip(*self._limits)
 
     def covers(self, X: ArrayLike) -> NDArray[np.bool_]:
         """For each row, whether bumps reach it. The others get the nearest centre's value."""

@@ -32,10 +32,10 @@ def export_transformer(model: ManifoldRegressor | BumpApproximator) -> Arithmeti
     ArithmeticTransformer
     """
     names = getattr(model, "feature_names_in_", None)
-    directions = outer_box = None
+    directions = outer_box = limits = None
     if isinstance(model, ManifoldRegressor):
         check_is_fitted(model)
-        directions, outer_box = model.directions_, model._box
+        directions, outer_box, limits = model.directions_, model._box, model._limits
         model = model.approximator_
     if not isinstance(model, BumpApproximator):
         raise TypeError(
@@ -79,7 +79,16 @@ def export_transformer(model: ManifoldRegressor | BumpApproximator) -> Arithmeti
     cover = circuit.required(total(bumps), (LEAST_COVER, len(bumps) + 1), _OUTSIDE)
     numerators = [total(output) for output in zip(*weighted_pieces, strict=True)]
     results = [circuit.divide(numerator, cover) for numerator in numerators]
+    if limits is not None:
+        ends = zip(results, *limits.reshape(2, -1).tolist(), strict=True)
+        results = [_clipped(circuit, *one) for one in ends]
     return build_transformer(circuit, results if model.values.ndim == 2 else results[0])
+
+
+def _clipped(circuit: Circuit, value: Value, low: float, high: float) -> Value:
+    excess = circuit.relu(value.scaled(1, plus=-high))
+    shortfall = circuit.relu(value.scaled(-1, plus=low))
+    return _affine([value, excess, shortfall], [1, -1, 1], 0)
 
 
 def _affine(values: list[Value], coefficients: Iterable[float], constant: float) -> Value:
