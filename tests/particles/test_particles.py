@@ -244,3 +244,16 @@ def test_the_estimated_error_of_given_jumps_is_the_real_one_for_a_falling_crowd(
     with pytest.warns(UserWarning, match="may add up to 360%"):
         result = forecast(fall, (np.array([-1.0, 1]), 0), dt=1, until=42, **settings)
     assert result.error == pytest.approx(42**2 / 200 - result.positions.mean())
+
+
+def test_a_drift_that_one_window_loses_in_noise_is_read_across_several():
+    rng = np.random.default_rng(0)
+
+    def step(x):  # the crowd drifts along the first axis, and is stirred along the second
+        return np.c_[x[:, 0] + 0.002, rng.normal(0, 0.1, len(x))]
+
+    start = rng.normal(0, [1, 0.1], (400, 2))
+    with warnings.catch_warnings(action="ignore", category=NoisyVelocityWarning):
+        result = forecast(step, start, dt=1, until=300, window=4)
+    assert result.jumps.sum() > 100
+    assert result.positions[:, 0].mean() - start[:, 0].mean() == pytest.approx(0.6, abs=0.01)

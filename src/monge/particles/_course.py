@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from monge.particles._audit import Audit
 from monge.particles._cycle import Burst, Cycle, Velocity
 
 _FIRST_JUMP, _LONGEST_JUMP, _LONGEST_PAUSE = 3, 20, 4  # in windows
+_LONGEST_VIEW = 5  # in bursts
 _AIM = 1 / 3  # of the tolerance, for the error of the next jump
 _CLEAR = 2.0  # times its noise
 
@@ -58,15 +60,20 @@ def given_jumps(cycle: Cycle, total: int, length: int) -> Iterator[Record]:
 def chosen_jumps(cycle: Cycle, total: int, tolerance: float) -> Iterator[Record]:
     now, burst, ceiling = 0, None, float(_FIRST_JUMP * cycle.window)
     pause = waiting = 0
+    # A motion that one window loses in noise may stand out across several.
+    view: deque[Burst] = deque(maxlen=_LONGEST_VIEW)
     while burst is not None or total - now >= cycle.length:
         burst, now = burst or cycle.burst(), now + cycle.length
+        view.append(burst)
         room = total - now - cycle.length  # every jump needs a burst after it
         if waiting or room < cycle.order * cycle.window:
             yield Record(now, burst.after)
             burst, waiting = None, max(waiting - 1, 0)
             continue
-        velocity, allowed = cycle.velocity(burst), tolerance * spread(burst.after)
+        velocity, allowed = cycle.velocity(*view), tolerance * spread(burst.after)
         jump = 0 if velocity.is_noisy else int(min(ceiling, room, _limit(velocity, allowed)))
+        if not velocity.is_noisy:
+            view.clear()
         outcome = _attempt(cycle, burst, velocity, jump, now, allowed) if jump else None
         if outcome is None:
             share, noisy = velocity.self_matched, velocity.is_noisy

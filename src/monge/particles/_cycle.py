@@ -52,15 +52,17 @@ class Cycle:
     def burst(self) -> Burst:
         return Burst(self.simulation.run(self.burn_in), self.simulation.run(self.window))
 
-    def velocity(self, burst: Burst) -> Velocity:
-        before, after = burst.before, burst.after
+    def velocity(self, *bursts: Burst) -> Velocity:
+        """Across one burst, or several with no jump between them."""
+        before, after = bursts[0].before, bursts[-1].after
+        steps = len(bursts) * self.length - self.burn_in
         matched = -matched_moves(after, before, self.domain)
         motion, share = appraise(after, matched, self.domain, self.smoothing), np.nan
         if len(before) == len(after):
             own = self.domain.shortest(after - before)
             share = float(np.isclose(matched, own, rtol=1e-9, atol=0).all(axis=1).mean())
-        values = motion.moves / self.window
-        noise, shrinks = motion.noise / self.window, contraction(after, values)
+        values = motion.moves / steps
+        noise, shrinks = motion.noise / steps, contraction(after, values)
         return Velocity(values, noise, shrinks, motion.noise > motion.signal, share)
 
     def jump(self, burst: Burst, velocity: Floats, jump: int, now: int) -> Floats:
