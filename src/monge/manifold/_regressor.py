@@ -192,7 +192,8 @@ class ManifoldRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
             return best
         if filled:
             rival = best_spaced(highest, self._counts(len(sample), highest), _FAR_WORSE)
-            return min(best, rival, key=lambda each: each.error)
+            # Many bumps of too few dimensions look as good when one row is left out, but are not.
+            return best if _CLEARLY_WORSE * best.error < rival.error else rival
         others = {min(max(d, 1), highest) for d in (dimension - 1, dimension + 1, 2 * dimension)}
         count = len(best.approximator.centers)
         trials = {
