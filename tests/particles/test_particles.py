@@ -248,12 +248,8 @@ def test_the_estimated_error_of_given_jumps_is_the_real_one_for_a_falling_crowd(
 
 def test_a_drift_that_one_window_loses_in_noise_is_read_across_several():
     rng = np.random.default_rng(0)
-
-    def step(x):  # the crowd drifts along the first axis, and is stirred along the second
-        return np.c_[x[:, 0] + 0.002, rng.normal(0, 0.1, len(x))]
-
-    start = rng.normal(0, [1, 0.1], (400, 2))
+    start, drift = rng.normal(size=(200, 2)), np.array([0.001, 0])
     with warnings.catch_warnings(action="ignore", category=NoisyVelocityWarning):
-        result = forecast(step, start, dt=1, until=300, window=4)
-    assert result.jumps.sum() > 100
-    assert result.positions[:, 0].mean() - start[:, 0].mean() == pytest.approx(0.6, abs=0.01)
+        result = forecast(lambda x: rng.normal(x + drift, 0.01), start, dt=1, until=300, window=4)
+    assert result.n_steps < 200
+    assert (result.positions - start).mean(axis=0) == pytest.approx(300 * drift, abs=0.06)

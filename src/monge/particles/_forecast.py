@@ -97,7 +97,7 @@ def forecast(
         A few relaxation times of the hidden state, if there is any.
     jump : float, optional
         By default each is chosen from the data, checked by the next burst and taken back if it was
-        wrong. It is 0 where the velocity is lost in noise.
+        wrong. It is 0 where the velocity is lost in noise, even across five bursts in a row.
     tolerance : float, default 0.1
         The estimated error allowed to a chosen jump, over the crowd's spread.
     order : 1 or 2
