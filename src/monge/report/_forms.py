@@ -56,7 +56,7 @@ def lot_forms(results: Results, *, as_surface: bool) -> Forms:
     if surface is not None and as_surface:
         mean, means = surface.warped_to(mean), surface.warped_to(means)
         modes, faces = surface.displacement(modes), surface.faces
-    axes = np.eye(3)
+    axes: Floats = np.eye(3)
     if results.study.dim == 3:
         axes = _viewing_axes(shapes.mean, np.zeros(3) if surface is None else surface.facing)
         if surface is None:  # dots show their depth only from an angle
@@ -86,7 +86,8 @@ def pixel_width(results: Results) -> float:
 
 def warp_forms(results: Results, mould: Mould, sets: list[int]) -> Forms:
     found, template = results.findings["warp"], mould.view.template
-    surface, axes = template.surface, np.eye(3)
+    surface = template.surface
+    axes: Floats = np.eye(3)
     if template.dim == 3:
         axes = _viewing_axes(surface.points, surface.oriented * surface.normals.mean(axis=0))
     return Forms(

@@ -57,8 +57,8 @@ def paint_outline(axes: Axes, points: Floats, paint: Floats | None) -> None:
     axes.plot(ring[:, 0], ring[:, 1], color=INK, linewidth=1.2 if paint is None else 3.4)
     if paint is not None:
         pieces = list(np.stack([ring[:-1], ring[1:]], axis=1))
-        look = {"linewidths": 2.4, "capstyle": "round", "zorder": 3}
-        axes.add_collection(LineCollection(pieces, colors=paint, **look), False)
+        lines = LineCollection(pieces, colors=paint, linewidths=2.4, capstyle="round", zorder=3)
+        axes.add_collection(lines, False)
 
 
 def paint_dots(axes: Axes, points: Floats, paint: Floats | None, width: float) -> None:

@@ -57,7 +57,8 @@ def _mark_clouds(figure: Figure, axes: Axes, results: Results, points: Floats) -
     if (n_more := len(partition.names) - N_STYLES) > 0:
         sets.append((codes >= N_STYLES, f"{n_more} more", style_of(-1) | {"fillstyle": "full"}))
     if partition.kind == "thirds" and labels.numbers is not None:
-        dots = axes.scatter(*points.T, s=size**2, c=labels.numbers, rasterized=many, zorder=2)
+        x, y = points.T
+        dots = axes.scatter(x, y, s=size**2, c=labels.numbers, rasterized=many, zorder=2)
         figure.colorbar(dots, label=plain(labels.target), shrink=0.7)
         sets = []
     for is_member, name, style in [*sets, (codes < 0, "not scored", style_of(-1))]:
@@ -65,7 +66,7 @@ def _mark_clouds(figure: Figure, axes: Axes, results: Results, points: Floats) -
             (marks,) = axes.plot(*points[is_member].T, markersize=size, rasterized=many, **style)
             key.append((marks, plain(name)))
     if partition.kind == "classes" and len(missed := missed_rows(results)):
-        look = {"color": INK, "markersize": size + 1, "rasterized": many}
+        look: Any = {"color": INK, "markersize": size + 1, "rasterized": many}
         look["markeredgewidth"] = 0.8 if len(missed) <= _MOST_BOLD_MISSES else 0.15
         key.append((axes.plot(*points[missed].T, "x", **look)[0], "predicted wrongly"))
     if key:
