@@ -24,6 +24,7 @@ nav:
   - Commands:
       - analyze.md
       - scans.md
+      - cells.md
       - designs.md
       - commands.md
       - formats.md

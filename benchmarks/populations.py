@@ -114,8 +114,8 @@ def rare(results):
     for name, method in methods.items():
         for raised in (3, 1.5):
             runs = results.runs(f"{name} {raised}", partial(search, method, raised), 20)
-            purity = runs.purity[runs.found].median()
-            print_row(name, raised, f"{runs.found.sum()} of {len(runs)}", f"{purity:.0%}")
+            purity = f"{runs.purity[runs.found].median():.0%}" if runs.found.any() else ""
+            print_row(name, raised, f"{runs.found.sum()} of {len(runs)}", purity)
 
 
 def null(results):
