@@ -21,7 +21,7 @@ function drawChannelMeans() {
   makeRoom("gallery", data.channels.length, 0, 60 + marginFor(setNames));
   byId("gallery").style.height = `${40 + marginFor(data.channels) + 24 * setNames.length}px`;
   return plot("gallery", [signedHeatmap(means.map((row) => minus(row, overall)), { text, hoverinfo: "text", xgap: 1, ygap: 1, colorbar })], {
-    xaxis: namedAxis("Each channel's mean, less the mean of all clouds", data.channels),
+    xaxis: namedAxis("Mean, less that of all clouds", data.channels),
     yaxis: namedAxis("", setNames, { autorange: "reversed" }),
   });
 }
@@ -45,7 +45,7 @@ function drawChannels(name, start, moves, amount, limits, [across, up]) {
       xaxis: axis(plain(data.channels[across]), { range: padded(column(ends, across)) }),
       yaxis: axis(plain(data.channels[up]), { range: padded(column(ends, up)) }),
     }),
-    plot(`${name}-bars`, [bars], { xaxis: namedAxis("", data.channels), yaxis: axis("Mean move", { range: [-reach, reach] }) }),
+    plot(`${name}-bars`, [bars], { margin: { l: 10, r: 10, t: 24, b: marginFor(data.channels) - 30 }, xaxis: namedAxis("", data.channels, { tickangle: -90 }), yaxis: axis("Mean move", { range: [-reach, reach] }) }),
   ]);
 }
 
