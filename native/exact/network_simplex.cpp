@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace monge {
 NetworkSimplex::NetworkSimplex(std::span<const Mass> supplies, View potentials, Mass slack)
@@ -117,29 +118,42 @@ void NetworkSimplex::select_candidates(double worst) {
   }
 }
 
-// Block search: pivot on the worst violation in each block of candidates, until a sweep finds none.
+// Pivots on the worst violation in each block of candidates, until a sweep finds none. In a large
+// tree a pivot costs more than a block, so the runners-up of earlier blocks compete as well.
 void NetworkSimplex::pivot_on_candidates(std::int64_t pivot_limit, const Context& context) {
   prices_.assign(rounded_.size() + 1, 0);
   std::uint64_t* prices = prices_.data();
   const Candidate* candidates = candidates_.data();
   const std::size_t count = candidates_.size();
-  const std::size_t block = std::max<std::size_t>(16, std::size_t(0.45 * std::sqrt(count)));
-  std::size_t begin = 0;
+  const std::size_t block = std::max<std::size_t>(16, std::size_t(std::sqrt(count)));
+  const std::size_t most_kept = block / 10;
+  struct Violation {
+    std::int64_t reduced;
+    std::size_t candidate;
+  };
+  Aligned<Violation> found(2 * most_kept + block + 1);
+  std::size_t begin = 0, kept = 0;
   for (std::size_t clean = 0; clean < count && pivots_ < pivot_limit;) {
-    const std::size_t end = std::min(begin + block, count);
-    std::int64_t least = 0;
-    std::size_t entering = 0;
-    for (std::size_t c = begin; c < end; ++c) {
+    const std::size_t end = std::min(begin + block, count), earlier = std::exchange(kept, 0);
+    const auto look = [&](std::size_t c) {
       const auto reduced = std::int64_t(candidates[c].reduced - prices[candidates[c].from] +
                                         prices[candidates[c].to]);
-      entering = reduced < least ? c : entering;
-      least = std::min(least, reduced);
-    }
+      found[kept] = {reduced, c};
+      kept += reduced < 0;
+    };
+    for (std::size_t k = 0; k < earlier; ++k) look(found[k].candidate);
+    for (std::size_t c = begin; c < end; ++c) look(c);
     clean += end - begin;
     begin = end == count ? 0 : end;
-    if (least == 0) continue;
+    if (kept == 0) continue;
     clean = 0;
-    tree_.pivot(arcs[origins_[entering]], least, prices);
+    const auto first = found.begin();
+    const Violation worst = *std::ranges::min_element(first, first + kept, {}, &Violation::reduced);
+    if (kept > 2 * most_kept) {
+      std::ranges::nth_element(first, first + most_kept, first + kept, {}, &Violation::reduced);
+      kept = most_kept;
+    }
+    tree_.pivot(arcs[origins_[worst.candidate]], worst.reduced, prices);
     if (++pivots_ % 256 == 0) context.poll();
   }
 }
