@@ -57,7 +57,7 @@ nb::tuple sparse(const GeometryHandle& handle, Input<double, 1> bias, double sca
   std::vector<int> rows, columns;
   Vector masses;
   interruptibly(threads, [&](const Context& context) {
-    const Truncated plan = *Truncated::build(gibbs, depth, kInfinity, context);
+    const Truncated plan = *Truncated::build(gibbs, {depth}, kInfinity, context);
     for (int i = 0; i < plan.rows(); ++i) {
       const double factor = std::exp2(row_offsets[i] + plan.peaks[i]);
       if (factor == 0) continue;

@@ -15,6 +15,9 @@ constexpr int kPatience = 200;
 constexpr double kIterationsBeforeNewton = 30, kNewtonWorkPerEntry = 1500, kFirstDamping = 1e-3;
 // As a share of the last Newton step's work.
 constexpr double kWorkBetweenNewtonSteps = 0.2;
+// An iteration that costs this much for each point is worth a Newton step after very few.
+constexpr double kCostlyIteration = 1e4, kCostlyIterationsBeforeNewton = 3;
+constexpr double kSampledDepth = 15;  // in bits
 
 double listing(const Geometry& geometry, double entries) {
   return std::min(geometry.work(), listing_work(geometry, entries));
@@ -130,19 +133,16 @@ Iterate Ascent::climb(Iterate current, double tolerance, double allowance) {
   damping_ = kFirstDamping;
   double best_residual = current.residual, best_dual = current.dual;
   int idle = 0, since_newton = 0;
-  double newton_due = kIterationsBeforeNewton;
-  bool newton_priced = false;
+  std::optional<double> newton_due;
   while (!(current.residual <= tolerance) && !exhausted() && idle < kPatience && spent_ < limit) {
-    if (since_newton >= newton_due && !newton_priced) {
+    const bool costly = iteration_work() > kCostlyIteration * double(a_.shares.size());
+    if (!newton_due &&
+        since_newton >= (costly ? kCostlyIterationsBeforeNewton : kIterationsBeforeNewton)) {
       // Wait until the iterations have cost about as much as a Newton step would.
       const Vector bias = b_.bias(current.g, epsilon_);
-      const double entries =
-          Truncated::estimate_entries({*problem_.geometry, bias, scale_of(epsilon_), 1e-3}, 20);
-      newton_due = (2 * listing(*problem_.geometry, entries) + kNewtonWorkPerEntry * entries) /
-                   iteration_work();
-      newton_priced = true;
+      newton_due = plan_newton_step(bias, 20).work / iteration_work();
     }
-    if (since_newton >= newton_due) {
+    if (newton_due && since_newton >= *newton_due) {
       newton_due = std::max(
           2.0, kWorkBetweenNewtonSteps * take_newton_step(current, tolerance) / iteration_work());
       since_newton = 0;
@@ -164,18 +164,33 @@ Iterate Ascent::climb(Iterate current, double tolerance, double allowance) {
   return current;
 }
 
+// The step only has to point the right way, so a sample stands in for a plan that does not fit.
+Ascent::NewtonPlan Ascent::plan_newton_step(View bias, double depth) const {
+  const Gibbs gibbs{*problem_.geometry, bias, scale_of(epsilon_), 1e-3};
+  const double room = kNewtonShare * problem_.memory_budget / kBytesPerEntry +
+                      16.0 * double(a_.shares.size() + b_.shares.size());
+  Cut cut{depth};
+  double entries = Truncated::estimate_entries(gibbs, depth);
+  if (entries > room && !gibbs.geometry.listed()) {
+    cut = {std::min(depth, kSampledDepth), room / gibbs.geometry.rows};
+    entries = Truncated::estimate_entries(gibbs, cut.depth);
+  }
+  const double listing_work = 2 * listing(gibbs.geometry, entries);
+  return {cut, room, listing_work, listing_work + kNewtonWorkPerEntry * std::min(entries, room)};
+}
+
 double Ascent::take_newton_step(Iterate& current, double tolerance) {
   const Vector bias = b_.bias(current.g, epsilon_);
+  const NewtonPlan planned = plan_newton_step(bias, 7 - std::log2(tolerance));
   const auto plan = Truncated::build({*problem_.geometry, bias, scale_of(epsilon_), 1e-3},
-                                     7 - std::log2(tolerance),
-                                     kNewtonShare * problem_.memory_budget / kBytesPerEntry +
-                                         16.0 * double(bias.size() + current.f.size()),
-                                     context_);
+                                     planned.cut, 1.5 * planned.room, context_);
   if (!plan) return kInfinity;
-  const NewtonStep step = newton_step(*plan, {a_, current.f, current.rows, current.rows},
+  const bool sampled = planned.cut.row_length < kInfinity;
+  const NewtonStep step = newton_step(*plan, sampled, {a_, current.f, current.rows, current.rows},
                                       {b_, current.g, current.columns, current.required_columns},
                                       epsilon_, damping_, context_);
-  spent_ += step.work + 2 * problem_.geometry->work();
+  const double work = step.work + planned.listing_work;
+  spent_ += work;
   bool full = false;
   for (double length = 1; length > 0.01 && !exhausted(); length /= 4) {
     Vector g = current.g;
@@ -188,7 +203,7 @@ double Ascent::take_newton_step(Iterate& current, double tolerance) {
     }
   }
   damping_ = std::clamp(damping_ * (full ? 0.2 : 4), 1e-14, 1.0);
-  return step.work + 2 * listing(*problem_.geometry, plan->entries());
+  return work;
 }
 
 // Averaging a potential with its response converges in a few steps, whatever epsilon is.

@@ -41,9 +41,16 @@ class Ascent {
   bool exhausted() const { return iterations_ >= problem_.max_iterations - reserved_; }
 
  private:
+  struct NewtonPlan {
+    Cut cut;
+    double room;                // in entries
+    double listing_work, work;  // the latter in all
+  };
+
   Vector softmin(const Marginal& own, Vector log_sums) const;
   Vector column_log_sums(Vector columns, View f, View g);
   bool improves(const Iterate& trial, const Iterate& current) const;
+  NewtonPlan plan_newton_step(View bias, double depth) const;
   // Returns the operations spent, or infinity if the plan does not fit the budget.
   double take_newton_step(Iterate& current, double tolerance);
   double iteration_work() const;

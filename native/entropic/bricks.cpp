@@ -21,7 +21,9 @@ BrickPieces BrickMaker::make(const Coordinates& centre) {
   tree_.search_box(
       box, y_[best], least, 2 / q_ * std::log2(y_.size / accuracy_),
       [](const PlaneTree::Box&) { return false; },
-      [&](const Coordinates& place, double net) { columns_.push_back({place, -q_ / 2 * net}); });
+      [&](const Coordinates& place, double net, int) {
+        columns_.push_back({place, -q_ / 2 * net});
+      });
   drop_the_weakest(-q_ / 2 * least);
   BrickPieces made;
   for (std::span<Column> left = columns_; !left.empty();) {

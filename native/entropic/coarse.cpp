@@ -9,7 +9,8 @@ namespace {
 
 constexpr int kFewestPoints = 600, kMostDimensions = 8;
 constexpr int kFewestToCorrect = 4000;  // below this, a stored kernel makes iterations cheaper
-constexpr int kRun = 8;                 // points to a cluster
+constexpr int kFewestToSettle = 25000;
+constexpr int kRun = 8;  // points to a cluster
 
 }  // namespace
 
@@ -41,7 +42,10 @@ std::optional<Start> CoarseProblem::start(double easy) {
   y_.emplace(fine.column_points(), problem_.b, fine, context_);
   const int stages = stage_count(x_->spread + y_->spread, problem_.epsilon);
   epsilon_ = problem_.epsilon * std::pow(kStageRatio, stages);
-  if ((epsilon_ > easy && stages > 0) || !solve(std::max(problem_.tolerance, 1e-3)))
+  // The little mass that crosses between far clusters takes many iterations to settle, so a large
+  // problem has that done here.
+  const double rough = std::min(fine.rows, fine.columns) < kFewestToSettle ? 1e-3 : 5e-5;
+  if ((epsilon_ > easy && stages > 0) || !solve(std::max(problem_.tolerance / 2, rough)))
     return std::nullopt;
   return Start{g_, epsilon_};
 }

@@ -27,17 +27,6 @@ struct Group {
   std::vector<int> bricks;  // empty if the group is left out
 };
 
-template <class Points>
-Box bounding_box(const Points& places, int dim) {
-  Box box;
-  for (int k = 0; k < dim; ++k) {
-    double low = kInfinity, high = -kInfinity;
-    for (const auto& place : places) low = std::min(low, place[k]), high = std::max(high, place[k]);
-    box.centre[k] = low / 2 + high / 2, box.half[k] = high / 2 - low / 2;
-  }
-  return box;
-}
-
 class Lattice {
  public:
   Lattice(const Gibbs& gibbs, const Context& context)
@@ -86,7 +75,7 @@ class Lattice {
     context_.parallel_for(parts.size(), 500.0 * x_.size, [&](std::size_t task) {
       const auto split = [&](auto& self, std::span<const int> rows) -> void {
         const Box box =
-            bounding_box(rows | std::views::transform([&](int i) { return x_[i]; }), dim_);
+            Box::around(rows | std::views::transform([&](int i) { return x_[i]; }), dim_);
         if (rows.size() <= kLargestGroup && std::ranges::max(box.half) <= 0.75 * kBrickSide) {
           return parts[task].push_back({rows, keys_for(box, columns), {}});
         }
@@ -128,7 +117,7 @@ class Lattice {
     const auto [best, least] = columns.best(rows.centre.data());
     if (best < 0) return found;
     columns.search_box(rows, y_[best], least, 4 / q_ * std::log2(y_.size / accuracy_), take,
-                       [&](const Coordinates& place, double) { take({place}); });
+                       [&](const Coordinates& place, double, int) { take({place}); });
     return found;
   }
 

@@ -1,5 +1,6 @@
 #include "entropic/nearby.hpp"
 
+#include "entropic/patches.hpp"
 #include "entropic/truncated.hpp"
 #include "geometry/spatial_order.hpp"
 
@@ -18,31 +19,6 @@ PlaneTree tree_of(const Gibbs& gibbs, const Context& context) {
   const PointSetPtr y = gibbs.geometry.column_points();
   const Vector potentials = tabulate(y->size, [&](int j) { return gibbs.bias[j] / gibbs.scale; });
   return {*y, spatial_order(*y, context), potentials, context};
-}
-
-// Even if all the other columns lay at this depth, they would not matter.
-double safe_depth(const Gibbs& gibbs) { return std::log2(gibbs.geometry.columns / gibbs.accuracy); }
-
-void sum_directly(const Gibbs& gibbs, std::span<const int> rows, RowSums& sums,
-                  const Context& context) {
-  const NearColumns columns(gibbs, context);
-  const std::size_t tasks = (rows.size() + kBandRows - 1) / kBandRows;
-  context.parallel_for(tasks, 1e4 * rows.size(), [&](std::size_t task) {
-    Vector terms, costs;
-    for (std::size_t k = task * kBandRows; k < std::min(rows.size(), (task + 1) * kBandRows); ++k) {
-      terms.clear(), costs.clear();
-      columns.search(rows[k], safe_depth(gibbs), [&](int column, double cost) {
-        terms.push_back(gibbs.bias[column] - gibbs.scale * cost);
-        costs.push_back(cost);
-      });
-      if (terms.empty()) continue;
-      const double peak = std::ranges::max(terms);
-      exponentiate(terms, peak);
-      const double sum = total(terms);
-      sums.log_sums[rows[k]] = peak + std::log2(sum);
-      if (!sums.mean_costs.empty()) sums.mean_costs[rows[k]] = inner(terms, costs) / sum;
-    }
-  });
 }
 
 }  // namespace
@@ -67,7 +43,9 @@ std::optional<NearbyPass> NearbyPass::choose(const Gibbs& gibbs, double rival) {
   const double dense = rival * geometry.work() * (gibbs.accuracy > 1e-6 ? 1 : 2.5);
   if (listing_work(geometry, 0) > dense) return std::nullopt;
   const double entries = Truncated::estimate_entries(gibbs, safe_depth(gibbs));
-  const double direct = listing_work(geometry, entries);
+  const double per_row = entries / geometry.rows;
+  const double direct =
+      patch_work(gibbs, per_row) * geometry.rows + kListingPerPoint * geometry.columns;
   // The tree's margins for rounding enter the lattice's sums, so they must be far within accuracy.
   const PointSet &x = *geometry.row_points(), &y = *geometry.column_points();
   const double span = x.radius + y.radius + distance(x.mean, y.mean);
@@ -79,7 +57,7 @@ std::optional<NearbyPass> NearbyPass::choose(const Gibbs& gibbs, double rival) {
               (1 + kEntriesToFillBricks[dim] * geometry.rows / (entries + 1));
   }
   if (std::min(direct, lattice) > dense) return std::nullopt;
-  return NearbyPass(lattice < direct, std::min(direct, lattice));
+  return NearbyPass(lattice < direct, std::min(direct, lattice), per_row);
 }
 
 RowSums NearbyPass::sums(const Gibbs& gibbs, bool with_costs, const Context& context) const {
@@ -87,7 +65,7 @@ RowSums NearbyPass::sums(const Gibbs& gibbs, bool with_costs, const Context& con
   RowSums sums{Vector(n, -kInfinity), Vector(with_costs ? n : 0, 0.0)};
   const std::vector<int> left = lattice_ ? sum_through_lattice(gibbs, sums, context)
                                          : spatial_order(*gibbs.geometry.row_points(), context);
-  if (!left.empty()) sum_directly(gibbs, left, sums, context);
+  if (!left.empty()) sum_in_patches(gibbs, left, entries_, sums, context);
   return sums;
 }
 

@@ -21,6 +21,21 @@ class NearColumns {
     });
   }
 
+  // The column of the largest score from x, or -1 if none has mass.
+  int best(const double* x) const { return tree_.best(x).first; }
+
+  // Calls visit(column) for those that come within `depth` bits of the anchor, which is a
+  // column, anywhere in the box.
+  template <class Visit>
+  void search(const PlaneTree::Box& box, int anchor, double depth, Visit visit) const {
+    const PointSet& y = *gibbs_.geometry.column_points();
+    const double cost = squared_distance(box.centre.data(), y[anchor], y.dim);
+    tree_.search_box(
+        box, y[anchor], cost - gibbs_.bias[anchor] / gibbs_.scale,
+        depth / gibbs_.scale + 0x1p-44 * (largest_ + cost), [](const auto&) { return false; },
+        [&](const auto&, double, int column) { visit(column); });
+  }
+
  private:
   const Gibbs& gibbs_;
   const PointSetPtr x_;
@@ -31,7 +46,8 @@ class NearColumns {
 // The operations that NearColumns takes to list so many entries; infinity where it cannot.
 double listing_work(const Geometry& geometry, double entries);
 
-// Every sum that these passes give is right to within gibbs.accuracy of itself.
+// Every sum that these passes give is right to within gibbs.accuracy of itself. Above 1e-6 that
+// holds only typically, as they may then work in single precision.
 class NearbyPass {
  public:
   // Nothing, where `rival` passes over all pairs would be as quick.
@@ -43,10 +59,11 @@ class NearbyPass {
   PlanSummary summarize(const Gibbs& gibbs, View offsets, const Context& context) const;
 
  private:
-  NearbyPass(bool lattice, double work) : lattice_(lattice), work_(work) {}
+  NearbyPass(bool lattice, double work, double entries)
+      : lattice_(lattice), work_(work), entries_(entries) {}
 
   bool lattice_;
-  double work_;
+  double work_, entries_;  // the latter for each row
 };
 
 }  // namespace monge

@@ -19,8 +19,8 @@ std::vector<char> sharing_cap(const NewtonSide& side) {
 
 class Hessian {
  public:
-  Hessian(const Truncated& plan, const NewtonSide& rows, const NewtonSide& columns, double epsilon,
-          double damping)
+  Hessian(const Truncated& plan, bool sampled, const NewtonSide& rows, const NewtonSide& columns,
+          double epsilon, double damping)
       : plan_(plan),
         row_masses_(rows.actual),
         row_response_(1 / (1 + epsilon / rows.marginal.rho)),
@@ -43,24 +43,34 @@ class Hessian {
       }
     }
     pooled_total_ = total(pooled_);
+    // What a column gets from beyond the plan holds it in place. A sampled plan also moves some
+    // mass between columns by chance, and that must not count.
+    const double chance = sampled ? 2 : 1;
     for (std::size_t j = 0; j < own_.size(); ++j) {
-      const double extra = (epsilon / columns.marginal.rho + damping) * columns.required[j] +
-                           std::max(columns.actual[j] - own_[j], 0.0);
+      // The model holds for a few epsilon. A lone column that is far off would ask for thousands.
+      const double off =
+          std::min(std::abs(columns.actual[j] / (columns.required[j] + 1e-290) - 1), 1.0);
+      const double restraint = damping * (1 + 100 * off) + 0.3 * off * off;
+      const double extra = (epsilon / columns.marginal.rho + restraint) * columns.required[j] +
+                           std::max(columns.actual[j] - chance * own_[j], 0.0);
       own_[j] += extra;
       diagonal_[j] = std::max(diagonal_[j], 0.0) + extra + 1e-290;
       if (shared_columns_[j]) shared_diagonal_ += diagonal_[j];
     }
   }
 
-  Vector multiply(View vector) const {
-    Vector product(own_.size());
+  Vector multiply(View vector, const Context& context) const {
+    Vector product = sum_over_bands<double>(
+        plan_.rows(), int(own_.size()), 10 * plan_.entries(), context,
+        [&](Band band, double* sums) {
+          for (int i = band.begin; i < band.end; ++i) {
+            const Truncated::Row row = plan_[i];
+            add_scaled(row, -row_factors_[i] * dot(row, vector.data()), sums);
+          }
+        });
     const double pooled = pooled_total_ > 0 ? inner(pooled_, vector) / pooled_total_ : 0;
     for (std::size_t j = 0; j < own_.size(); ++j)
-      product[j] = own_[j] * vector[j] - pooled * pooled_[j];
-    for (int i = 0; i < plan_.rows(); ++i) {
-      const Truncated::Row row = plan_[i];
-      add_scaled(row, -row_factors_[i] * dot(row, vector.data()), product.data());
-    }
+      product[j] += own_[j] * vector[j] - pooled * pooled_[j];
     return product;
   }
 
@@ -86,9 +96,10 @@ class Hessian {
 
 }  // namespace
 
-NewtonStep newton_step(const Truncated& plan, const NewtonSide& rows, const NewtonSide& columns,
-                       double epsilon, double damping, const Context& context) {
-  const Hessian hessian(plan, rows, columns, epsilon, damping);
+NewtonStep newton_step(const Truncated& plan, bool sampled, const NewtonSide& rows,
+                       const NewtonSide& columns, double epsilon, double damping,
+                       const Context& context) {
+  const Hessian hessian(plan, sampled, rows, columns, epsilon, damping);
   const std::size_t m = columns.actual.size();
   NewtonStep step{Vector(m, 0.0), 0};
   Vector residual(m);
@@ -99,7 +110,7 @@ NewtonStep newton_step(const Truncated& plan, const NewtonSide& rows, const Newt
   const double first_size = size;
   for (int iteration = 0; iteration < kMostIterations && size > 1e-12 * first_size; ++iteration) {
     context.poll();
-    const Vector product = hessian.multiply(direction);
+    const Vector product = hessian.multiply(direction, context);
     step.work += 10 * plan.entries() + 50.0 * m;
     const double curvature = inner(direction, product);
     if (!(curvature > 0)) break;

@@ -17,9 +17,11 @@ struct NewtonStep {
   double work;    // operations spent
 };
 
-// `plan` gives the shape of each row of the plan. The Hessian is the Laplacian of the graph in
-// which columns are linked by the rows that they share; conjugate gradients solve it.
-NewtonStep newton_step(const Truncated& plan, const NewtonSide& rows, const NewtonSide& columns,
-                       double epsilon, double damping, const Context& context);
+// `plan` gives the shape of each row of the plan, or a sample of it. The Hessian is the Laplacian
+// of the graph in which columns are linked by the rows that they share; conjugate gradients solve
+// it.
+NewtonStep newton_step(const Truncated& plan, bool sampled, const NewtonSide& rows,
+                       const NewtonSide& columns, double epsilon, double damping,
+                       const Context& context);
 
 }  // namespace monge

@@ -105,7 +105,7 @@ void Pass::choose_route(const Gibbs& gibbs) {
         std::min(all_pairs, listing_work(*geometry_, entries)) +
                 entries * (kBuildSparseEntry + uses * kSparseEntry) <
             best_other) {
-      if (auto kept = Truncated::build(gibbs, depth(), budget_ / kBytesPerEntry, context_)) {
+      if (auto kept = Truncated::build(gibbs, {depth()}, budget_ / kBytesPerEntry, context_)) {
         work_ = kSparseEntry * kept->entries();
         matrix_ = std::move(*kept);
         drift_limit_ = 24;

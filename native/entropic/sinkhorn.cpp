@@ -6,8 +6,10 @@
 
 #include "entropic/ascent.hpp"
 #include "entropic/coarse.hpp"
+#include "entropic/nearby.hpp"
 #include "exact/transport.hpp"
 #include "geometry/repeats.hpp"
+#include "geometry/spatial_order.hpp"
 #include "support/compensated.hpp"
 #include "support/sample.hpp"
 
@@ -16,7 +18,7 @@ namespace {
 
 constexpr double kStageTolerance = 0.03;
 constexpr double kExactWorkPerPoint = 6e4;
-constexpr int kThinning = 8;
+constexpr int kThinning = 8, kFewestToSort = 8000;
 
 bool outnumbers(int many, int few) { return many >= 1000 && many / 16 >= few; }
 
@@ -235,6 +237,26 @@ class Sinkhorn {
   CoarseProblem coarse_;
 };
 
+// Passes over near pairs then need no sorting of their own, and read memory in order.
+Result solve_in_spatial_order(const Problem& problem, const Context& context) {
+  const Geometry& geometry = *problem.geometry;
+  const std::vector<int> rows = spatial_order(*geometry.row_points(), context),
+                         columns = spatial_order(*geometry.column_points(), context);
+  const Vector a = gather(problem.a, rows), b = gather(problem.b, columns);
+  const Vector f = problem.f.empty() ? Vector() : gather(problem.f, rows),
+               g = problem.g.empty() ? Vector() : gather(problem.g, columns);
+  Problem sorted = problem;
+  sorted.geometry = geometry.subset(rows, columns);
+  sorted.a = a, sorted.b = b, sorted.f = f, sorted.g = g;
+  Result result = Sinkhorn(sorted, context).solve();
+  const auto restore = [](Vector& potentials, std::span<const int> order) {
+    const Vector in_order = potentials;
+    for (std::size_t k = 0; k < order.size(); ++k) potentials[order[k]] = in_order[k];
+  };
+  restore(result.f, rows), restore(result.g, columns);
+  return result;
+}
+
 }  // namespace
 
 // From a large gain or loss when two rows swap their columns. Constants of a row or of a column,
@@ -277,6 +299,11 @@ Result solve_entropic(const Problem& problem, const Context& context) {
     Result result = solve_entropic(transposed(problem), context);
     std::swap(result.f, result.g);
     return result;
+  }
+  const Geometry& geometry = *problem.geometry;
+  if (std::min(geometry.rows, geometry.columns) >= kFewestToSort && !geometry.grid() &&
+      listing_work(geometry, 0) < kInfinity) {
+    return solve_in_spatial_order(problem, context);
   }
   try {
     return Sinkhorn(problem, context).solve();

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "entropic/nearby.hpp"
+#include "support/scramble.hpp"
 
 namespace monge {
 namespace {
@@ -84,6 +85,30 @@ Candidates scan_tree(const Gibbs& gibbs, const NearColumns& near, Band band, dou
   return found;
 }
 
+// Entries below a floor are raised to it, and drawn with the chance that makes up for that.
+SparseRows sample_long_rows(const SparseRows& whole, Band band, double length) {
+  SparseRows kept{{0}, {}, {}};
+  for (int i = band.begin; i < band.end; ++i) {
+    const std::size_t begin = whole.starts[i - band.begin], end = whole.starts[i - band.begin + 1];
+    const View row = View(whole.values).subspan(begin, end - begin);
+    double floor = double(row.size()) > length ? kInfinity : 0;
+    for (int round = 0; round < 4 && floor > 0; ++round) {
+      const double above =
+          add_up(row.size(), [&](std::size_t e) { return double(row[e] >= floor); });
+      floor = add_up(row.size(), [&](std::size_t e) { return row[e] < floor ? row[e] : 0; }) /
+              std::max(length - above, 1.0);
+    }
+    for (std::size_t e = begin; e < end; ++e) {
+      if (whole.values[e] < 0x1p-32 * scramble(i, whole.columns[e]) * floor) continue;
+      kept.columns.push_back(whole.columns[e]);
+      kept.values.push_back(std::max(whole.values[e], floor));
+    }
+    kept.starts.push_back(kept.values.size());
+  }
+  kept.columns.shrink_to_fit(), kept.values.shrink_to_fit();
+  return kept;
+}
+
 SparseRows keep_near_peaks(Candidates found, double depth) {
   SparseRows kept{std::vector<std::size_t>(found.peaks.size() + 1, 0), {}, {}};
   for (Candidates::Run& run : found.runs) {
@@ -115,8 +140,9 @@ SparseRows keep_near_peaks(Candidates found, double depth) {
 
 }  // namespace
 
-std::optional<Truncated> Truncated::build(const Gibbs& gibbs, double depth, double most,
+std::optional<Truncated> Truncated::build(const Gibbs& gibbs, Cut cut, double most,
                                           const Context& context) {
+  const double depth = cut.depth;
   const Geometry& geometry = gibbs.geometry;
   Truncated matrix;
   matrix.peaks.resize(geometry.rows);
@@ -129,6 +155,7 @@ std::optional<Truncated> Truncated::build(const Gibbs& gibbs, double depth, doub
       Candidates found = scan_band(band);
       std::ranges::copy(found.peaks, &matrix.peaks[band.begin]);
       kept = keep_near_peaks(std::move(found), depth);
+      if (cut.row_length < kInfinity) kept = sample_long_rows(kept, band, cut.row_length);
       entries += kept.values.size();
     });
   };
@@ -149,7 +176,7 @@ std::optional<Truncated> Truncated::build(const Gibbs& gibbs, double depth, doub
 }
 
 Truncated Truncated::of_listed(const Gibbs& gibbs, const Context& context) {
-  return *build(gibbs, 500, kInfinity, context);
+  return *build(gibbs, {500}, kInfinity, context);
 }
 
 double Truncated::estimate_entries(const Gibbs& gibbs, double depth) {
@@ -157,7 +184,8 @@ double Truncated::estimate_entries(const Gibbs& gibbs, double depth) {
   if (geometry.listed()) return double(geometry.listed()->values.size());
   return with_scores(gibbs, [&](const auto& scores) {
     const int blocks = (geometry.rows + kTileRows - 1) / kTileRows;
-    const int samples = std::clamp(blocks / 16, 1, 5);
+    // Large clouds are in a spatial order, so a block shows only one place.
+    const int samples = std::clamp(blocks / 16, 1, blocks < 1000 ? 5 : 16);
     double entries = 0, rows = 0;
     for (int k = 0; k < samples; ++k) {
       const int begin = int(std::int64_t(2 * k + 1) * blocks / (2 * samples)) * kTileRows;

@@ -8,11 +8,17 @@ namespace monge {
 
 inline constexpr double kBytesPerEntry = sizeof(int) + sizeof(double);
 
+struct Cut {
+  double depth;  // in bits below a row's largest entry
+  // A longer row is replaced by a sample of about this many entries, which is right on average.
+  double row_length = kInfinity;
+};
+
 // Entries are held relative to their row's largest.
 class Truncated {
  public:
-  // Keeps the entries within `depth` bits of the largest. Nothing, if they exceed `most`.
-  static std::optional<Truncated> build(const Gibbs& gibbs, double depth, double most,
+  // Nothing, if the entries exceed `most`.
+  static std::optional<Truncated> build(const Gibbs& gibbs, Cut cut, double most,
                                         const Context& context);
   static Truncated of_listed(const Gibbs& gibbs, const Context& context);
   // How many entries `build` would keep, judged on a few rows.

@@ -1,21 +1,14 @@
 #include "exact/pricing.hpp"
 
 #include <cmath>
-#include <cstdint>
 
 #include "geometry/plane_tree.hpp"
 #include "geometry/spatial_order.hpp"
 #include "geometry/tiles.hpp"
+#include "support/scramble.hpp"
 
 namespace monge {
 namespace {
-
-// Each row breaks ties its own way. Otherwise equal rows would all ask for the same few columns.
-std::uint32_t tie_breaker(int row, int column) {
-  const std::uint64_t mixed =
-      (std::uint64_t(row) << 32 | std::uint32_t(column)) * 0x9E3779B97F4A7C15;
-  return std::uint32_t((mixed ^ mixed >> 29) * 0xBF58476D1CE4E5B9 >> 32);
-}
 
 class Search {
  public:
@@ -107,7 +100,8 @@ inline void Offers::insert(int row, Offer offer) {
   Offer* held = &offers_[std::size_t(row) * capacity];
   const auto beats = [&](const Offer& other) {
     if (offer.net != other.net) return offer.net < other.net;
-    return tie_breaker(row, offer.column) < tie_breaker(row, other.column);
+    // Each row breaks ties its own way, or equal rows would all ask for the same few columns.
+    return scramble(row, offer.column) < scramble(row, other.column);
   };
   int place = counts_[row];
   if (place < capacity) {

@@ -21,6 +21,18 @@ class PlaneTree {
   using Coordinates = std::array<double, kMostDimensions>;
   struct Box {
     Coordinates centre{}, half{};
+
+    template <class Points>
+    static Box around(const Points& places, int dim) {
+      Box box;
+      for (int k = 0; k < dim; ++k) {
+        double low = kInfinity, high = -kInfinity;
+        for (const auto& place : places)
+          low = std::min(low, place[k]), high = std::max(high, place[k]);
+        box.centre[k] = low / 2 + high / 2, box.half[k] = high / 2 - low / 2;
+      }
+      return box;
+    }
   };
 
   // `order` is the points' `spatial_order`. A potential of minus infinity hides its point.
@@ -41,32 +53,40 @@ class PlaneTree {
     return found;
   }
 
-  // Calls visit(y, net from the box's centre) for every point that, from anywhere in the box, may
-  // come within `depth` of a point at `anchor` whose net cost from the centre is `least`. A node
-  // for which take_whole(its box) is true is not entered.
+  // Calls visit(y, net from the box's centre, point) for every point that, from anywhere in the
+  // box, may come within `depth` of a point at `anchor` whose net cost from the centre is `least`.
+  // A node for which take_whole(its box) is true is not entered.
   template <class Whole, class Visit>
   void search_box(const Box& box, const double* anchor, double least, double depth,
                   Whole take_whole, Visit visit) const {
     const auto enter = [&](auto& self, int level, std::size_t node) -> void {
       double values[kLeafPoints];
       const double* data = &levels_[level][node * stride(level)];
-      const auto look = level == 0 ? kernels_.nets : kernels_.bounds;
-      for (unsigned bits = look(data, dim_, box.centre.data(), kInfinity, values); bits;
+      if (level == 0) {
+        for (unsigned bits = kernels_.rivals(data, dim_, box.centre.data(), box.half.data(), anchor,
+                                             least + depth, values);
+             bits; bits &= bits - 1) {
+          const int point = std::countr_zero(bits);
+          const auto along = [&](int k) {
+            return k < dim_ ? data[(1 + k) * kLeafPoints + point] : 0;
+          };
+          visit(Coordinates{along(0), along(1), along(2), along(3)}, values[point],
+                order_[node * kLeafPoints + point]);
+        }
+        return;
+      }
+      for (unsigned bits = kernels_.bounds(data, dim_, box.centre.data(), kInfinity, values); bits;
            bits &= bits - 1) {
         const int child = std::countr_zero(bits);
         Box own;
         double gain = 0;
         for (int k = 0; k < dim_; ++k) {
-          own.centre[k] = data[(level ? (1 + 3 * k) * kBranches : (1 + k) * kLeafPoints) + child];
-          own.half[k] = level ? data[(3 + 3 * k) * kBranches + child] / 2 : 0;
+          own.centre[k] = data[(1 + 3 * k) * kBranches + child];
+          own.half[k] = data[(3 + 3 * k) * kBranches + child] / 2;
           gain += 2 * box.half[k] * (std::abs(own.centre[k] - anchor[k]) + own.half[k]);
         }
-        if (values[child] - gain > least + depth) continue;
-        if (level == 0) {
-          visit(own.centre, values[child]);
-        } else if (!take_whole(own)) {
-          self(self, level - 1, node * kBranches + child);
-        }
+        if (values[child] - gain > least + depth || take_whole(own)) continue;
+        self(self, level - 1, node * kBranches + child);
       }
     };
     enter(enter, int(levels_.size()) - 1, 0);

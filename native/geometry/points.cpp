@@ -9,13 +9,6 @@
 namespace monge {
 namespace {
 
-inline double squared_distance(const double* p, const double* q, int dim) {
-  const auto square = [&](int k) { return (p[k] - q[k]) * (p[k] - q[k]); };
-  if (dim == 2) return square(0) + square(1);
-  if (dim == 3) return square(0) + square(1) + square(2);
-  return add_up(dim, square);
-}
-
 // (point - origin) * factor, in blocks of [dim][block] points.
 template <class T>
 Aligned<T> pack(const PointSet& points, int block, View origin, double factor) {

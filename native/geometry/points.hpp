@@ -3,8 +3,16 @@
 
 #include "geometry/geometry.hpp"
 #include "kernels/scores.hpp"
+#include "support/sums.hpp"
 
 namespace monge {
+
+inline double squared_distance(const double* p, const double* q, int dim) {
+  const auto square = [&](int k) { return (p[k] - q[k]) * (p[k] - q[k]); };
+  if (dim == 2) return square(0) + square(1);
+  if (dim == 3) return square(0) + square(1) + square(2);
+  return add_up(dim, square);
+}
 
 struct PointSet {
   PointSet(Vector coordinates, int dim);

@@ -43,11 +43,31 @@ unsigned nets(const T* leaf, int dim, const T* x, T limit, T* values) {
   return bits;
 }
 
+template <class T>
+unsigned rivals(const T* leaf, int dim, const T* centre, const T* half, const T* anchor, T limit,
+                T* values) {
+  unsigned bits = 0;
+#pragma GCC unroll 4
+  for (int point = 0; point < kLeafPoints; point += kLanes<T>) {
+    Vec<T> squares{}, gain{};
+    for (int k = 0; k < dim; ++k) {
+      const Vec<T> place = load(leaf + (1 + k) * kLeafPoints + point);
+      const Vec<T> apart = centre[k] - place, astray = place - anchor[k];
+      squares += apart * apart;
+      gain += 2 * half[k] * max(astray, -astray);
+    }
+    const Vec<T> net = load(leaf + point) + kLower * squares;
+    store(values + point, net);
+    bits |= at_least<T>(limit + gain, net) << point;
+  }
+  return bits;
+}
+
 }  // namespace
 
 template <class T>
 const PlaneKernels<T>& plane_kernels() {
-  static constexpr PlaneKernels<T> table{bounds<T>, nets<T>};
+  static constexpr PlaneKernels<T> table{bounds<T>, nets<T>, rivals<T>};
   return table;
 }
 template const PlaneKernels<double>& plane_kernels();
