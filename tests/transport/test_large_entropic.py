@@ -37,6 +37,15 @@ def test_the_stated_error_is_a_true_bound(rng, kind, dim, epsilon):
     np.testing.assert_allclose(solution.apply(y) / rows[:, None], images, atol=1e-7)
 
 
+def test_far_clusters_settle_in_few_steps_when_the_plan_does_not_fit_in_memory(rng):
+    x, y = KINDS["blobs"](rng, 8000, 3), KINDS["blobs"](rng, 8000, 3)
+    solution = monge.solve(x, y, epsilon=0.05, tol=1e-4, memory_budget=2**24)
+    weights = np.full(8000, 1 / 8000)
+    rows, columns, *_ = measure(solution, x, y, weights, weights, 0.05)
+    assert np.abs(rows - weights).sum() + np.abs(columns - weights).sum() <= 1e-4
+    assert solution.n_iter < 100
+
+
 def test_three_dimensions_with_unequal_mass_and_any_threads(rng):
     x, y = rng.uniform(size=(2, 25_000, 3))
     one, many = (monge.solve(x, y**2, epsilon=0.05, rho=1, threads=k) for k in (1, 3))
