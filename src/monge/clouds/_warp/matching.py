@@ -33,8 +33,9 @@ def match(template: Template, surface: Surface, *, posing: Posing, fine: bool = 
     # A closed curve has no part to lack.
     if template.dim == 3:
         fit, missing = find_damage(template, posed, spread) or (fit, missing)
-    for level in (SETTLING, MIDDLE):
-        fit = bend(template, fit, spread, spread, level, missing=missing)
+    if fine:
+        fit = bend(template, fit, spread, spread, SETTLING, missing=missing)
+    fit = bend(template, fit, spread, spread, MIDDLE, missing=missing)
     if fine:
         fit = bend(template, fit, posed, spread, FINE, missing=missing)
     return Match(rotations, costs, posed, fit, missing)
