@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --no-compile -c constraints.txt
 ACTIVE := PATH="$(CURDIR)/$(BIN):$$PATH"
-TEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=auto --dist=worksteal --quiet
+TEST := PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=auto --dist=worksteal --quiet
 CORE := CMakeLists.txt $(shell find native -name '*.[ch]pp')
 
 .PHONY: demo test quick bounds lint format docs tables examples soak fuzz sanitize wheel packages

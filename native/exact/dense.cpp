@@ -9,7 +9,7 @@
 namespace monge {
 namespace {
 
-constexpr int kFewestToShortlist = 160, kLargestAssignment = 256;
+constexpr int kFewestToShortlist = 224, kLargestAssignment = 256;
 // Beyond these numbers of pairs, a start from a coarser problem pays. It does so soonest for points
 // in few dimensions.
 constexpr double kLargestTable = 1.2e5, kLargestTableOfPoints = 3e4;

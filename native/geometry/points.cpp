@@ -150,7 +150,8 @@ double Metric::of_squared(double squared) const {
 double PointGeometry::cost(int row, int column) const {
   const double *p = (*x)[row], *q = (*y)[column];
   if (metric.formula == Formula::cityblock || metric.formula == Formula::cityblock_power) {
-    return metric.of_length(add_up(x->dim, [&](int k) { return std::abs(p[k] - q[k]); }));
+    const auto gap = [&](int k) { return std::abs(p[k] - q[k]); };
+    return metric.of_length(x->dim == 2 ? gap(0) + gap(1) : add_up(x->dim, gap));
   }
   const double squared = squared_distance(p, q, x->dim);
   if (metric.formula != Formula::great_circle) return metric.of_squared(squared);
