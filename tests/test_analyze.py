@@ -128,6 +128,7 @@ def test_each_flag_is_a_keyword():
     }
 
 
+@pytest.mark.slow
 def test_importing_monge_does_not_load_the_main_job():
     program = "import sys, monge; sys.exit(bool({'pandas', 'sklearn'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0

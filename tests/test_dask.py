@@ -54,6 +54,7 @@ WORK = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", WORK)
 def test_results_equal_the_local_ones(client, name):
     X, before = clouds(40, 30), tasks_done(client)
@@ -81,6 +82,7 @@ def kill_a_worker_midway(client, n_tasks, mark):
     client.register_plugin(Fuse(), name="fuse")
 
 
+@pytest.mark.slow
 def test_a_killed_worker_changes_nothing(client, tmp_path):
     X = clouds(30, 100)
     kill_a_worker_midway(client, 2, tmp_path / "killed")
@@ -90,6 +92,7 @@ def test_a_killed_worker_changes_nothing(client, tmp_path):
     np.testing.assert_array_equal(found, pairwise_wasserstein(X))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kill", [False, True])
 def test_analyze_on_workers_that_read_the_files(client, tmp_path, monkeypatch, kill):
     study = tmp_path / "study"

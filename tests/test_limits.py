@@ -89,6 +89,7 @@ for extra, result in (
 """
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
 def test_refusals_under_a_cap_on_memory_and_time(tmp_path):
     done = subprocess.run(
@@ -97,6 +98,7 @@ def test_refusals_under_a_cap_on_memory_and_time(tmp_path):
     assert done.returncode == 0, done.stderr
 
 
+@pytest.mark.slow
 def test_without_extras_the_rest_works_and_the_error_says_what_to_install(tmp_path, pytestconfig):
     (tmp_path / "study").mkdir()
     command = [sys.executable, "-c", WITHOUT_EXTRAS, tmp_path / "study"]

@@ -64,6 +64,7 @@ def test_no_row_escapes_the_comparison():
         assert len(lines) - 2 == sum(row[0] == library for row in ROWS) > 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("library, theirs, ours", ROWS, ids=[row[1] for row in ROWS])
 def test_the_calls_agree(library, theirs, ours):
     pytest.importorskip(MODULES[library])
@@ -73,6 +74,7 @@ def test_the_calls_agree(library, theirs, ours):
     assert np.abs(found - expected).sum() < 1e-5 * np.abs(expected).sum()
 
 
+@pytest.mark.slow
 def test_the_import_is_quiet():
     program = "import sys, monge; print(*{'torch', 'jax', 'scipy', 'sklearn'} & set(sys.modules))"
     result = subprocess.run([sys.executable, "-c", program], capture_output=True, check=True)

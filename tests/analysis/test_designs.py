@@ -57,6 +57,7 @@ def test_a_covariate_is_told_from_the_target(rng, effect):
     assert max(summary["variance"], key=lambda row: row["share"])["term"] == "age"
 
 
+@pytest.mark.slow
 def test_size_is_a_covariate_that_takes_out_allometry(rng):
     adjusted = []
     for _ in range(3):  # one null study in twenty is significant by chance
@@ -83,6 +84,7 @@ def on_plate(rng, kind, plate):
     return [x, np.sinh(x / 2) @ [[3, 1], [1, 3]] + 4, 0.5 * x - 3][plate]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("effect", [0, 1])
 def test_batches_are_corrected_and_the_model_corrects_new_clouds(rng, effect, tmp_path):
     clouds = [on_plate(rng, effect * k, p) for k, p in zip(KINDS, PLATES, strict=True)]
@@ -98,6 +100,7 @@ def test_batches_are_corrected_and_the_model_corrects_new_clouds(rng, effect, tm
             assert (table["prediction"].tolist(), set(table["batch"])) == (kinds, {name})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("controls", ["ref*", "ref0.npy,ref1", "role=anchor", "anchor", "is_ref"])
 def test_controls_keep_an_effect_that_the_plate_shares(rng, tmp_path, controls):
     folder, plates = tmp_path / "study", [0] * 5 + [2] * 5

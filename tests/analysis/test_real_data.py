@@ -1,5 +1,7 @@
 """Studies as they were published; skipped without MONGE_DATA."""
 
+import pytest
+
 from tests.analysis.synthetic import monge
 
 
@@ -9,6 +11,7 @@ def run(folder, out, *flags):
     )
 
 
+@pytest.mark.slow
 def test_stimulation_is_found_from_the_markers_alone(data, tmp_path):
     flags = ("--target", "condition", "--group", "subject", "--points", 500)
     summary = run(data / "cytometry/bcrxl", tmp_path, *flags).json
@@ -18,6 +21,7 @@ def test_stimulation_is_found_from_the_markers_alone(data, tmp_path):
     assert summary["validation"]["folds"] == 8
 
 
+@pytest.mark.slow
 def test_a_panel_that_differs_by_label_is_reported(data, tmp_path):
     flags = ("--target", "hiv", "--batch", "stain_PE-Cy7-A", "--preset", "cytometry")
     summary = run(data / "cytometry/hiv", tmp_path, *flags).json

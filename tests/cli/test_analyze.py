@@ -30,6 +30,7 @@ def warned(summary, words):
     return any(words in warning for warning in summary["warnings"])
 
 
+@pytest.mark.slow
 def test_scans_in_any_pose_are_classified_by_their_folders(scans):
     _, out, summary = scans
     assert summary["accuracy"] == {"lot": 1, "sliced": 1, "moments": 1, "warp": 1, "chance": 0.5}
@@ -63,6 +64,7 @@ def test_corresponding_points_have_each_scans_size_in_both_formats(scans):
     np.testing.assert_allclose(np.loadtxt(lines[1:13]), points[:12])
 
 
+@pytest.mark.slow
 def test_cytometry_drops_technical_channels_whatever_their_order(cytometry):
     _, out, summary = cytometry
     assert summary["choices"]["channels"] == ["Nd142Di", "Sm147Di", "Er168Di"]
@@ -89,6 +91,7 @@ def test_channels_are_chosen_by_stain(cytometry, tmp_path):
     assert (choices["channels"], choices["cofactor"]) == (["Nd142Di", "Er168Di"], 0)
 
 
+@pytest.mark.slow
 def test_a_panel_or_batch_that_gives_the_label_away_is_reported(study):
     flags = write_cytometry(study, stains_when_stimulated=[*STAINS[:4], "CD19", *STAINS[5:]])
     summary = analyze(study, *flags, "--batch", "plate").json
@@ -114,6 +117,7 @@ def test_translated_clouds_have_exact_distances_and_one_mode(study):
     np.testing.assert_allclose(np.linalg.norm(high - low, axis=1), 4 * shifts.std(ddof=1))
 
 
+@pytest.mark.slow
 def test_a_continuous_target_is_regressed_and_gaps_are_predicted(study):
     ages = np.arange(20, 48, 2)
     names = write_blobs(study, ages / 2)
@@ -126,6 +130,7 @@ def test_a_continuous_target_is_regressed_and_gaps_are_predicted(study):
     assert predicted[6] == pytest.approx(32, abs=1)
 
 
+@pytest.mark.slow
 def test_what_cannot_be_scored_is_named_and_still_predicted(study):
     names = write_blobs(study, [0, 6] * 3 + [0, 0, 6, 6])
     labels = ["NA", "007"] * 3 + ["rare", "rare", "", "007"]
@@ -145,6 +150,7 @@ def test_what_cannot_be_scored_is_named_and_still_predicted(study):
     assert predictions["scored"].tolist() == [True] * 6 + [False] * 4
 
 
+@pytest.mark.slow
 def test_class_references_never_see_a_held_out_cloud(study, monkeypatch):
     seen, fit = [], LOTEmbedding.fit
 
@@ -163,6 +169,7 @@ def test_class_references_never_see_a_held_out_cloud(study, monkeypatch):
     assert predicted["predictions"][0]["prediction"] == "far"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("reference", ["gaussian", "kmeans", "s00.csv"])
 def test_other_references(study, reference, monkeypatch):
     monkeypatch.chdir(study)
@@ -170,6 +177,7 @@ def test_other_references(study, reference, monkeypatch):
     assert (summary["choices"]["reference"], summary["accuracy"]["lot"]) == (reference, 1)
 
 
+@pytest.mark.slow
 def test_epsilon_loses_more_spread_and_a_large_one_is_reported(study):
     flags = two_classes(study)
     summaries = [analyze(study, *flags, "--epsilon", value).json for value in (0, 1, 100)]
@@ -178,6 +186,7 @@ def test_epsilon_loses_more_spread_and_a_large_one_is_reported(study):
     assert [warned(summary, "collapses") for summary in summaries] == [False, False, True]
 
 
+@pytest.mark.slow
 def test_odd_units_symmetric_shapes_and_copies_are_reported(study):
     write_scans(study, count=3)
     write_cloud(1000 * hill(0.5, np.random.default_rng(9)).points, study / "low/microns.xyz")
@@ -191,6 +200,7 @@ def test_odd_units_symmetric_shapes_and_copies_are_reported(study):
     assert folds["low/copy.ply"] == folds["low/low0.ply"]
 
 
+@pytest.mark.slow
 def test_a_copy_that_is_held_out_with_its_original_does_no_harm(study):
     names = write_blobs(study, [0, 6] * 4)
     (study / "s02.csv").write_bytes((study / "s00.csv").read_bytes())
@@ -199,6 +209,7 @@ def test_a_copy_that_is_held_out_with_its_original_does_no_harm(study):
     assert warned(summary, "identical: 's00.csv', 's02.csv'. None was held out while")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("columns", "preset"), [(["FSC-A", "CD3", "Time"], "cytometry"), (["x", "y", "z"], "scan")]
 )
@@ -209,6 +220,7 @@ def test_tables_that_look_like_cells_or_scans_are_offered_the_preset(study, colu
     assert not warned(analyze(study, "--preset", "none").json, "--preset")
 
 
+@pytest.mark.slow
 def test_ink_on_paper_is_inverted_and_comes_back_as_an_image(study):
     for i in range(3):
         for label in ("tall", "wide"):
@@ -223,6 +235,7 @@ def test_ink_on_paper_is_inverted_and_comes_back_as_an_image(study):
     assert height > 2 * width
 
 
+@pytest.mark.slow
 def test_the_seed_alone_decides_the_result(study):
     flags = (*two_classes(study), "--points", 20)
     embeddings = []
@@ -232,6 +245,7 @@ def test_the_seed_alone_decides_the_result(study):
     assert embeddings[0] == embeddings[1] != embeddings[2]
 
 
+@pytest.mark.slow
 def test_every_choice_is_printed_with_its_flag(cytometry, tmp_path):
     printed = monge("analyze", cytometry[0], "--out", tmp_path).out
     flags = "preset points sampling center scale align mirrors channels cofactor reference epsilon"
@@ -241,6 +255,7 @@ def test_every_choice_is_printed_with_its_flag(cytometry, tmp_path):
     assert str(tmp_path / "report.html") in printed
 
 
+@pytest.mark.slow
 def test_labels_stay_text_in_file_names_tables_and_the_terminal(study):
     labels = ("=1+1/../../x", "[bold]\x1b[2Jy")
     out = study.parent / "out"

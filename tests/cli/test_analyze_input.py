@@ -48,6 +48,7 @@ def test_every_bad_file_is_named_before_the_long_work(study, monkeypatch):
     assert not (study.parent / "out").exists()
 
 
+@pytest.mark.slow
 def test_skip_bad_gives_the_clean_result_and_lists_the_rest(study):
     flags = two_classes(study)
     clean = analyze(study, *flags).json
@@ -58,6 +59,7 @@ def test_skip_bad_gives_the_clean_result_and_lists_the_rest(study):
     assert "torn.npy" in (study.parent / "out/report.html").read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_a_table_as_a_spreadsheet_saves_it_gives_the_clean_result(study):
     clean = analyze(study, *two_classes(study, ("près", "loin"))).json
     rows = [f" S{i:02} ;{('près', 'loin')[i % 2]} " for i in reversed(range(8))]
@@ -66,6 +68,7 @@ def test_a_table_as_a_spreadsheet_saves_it_gives_the_clean_result(study):
     assert analyze(study, "--labels", study / "labels.csv", "--target", "KIND").json == clean
 
 
+@pytest.mark.slow
 def test_an_accent_stored_in_two_ways_is_one_label_and_one_group(study):
     names, spellings = write_blobs(study, [0, 6] * 3), ["\u00e9", "e\u0301"]
     kinds = [spellings[0], "f", spellings[1], "f", spellings[0], "f"]
@@ -100,6 +103,7 @@ def test_files_in_a_format_with_no_reader_are_named(study):
     assert "format of 'a.VTK' cannot be read" in warning
 
 
+@pytest.mark.slow
 def test_the_label_table_picks_its_kind_among_more_numerous_files(study):
     flags = two_classes(study)
     for i in range(9):
@@ -107,12 +111,14 @@ def test_the_label_table_picks_its_kind_among_more_numerous_files(study):
     assert analyze(study, *flags).json["n_scored"] == 8
 
 
+@pytest.mark.slow
 def test_exclude_and_no_folder_labels(study):
     write_blobs(study, range(9), names=[f"{'abc'[i % 3]}/{i}.csv" for i in range(9)])
     assert analyze(study, "--exclude", "c").json["classes"] == ["a", "b"]
     assert analyze(study, "--no-folder-labels").json["task"] is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("values", "flags", "task"),
     [
@@ -189,6 +195,7 @@ def test_clouds_that_would_fill_the_memory_are_refused(study, monkeypatch):
     assert monge(*command, "--points", 12).status == 0
 
 
+@pytest.mark.slow
 def test_an_embedding_that_would_fill_the_memory_is_refused(study, monkeypatch):
     monkeypatch.setattr("monge.analysis._run._MOST_EMBEDDED_NUMBERS", 100)
     flags = two_classes(study)
@@ -196,6 +203,7 @@ def test_an_embedding_that_would_fill_the_memory_is_refused(study, monkeypatch):
     assert analyze(study, *flags, "--reference-points", 6).status == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("inside", [".", "results"])
 def test_earlier_results_inside_the_folder_are_not_taken_for_clouds(study, inside):
     command = ("analyze", study, *two_classes(study), "--json", *QUICK, "--out")
@@ -204,6 +212,7 @@ def test_earlier_results_inside_the_folder_are_not_taken_for_clouds(study, insid
     assert monge(*command, study / "second").json == first
 
 
+@pytest.mark.slow
 def test_a_rerun_replaces_its_own_files_and_no_others(study):
     out = study.parent / "out"
     assert analyze(study, *two_classes(study)).status == 0
@@ -227,6 +236,7 @@ def test_a_users_file_in_the_way_stops_the_run(study, name, after_a_run):
     assert contents(out) == before
 
 
+@pytest.mark.slow
 def test_a_full_disk_leaves_the_earlier_results_whole(study, monkeypatch):
     flags = two_classes(study)
     assert analyze(study, *flags).status == 0

@@ -23,6 +23,7 @@ def vectors(study):
     return read_csv(study.parent / "out/embedding.csv").set_index("file")
 
 
+@pytest.mark.slow
 def test_only_what_changed_is_embedded(study):
     flags = two_classes(study)
     assert reused(analyze(study, *flags)) is None
@@ -47,6 +48,7 @@ def test_only_what_changed_is_embedded(study):
     assert not np.allclose(vectors(study).loc["s02.csv"], first.loc["s02.csv"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "flag",
     ["--points 9", "--center", "--epsilon 0.1", "--seed 1", "--reference kmeans", "--channels u"],
@@ -57,6 +59,7 @@ def test_other_settings_reuse_nothing(study, flag):
     assert reused(analyze(study, *flags, *flag.split())) is None
 
 
+@pytest.mark.slow
 def test_another_study_in_the_same_folder_is_pointed_out(study):
     flags = two_classes(study)
     analyze(study, *flags)
@@ -65,6 +68,7 @@ def test_another_study_in_the_same_folder_is_pointed_out(study):
     assert "none of the clouds that they were made from" in analyze(study, *flags).err
 
 
+@pytest.mark.slow
 def test_a_damaged_cache_costs_only_time(study):
     flags = two_classes(study)
     expected, cache = analyze(study, *flags).json, study.parent / "out/.monge-cache.sqlite"
@@ -74,6 +78,7 @@ def test_a_damaged_cache_costs_only_time(study):
         assert "was damaged" in result.err and result.json["accuracy"] == expected["accuracy"]
 
 
+@pytest.mark.slow
 def test_a_killed_run_resumes(study):
     program = """
 import os, signal, sys

@@ -56,6 +56,7 @@ SAVED = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SAVED)
 def test_a_table_is_a_folder_of_its_samples(cells, tmp_path, name):
     (tmp_path / "folder").mkdir()
@@ -76,6 +77,7 @@ def test_a_table_is_a_folder_of_its_samples(cells, tmp_path, name):
     assert [row["prediction"] for row in found.json["predictions"]] == ["NA", "stimulé"] * 4
 
 
+@pytest.mark.slow
 def test_labels_may_be_numbers_or_come_from_another_table(cells, tmp_path):
     cells.to_csv(tmp_path / "cells.csv", index=False)
     assert (
@@ -93,6 +95,7 @@ def test_labels_may_be_numbers_or_come_from_another_table(cells, tmp_path):
     assert (left_out["not_in_table"], left_out["rows_without_file"]) == (["000"], ["008"])
 
 
+@pytest.mark.slow
 def test_another_representation(cells, tmp_path):
     save_anndata(cells, tmp_path / "cells.h5ad")
     flags = tmp_path / "cells.h5ad", "--sample", "sample", *LABELS, "--representation"
@@ -118,6 +121,7 @@ def test_a_bad_cell_is_named(cells, tmp_path, column, cell, cause):
     assert "give --sample" in run(tmp_path / "cells.csv").error
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["cells.csv", "cells.parquet"])
 def test_row_numbers_are_no_channels(cells, tmp_path, name):
     shuffled = cells.sample(frac=0.9, random_state=0)
@@ -128,6 +132,7 @@ def test_row_numbers_are_no_channels(cells, tmp_path, name):
     assert summary["choices"]["channels"] == ["CD3", "CD4"]
 
 
+@pytest.mark.slow
 def test_a_weight_is_mass_and_a_dropped_column_may_hold_words(cells, tmp_path):
     cells = cells.assign(weight=np.where(cells.CD4 > 0, 1.0, 0), CD8=cells.CD3.astype(str))
     cells.loc[200, "CD8"] = "<LOD"

@@ -15,6 +15,7 @@ from tests.analysis.synthetic import monge
 COMMANDS = typer.main.get_command(app).commands
 
 
+@pytest.mark.slow
 def test_help_loads_none_of_the_heavy_libraries():
     command = [sys.executable, "-X", "importtime", "-m", "monge", "--help"]
     result = subprocess.run(command, capture_output=True, text=True, check=True)
@@ -31,6 +32,7 @@ def test_every_command_has_json_and_seed_and_the_manual_lists_its_flags(name):
     assert {"--json", "--seed"} <= flags <= set(re.findall(r"--[a-z-]+", manual))
 
 
+@pytest.mark.slow
 def test_the_demo_reads_digits_and_its_model_labels_unseen_ones(tmp_path):
     result = monge("demo", "--out", tmp_path, "--json")
     assert result.json["accuracy"]["lot"] > 0.9

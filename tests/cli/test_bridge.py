@@ -28,6 +28,7 @@ def learned(tmp_path_factory):
     return folder, monge("bridge", source, target, *flags, *QUICK).json
 
 
+@pytest.mark.slow
 def test_the_bridge_beats_the_mean_shift_on_held_out_points(learned):
     folder, summary = learned
     assert summary == json.loads((folder / "out/summary.json").read_text())

@@ -25,6 +25,7 @@ def summary(*arguments):
     return monge("compare", *arguments, "--json", "--no-page").json
 
 
+@pytest.mark.slow
 def test_the_command_gives_the_pvalue_of_the_function_and_names_the_channel(tmp_path):
     found = summary("a.csv", "b.csv", "--seed", 3)
     expected = two_sample_test(A, B, random_state=3)
@@ -52,6 +53,7 @@ def test_a_row_of_totals_is_pointed_out():
     assert "holds totals" in monge("compare", "a.csv", "totals.csv", "--no-page").err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("subjects", [np.arange(120) // 15, np.repeat(list("stuvwxyz"), 15)])
 def test_a_column_of_groups_equals_a_folder_of_files(subjects, tmp_path):
     for name, table in (("a", A), ("b", B)):
@@ -94,6 +96,7 @@ def test_bad_input_ends_in_one_line_and_loses_nothing(tmp_path):
     assert not (tmp_path / "comparison.html").exists()
 
 
+@pytest.mark.slow
 def test_stimulated_cells_differ_most_in_a_marker_that_differs_alone(data):
     files = sorted((data / "cytometry/bcrxl").glob("*patient2*"))
     found = summary(*files, "--points", 400)
@@ -101,6 +104,7 @@ def test_stimulated_cells_differ_most_in_a_marker_that_differs_alone(data):
     assert max(found["channels"], key=lambda channel: channel["reliance"])["gap"] > 0.4
 
 
+@pytest.mark.slow
 def test_the_page_draws_offline_and_keeps_names_as_text(tmp_path):
     playwright = pytest.importorskip("playwright.sync_api")
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -143,6 +147,7 @@ def records():
     return table
 
 
+@pytest.mark.slow
 def test_gaps_categories_and_dates_take_part(records):
     result = monge("compare", "a.csv", "b.csv", "--json")
     assert "left out: 'name', 'file'" in result.err and result.json["pvalue"] == 0.002
@@ -158,6 +163,7 @@ def test_gaps_categories_and_dates_take_part(records):
     assert summary("a.csv", "b.csv", "--drop-channels", "home")["pvalue"] > 0.05
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dates", ["%d.%m.%Y", "%m/%d/%Y", "%d %b %Y"])
 def test_records_saved_another_way_give_the_same_result(records, dates):
     other = records.assign(home=records.home.replace("own", "Own"))[records.columns[::-1]]

@@ -34,6 +34,7 @@ def faults(tmp_path):
     return run
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("longitude", [-117.5, 180])
 def test_faults_have_their_true_place_length_and_strike(faults, tmp_path, longitude):
     events = catalogue(longitude)
@@ -58,6 +59,7 @@ def test_faults_have_their_true_place_length_and_strike(faults, tmp_path, longit
         assert np.hypot(*np.diff(ends, axis=0)[0] * [55.80, 111.41]) == pytest.approx(20, abs=1)
 
 
+@pytest.mark.slow
 def test_a_catalogue_as_spreadsheets_save_it(faults):
     events = catalogue()
     expected = faults(events).json["faults"]
@@ -68,6 +70,7 @@ def test_a_catalogue_as_spreadsheets_save_it(faults):
     assert faults(in_meters).json["faults"] == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("header", "flags"), [("", ""), ("X Y", ""), ("b a", "--columns b,a")])
 def test_plain_coordinates(faults, header, flags):
     rows = "\n".join(f"{x} {y}" for x, y in make_crossing_lines(random_state=0)[0])
@@ -75,6 +78,7 @@ def test_plain_coordinates(faults, header, flags):
     np.testing.assert_allclose(sorted(one["strike"] for one in found), STRIKES, atol=0.5)
 
 
+@pytest.mark.slow
 def test_depth_is_down_and_z_is_up(faults):
     north, height = np.random.default_rng(0).uniform(-1, 1, (2, 600))
     east = np.random.default_rng(1).normal(-height, 0.01)
@@ -84,6 +88,7 @@ def test_depth_is_down_and_z_is_up(faults):
         assert ((fault["strike"] + 180) % 360, fault["dip"]) == pytest.approx((180, 45), abs=1)
 
 
+@pytest.mark.slow
 def test_a_line_on_the_map_gets_its_dip_from_the_depths_that_are_known(faults):
     rng = np.random.default_rng(0)
     north, depth = rng.uniform(0, 30, 800), rng.uniform(0, 8, 800)
@@ -111,12 +116,14 @@ def test_bad_catalogues_write_nothing(faults, tmp_path, text, cause):
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.slow
 def test_a_comcat_download(data, tmp_path):
     summary = monge("faults", data / "quakes/comcat_sample.csv", "--out", tmp_path, "--json").json
     assert (summary["events"], summary["left_out"]["not_earthquakes"]) == (181, 2)
     assert summary["columns"] == ["longitude", "latitude", "depth"]
 
 
+@pytest.mark.slow
 def test_ridgecrest_has_both_faults(data, tmp_path):
     path = data / "quakes/ridgecrest_2019.csv.gz"
     summary = monge("faults", path, "--out", tmp_path, "--runs", 0, "--json").json
@@ -127,6 +134,7 @@ def test_ridgecrest_has_both_faults(data, tmp_path):
     assert cross.length.max() > 8
 
 
+@pytest.mark.slow
 def test_named_columns_are_degrees_and_depth(faults):
     events = catalogue()
     expected = faults(events).json["faults"]
@@ -134,11 +142,13 @@ def test_named_columns_are_degrees_and_depth(faults):
     assert faults(renamed, "--columns", "lon_dd,lat_dd,focal").json["faults"] == expected
 
 
+@pytest.mark.slow
 def test_the_rows_of_rounded_positions_are_no_faults(faults):
     blob = np.random.default_rng(0).normal([-117, 35], 0.1, (3000, 2)).round(2)
     assert faults(pd.DataFrame(blob, columns=["lon", "lat"])).json["on_faults"] < 60
 
 
+@pytest.mark.slow
 def test_a_dipping_plane_that_the_map_does_not_show_is_found_in_space(faults):
     east, north, noise = np.random.default_rng(0).uniform(-1, 1, (3, 300))
     events = pd.DataFrame({"x": east, "y": north, "depth": 5 + east + noise / 50})

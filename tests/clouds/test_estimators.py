@@ -78,6 +78,7 @@ def test_results_survive_cloning_pickling_and_a_change_of_company(estimator, clo
     assert all(map(is_plain, vars(fitted).values()))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("backend", ["threading", "loky"])
 @each([PREPARERS[2], EMBEDDERS[3]])
 def test_workers_do_not_change_results(estimator, backend, clouds):

@@ -28,6 +28,7 @@ def poses(teeth, request):
     return Align(random_state=request.param).fit(teeth).poses(teeth)
 
 
+@pytest.mark.slow
 def test_poses_agree_with_the_landmarks(data, labels, poses):
     landmarks = pd.read_csv(data / "teeth/landmarks.csv").set_index("file")[["x", "y", "z"]]
     posed = [pose.apply(landmarks.loc[file]) for pose, file in zip(poses, labels.file, strict=True)]
@@ -51,6 +52,7 @@ def test_the_warp_poses_the_colugos_which_are_unlike_the_rest(data):
     assert all(orthogonal_procrustes(one, first)[0].trace() > 2.5 for one in colugos)
 
 
+@pytest.mark.slow
 def test_genus_is_recognised(labels, teeth, poses):
     aligned = [pose.apply(tooth) for pose, tooth in zip(poses, teeth, strict=True)]
     vectors = LOTEmbedding(random_state=0).fit_transform(Normalize().transform(aligned))

@@ -62,6 +62,7 @@ def test_the_pruned_ordering_is_that_of_the_dense_matrix(dim, scale):
     np.testing.assert_array_equal(before, peer.predecessor_)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("refine", [True, False])
 @pytest.mark.parametrize("kind", ["lines", "rounded", "planes"])
 def test_labels_ignore_row_order_rotation_and_unit(kind, refine):
@@ -81,6 +82,7 @@ def test_labels_ignore_row_order_rotation_and_unit(kind, refine):
         )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("make", [make_crossing_lines, make_line_field])
 def test_one_setting_serves_both_benchmarks(make):
     draws = (make(random_state=seed) for seed in range(500, 504))
@@ -90,6 +92,7 @@ def test_one_setting_serves_both_benchmarks(make):
     )
 
 
+@pytest.mark.slow
 def test_crossing_planes_get_their_strikes_and_dips(tmp_path):
     points = np.vstack([plane(320, 70, 1200), plane(50, 45, 900, seed=1)])
     model = LINSCAN(n_resamples=50, random_state=0).fit(points)
@@ -108,6 +111,7 @@ def test_a_fixed_depth_is_a_map():
     assert np.isnan(model.lineaments_[0].dip)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dim", [2, 3])
 def test_shapeless_points_are_nearly_all_noise(dim):
     rng = np.random.default_rng(0)
@@ -115,6 +119,7 @@ def test_shapeless_points_are_nearly_all_noise(dim):
         assert np.mean(LINSCAN(n_runs=0).fit_predict(points) >= 0) < 0.03
 
 
+@pytest.mark.slow
 def test_a_broad_zone_holds_a_thin_strand_unless_it_is_ruled_out():
     rng = np.random.default_rng(0)
     zone = np.c_[rng.uniform(-30, 30, 3000), rng.normal(0, 2, 3000)]
@@ -160,6 +165,7 @@ def test_degenerate_points():
     assert canonical(np.c_[line, line[:, 0]])[0].shape == (300, 2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("strike", "dip"), [(320, 70), (0, 89.9), (180, 20)])
 def test_intervals_cover_the_truth(strike, dip):
     covered = []

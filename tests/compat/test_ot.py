@@ -100,6 +100,7 @@ def both(call, inputs):
     return [eval(call, {"ot": library, **inputs}) for library in (ot, pot)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("convert", [np.asarray, torch.tensor], ids=["numpy", "torch"])
 @pytest.mark.parametrize("call", DIFFERENTIABLE + OTHERS)
 def test_results_agree(call, convert):
@@ -178,6 +179,7 @@ def test_what_is_missing_is_named(call, word):
         eval(call, {"ot": ot, "torch": torch, **INPUTS})
 
 
+@pytest.mark.slow
 def test_neither_pot_nor_a_framework_is_loaded():
     program = (
         "import sys; from monge.compat.ot import emd2; emd2([], [], [[1, 2], [2, 1]]);"

@@ -201,6 +201,7 @@ def test_only_the_stalled_problem_of_a_batch_goes_to_the_engine(on_device, monke
     assert len(asked) == 1
 
 
+@pytest.mark.slow
 def test_the_host_looks_at_few_of_the_iterations(on_device, monkeypatch, rng):
     looks, look = [], Anderson.worst_residual
     monkeypatch.setattr(Anderson, "worst_residual", lambda self: looks.append(1) or look(self))

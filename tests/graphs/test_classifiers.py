@@ -42,6 +42,7 @@ def digits():
     return X, neighbor_graph(X), truth
 
 
+@pytest.mark.slow
 @parametrize_with_checks(
     [kind() for kind in KINDS],
     expected_failed_checks=lambda _: {"check_classifiers_classes": "-1 means no label"},

@@ -12,6 +12,7 @@ from monge.graphs import _laplacian
 from monge.graphs._graph import as_graph
 
 
+@pytest.mark.slow
 @given(st.integers(0, 2**32), st.integers(1, 6), st.integers(0, 4), st.booleans(), st.booleans())
 def test_sized_assignment_equals_the_linear_program(seed, k, slack, ties, barred):
     rng, n = np.random.default_rng(seed), 30

@@ -72,6 +72,7 @@ def test_conductance_is_the_inverse_of_the_dual_distance(case, p, solver):
     assert solution.value * beckmann(dual, a, b, p=q).value == pytest.approx(1, rel=3e-8)
 
 
+@pytest.mark.slow
 @given(
     st.integers(0, 2**32),
     st.integers(2, 14),

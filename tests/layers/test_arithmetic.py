@@ -122,6 +122,7 @@ def combine(parts):
 LEAVES = [("x", lambda v: v[0]), ("y", lambda v: v[1]), ("0.5", lambda _: Fraction(1, 2))]
 
 
+@pytest.mark.slow
 @settings(max_examples=60)
 @given(st.recursive(st.sampled_from(LEAVES), combine, max_leaves=10))
 def test_random_expressions_agree_with_exact_fractions(pair):

@@ -73,6 +73,7 @@ def test_a_choice_of_no_layer_is_refused(only, error):
         swap_attention(encoder(), only=only)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("layer", "options"),
     [
@@ -125,6 +126,7 @@ def test_imitation_learns_nothing_from_padding(batch_first):
     assert_close(first, second)
 
 
+@pytest.mark.slow
 def test_fine_tuning_lowers_the_loss_on_new_inputs():
     def loss(model, tokens):
         return (real_outputs(model, tokens)[:, 0] + tokens[~PADDING][:, 1]).square().mean()

@@ -260,6 +260,7 @@ def test_the_schedule_falls_geometrically_ends_hard_and_resumes():
     assert model.layers[0].self_attn.sort_temperature == pytest.approx(0.01)
 
 
+@pytest.mark.slow
 def test_annealing_learns_to_retrieve_with_hard_sorting():
     from benchmarks.attention_tasks import retrieval, train
 

@@ -23,6 +23,7 @@ def test_weights_of_the_tokens_are_honoured():
     assert probe.distance[0, 0] == pytest.approx(0, abs=1e-12)
 
 
+@pytest.mark.slow
 def test_the_constructed_transformer_approaches_the_plan_layer_by_layer():
     x, y = np.random.default_rng(0).random((2, 6, 2))
     model = TransportTransformer(2, 500, epsilon=0.1, form="descent", relaxation=3)

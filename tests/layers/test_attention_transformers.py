@@ -51,6 +51,7 @@ def real_states(model):
     return model(TOKENS, attention_mask=TOKENS > 0).last_hidden_state[TOKENS > 0]
 
 
+@pytest.mark.slow
 def test_a_model_attends_as_the_layer_does_and_follows_a_schedule(registered):
     theirs = small("distilbert", initializer_range=0.3).transformer.layer[0].attention
     ours = with_weights_of(theirs, ESPAttention)
@@ -141,6 +142,7 @@ def test_options_that_need_parameters_are_refused():
         swap_attention(small("distilbert", "eager"), slicer="learned")
 
 
+@pytest.mark.slow
 def test_conversion_reads_keyword_batches_and_learns_nothing_from_padding():
     def converted(filler):
         torch.manual_seed(0)
@@ -158,6 +160,7 @@ def test_conversion_reads_keyword_batches_and_learns_nothing_from_padding():
     assert_close(converted(0), converted(17))
 
 
+@pytest.mark.slow
 def test_a_pretrained_encoder_is_balanced_and_ignores_padding():
     name = "distilbert/distilbert-base-uncased"
     try:

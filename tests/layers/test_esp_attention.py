@@ -101,6 +101,7 @@ def test_single_precision_keeps_its_digits_far_from_the_origin(every_build, m, t
         assert (ours - exact).norm() < 1e-5 * exact.norm()
 
 
+@pytest.mark.slow
 @settings(max_examples=25)
 @given(
     sizes=st.tuples(*[st.integers(1, 20)] * 4),
@@ -145,6 +146,7 @@ def test_second_derivatives_match_the_dense_form(directions, temperature):
     )
 
 
+@pytest.mark.slow
 def test_long_sequences_match_the_portable_code(monkeypatch):
     tokens = draw(8200, 8200, d=2, e=128, batch=1, heads=1)  # past 8 MiB, where arrays are mapped
     found = with_gradients(esp_attention(*tokens), tokens)

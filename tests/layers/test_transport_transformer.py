@@ -36,6 +36,7 @@ def dual(result, a, b, epsilon):
     return f @ a + g @ b - epsilon * result.plan.sum().item()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("n", "d", "depth"), [(1, 2, 20), (8, 1, 2000), (16, 3, 200), (32, 10, 200)]
 )
@@ -59,6 +60,7 @@ def test_layer_l_is_step_l_of_adaptive_descent(n, d, depth):
     assert max(gaps) < 1e-12
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("n", "d", "epsilon", "relaxation"), [(32, 10, 0.5, 1), (16, 3, 0.1, 4)])
 def test_the_descent_form_reaches_the_plan(n, d, epsilon, relaxation):
     x, y = clouds(n, n, d)
@@ -197,6 +199,7 @@ def test_autocast_and_pickling_change_nothing():
     torch.testing.assert_close(inside, everything(model), rtol=0, atol=0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("n", "error"), [(4, 1e-5), (8, 0.006), (16, 0.025)])
 def test_one_set_of_weights_sorts_grids_of_any_length(n, error):
     grid = (np.arange(n) + 0.5) / n
@@ -225,6 +228,7 @@ def test_matching_finds_the_optimal_assignment():
     np.testing.assert_allclose(matching.values, y[assignment], atol=0.05)
 
 
+@pytest.mark.slow
 def test_gradients_agree_with_finite_differences():
     model = TransportTransformer(2, 4, epsilon=0.2, anneal_from=0.5)
     x, y, a = (torch.tensor(v, requires_grad=True) for v in (*clouds(3, 2, 2), masses(3, 2)[0]))

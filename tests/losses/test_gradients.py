@@ -44,6 +44,7 @@ def masses(s, t, options):
     return s.exp(), t.softmax(-1) * s.exp().sum()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("setting", SETTINGS)
 @pytest.mark.parametrize("cost", [*MATRICES, quartic])
 def test_gradcheck_in_points_and_weights(draw, cost, setting):
@@ -67,6 +68,7 @@ def test_gradcheck_in_a_shared_or_batched_matrix_with_a_barred_pair(draw, batch,
     assert gradcheck(loss, draw((*batch, 4, 3), 4, (2, 3)), atol=1e-6, rtol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("p", [1, 2, 2.5])
 @pytest.mark.parametrize("dim", [1, 3])
 def test_gradcheck_of_the_sliced_loss(draw, dim, p):

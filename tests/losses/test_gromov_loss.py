@@ -12,6 +12,7 @@ VARIANTS = [{}, {"epsilon": 0.3}, {"epsilon": 0.3, "rho": 2.0}, {"mass": 0.6}]
 VARIANTS += [{"mass": 0.6, "epsilon": 0.3}]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", VARIANTS, ids=str)
 @pytest.mark.parametrize("cost", ["sqeuclidean", "euclidean", "cosine", "precomputed"])
 @pytest.mark.parametrize("fused", [False, True])
@@ -40,6 +41,7 @@ def test_batches_broadcast_to_all_pairs():
     assert losses[2, 0].item() == pytest.approx(monge.solve_gromov(clouds[2], clouds[0]).value)
 
 
+@pytest.mark.slow
 def test_descent_recovers_a_shape_in_another_dimension():
     torch.manual_seed(0)
     target, x = torch.rand(20, 2) * torch.tensor([3, 1]), torch.randn(20, 3, requires_grad=True)

@@ -116,6 +116,7 @@ def test_results_return_to_the_device(draw, name):
     assert_close((loss, grad(loss, there)[0]), (expected.cuda(), grad(expected, x)[0].cuda()))
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::DeprecationWarning:torch")
 @pytest.mark.parametrize("name", LOSSES)
 def test_compiles_as_one_graph_for_any_size(draw, name):
@@ -145,6 +146,7 @@ def test_the_manuals_examples_work():
     assert names["loss"] < 0.05
 
 
+@pytest.mark.slow
 def test_without_pytorch_the_import_says_what_to_install():
     program = "import sys; sys.modules['torch'] = None; import monge.losses"
     result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)

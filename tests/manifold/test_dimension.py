@@ -19,6 +19,7 @@ def test_the_neighbor_estimate_follows_its_formula():
     assert intrinsic_dimension(X, n_neighbors=10) == pytest.approx(expected, rel=1e-10)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("dimension", "inflated"), [(1, 6.3), (2, 4.7), (4, 5.4)])
 def test_close_neighbors_see_the_tube_but_the_default_sees_the_manifold(dimension, inflated):
     assert intrinsic_dimension(sphere(dimension, 0)) == pytest.approx(dimension, rel=0.04)
@@ -27,6 +28,7 @@ def test_close_neighbors_see_the_tube_but_the_default_sees_the_manifold(dimensio
     assert intrinsic_dimension(noisy) == dimension
 
 
+@pytest.mark.slow
 def test_other_noisy_manifolds():
     assert intrinsic_dimension(sphere(1, 0.6)) == 1
     assert intrinsic_dimension(sphere(2, 0.3, n=400, n_features=300)) == 2

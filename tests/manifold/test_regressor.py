@@ -34,6 +34,7 @@ def test_the_approximator_follows_its_formula():
     assert model([x]) == pytest.approx([np.average(pieces, weights=bumps)], abs=1e-13)
 
 
+@pytest.mark.slow
 def test_approximation_error_falls_as_the_spacing_in_any_ambient_dimension():
     low, high = approximation_errors(3), approximation_errors(60)
     assert slope(CENTERS, low) == pytest.approx(-1, abs=0.15)
@@ -41,6 +42,7 @@ def test_approximation_error_falls_as_the_spacing_in_any_ambient_dimension():
     assert (np.divide(high, low) < 1.1).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dimension", [1, 2])
 def test_regression_error_does_not_grow_with_ambient_dimension(dimension):
     ours, neighbors = LEARNERS["ManifoldRegressor"], LEARNERS["k-NN"]
@@ -49,6 +51,7 @@ def test_regression_error_does_not_grow_with_ambient_dimension(dimension):
     assert low < regression_error(neighbors, 500, dimension, 5, seed=0)
 
 
+@pytest.mark.slow
 def test_dimension_and_spacing_follow_the_data(circle):
     X, _, smooth = circle
     assert smooth.dimension_ == 1
@@ -58,6 +61,7 @@ def test_dimension_and_spacing_follow_the_data(circle):
     assert wavy.spacing_ < smooth.spacing_ / 1.5
 
 
+@pytest.mark.slow
 def test_bumps_do_not_bridge_the_turns_of_a_roll():
     roll = make_noisy_swiss_roll(1600, n_features=8, random_state=0)
     y = np.sin(np.hypot(*roll.coordinates[:, :2].T) * 1.5)
@@ -80,6 +84,7 @@ def test_far_points_are_flagged_and_get_the_nearest_value(circle):
     assert predicted[1] == model.approximator_.values[nearest]
 
 
+@pytest.mark.slow
 def test_units_and_offsets_change_nothing(circle):
     X, y, model = circle
     moved = ManifoldRegressor(random_state=0).fit(1e3 * X + 1e9, 1e-6 * y + 5)
@@ -106,11 +111,13 @@ def test_a_saved_model_predicts_the_same(circle, tmp_path):
     assert (load_model(tmp_path / "model.safetensors").predict(X) == model.predict(X)).all()
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::monge.manifold.OffManifoldWarning")
 def test_scikit_learn_conventions():
     check_estimator(ManifoldRegressor(), on_skip=None)
 
 
+@pytest.mark.slow
 def test_pytorch_is_not_needed():
     code = "import sys, monge.manifold, monge.datasets; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
@@ -134,6 +141,7 @@ def test_an_inconsistent_approximator_is_refused(change):
         BumpApproximator(**sound | change)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::monge.manifold.OffManifoldWarning")
 def test_a_faint_direction_that_the_target_follows_is_found_saved_and_exported(tmp_path):
     from monge.neural import export_transformer

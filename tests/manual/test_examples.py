@@ -17,6 +17,7 @@ from tests.manual.models import skip_without_models
 EXAMPLES = sorted((Path(__file__).parents[2] / "examples").glob("*.py"))
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::monge.ConvergenceWarning")
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.stem)
 def test_an_example_shows_what_it_claims(example, monkeypatch, request):

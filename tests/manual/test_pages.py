@@ -106,6 +106,7 @@ def test_the_readme_links_to_pages_that_exist():
         assert (ROOT / target).exists(), target
 
 
+@pytest.mark.slow
 def test_the_site_builds_with_no_broken_link(tmp_path):
     command = [sys.executable, "-m", "mkdocs", "build", "--strict", "--site-dir", tmp_path / "site"]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)

@@ -17,6 +17,7 @@ def test_the_dense_transformer_equals_the_regressor(degree):
     np.testing.assert_allclose(predicted, model.predict(X[:3]), rtol=0, atol=1e-12)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("offset", [0, 1e6])
 def test_several_outputs_in_many_dimensions(offset):
     sample = make_noisy_sphere(400, n_features=30, random_state=0)

@@ -10,6 +10,7 @@ from monge.io import load_model, save_model
 from monge.neural import ReLUAttentionRegressor
 
 
+@pytest.mark.slow
 def test_it_learns_a_curved_target_and_survives_saving(tmp_path):
     sample = make_noisy_sphere(800, dimension=1, n_features=4, random_state=0)
     X, y = 100 * sample.points + 1e4, 50 * np.cos(3 * sample.coordinates[:, 0])
@@ -22,6 +23,7 @@ def test_it_learns_a_curved_target_and_survives_saving(tmp_path):
     assert (load_model(tmp_path / "model.safetensors").predict(X) == model.predict(X)).all()
 
 
+@pytest.mark.slow
 def test_scikit_learn_conventions():
     small = ReLUAttentionRegressor(depth=1, n_steps=30, batch_size=32, learning_rate=0.03)
     check_estimator(small, on_skip=None)

@@ -5,6 +5,7 @@ from monge.layers import SortingTransformer, TransportTransformer
 from monge.neural import score_sorter, train_sorter
 
 
+@pytest.mark.slow
 def test_a_schedule_learned_on_lists_of_7_sorts_longer_ones():
     model = TransportTransformer(1, 20, epsilon=0.002, anneal_from=0.05, learn_schedule=True)
     assert score_sorter(model, length=9, n_lists=100, random_state=1).accuracy[-1] < 0.9
@@ -16,6 +17,7 @@ def test_a_schedule_learned_on_lists_of_7_sorts_longer_ones():
     assert nine.effective_rank[-1] > 8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("prompt", ["raw", "engineered", "learned"])
 def test_free_weights_learn_with_every_prompt(prompt):
     torch.manual_seed(0)

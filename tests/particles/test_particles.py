@@ -96,6 +96,7 @@ def test_a_crowd_crosses_a_periodic_wall(smoothing):
     np.testing.assert_allclose(result.positions, (start + 0.7) % 1, atol=1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error")
 def test_first_order_and_second():
     def errors(order):

@@ -15,6 +15,7 @@ from tests.analysis.synthetic import (
 from tests.report.reading import pictures, trace
 
 
+@pytest.mark.slow
 def test_scans_turn_and_the_sliders_move_them(report, tmp_path):
     write_scans(tmp_path / "study")
     with report("--view", "lot") as page:
@@ -57,6 +58,7 @@ def test_plain_channels_show_the_one_that_differs_first(report, tmp_path):
         assert np.flatnonzero(trace(page, "pca-chart", "marker.opacity") == 1).tolist() == [2, 3]
 
 
+@pytest.mark.slow
 def test_pairs_batches_and_any_column_are_drawn(report, tmp_path):
     rows = np.arange(16)
     names = write_blobs(tmp_path / "study", rows % 2 * 2 + rows // 8 * 9)
@@ -77,6 +79,7 @@ def test_pairs_batches_and_any_column_are_drawn(report, tmp_path):
         assert page.inner_text("#variance-table tr:nth-child(2) td") == "kind"
 
 
+@pytest.mark.slow
 def test_users_text_stays_text(report, tmp_path):
     labels = ["</script><img src=x onerror=alert(1)>", "<b>007</b> &amp;"]
     rng, study = np.random.default_rng(0), tmp_path / "study"
@@ -94,6 +97,7 @@ def test_users_text_stays_text(report, tmp_path):
         assert page.text_content("#pca-chart .hovertext").startswith("<i>1.csv" + labels[1])
 
 
+@pytest.mark.slow
 def test_a_regression_plots_its_held_out_predictions(report, tmp_path):
     ages = np.arange(8) * 2.5
     names = write_blobs(tmp_path / "study", ages)
@@ -103,6 +107,7 @@ def test_a_regression_plots_its_held_out_predictions(report, tmp_path):
         assert trace(page, "prediction-chart", "y") == pytest.approx(ages[:-1], abs=1)
 
 
+@pytest.mark.slow
 def test_unlabelled_images_are_clustered_and_painted(report, tmp_path):
     (tmp_path / "study").mkdir()
     for i in range(6):

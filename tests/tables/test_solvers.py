@@ -69,6 +69,7 @@ def test_the_projection_is_the_rank_one_factorisation():
     np.testing.assert_allclose(independent_part(masses[None])[0], expected, rtol=1e-10)
 
 
+@pytest.mark.slow
 @settings(max_examples=30)
 @given(st.integers(0, 10**6), st.integers(1, 4), st.sampled_from(["ordered", "nominal", "own"]))
 def test_the_exact_repair_is_the_linear_program(seed, n_groups, kind):
@@ -99,6 +100,7 @@ def test_of_two_groups_the_smaller_moves():
     assert cleaner.cost_ == pytest.approx(expected / counts.sum())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("solver", ["alternating", "sinkhorn"])
 @pytest.mark.parametrize("editable", ["y", "xy", "yz", "xz", "xyz"])
 @pytest.mark.parametrize("seed", range(3))

@@ -39,6 +39,7 @@ def test_weighted_clouds_reach_the_fixed_point_of_pot(rng):
     np.testing.assert_allclose(center.points, expected, atol=1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("debias", [True, False])
 def test_histograms_agree_with_pot(instruction_set, rng, debias):
     histograms = np.stack([weights(rng, 12) for _ in range(3)])

@@ -29,12 +29,14 @@ def solve_and_check(x, y, a=None, b=None, *, share, cost="sqeuclidean", settings
     return solution
 
 
+@pytest.mark.slow
 @settings(max_examples=400)
 @given(point_problems(), SHARES, st.sampled_from(COSTS))
 def test_balanced(problem, share, cost):
     solve_and_check(*problem, share=share, cost=cost)
 
 
+@pytest.mark.slow
 @settings(max_examples=200)
 @given(point_problems(), SHARES, st.sampled_from([0.1, 100.0, (1.0, 5.0), (np.inf, 1.0)]))
 def test_unbalanced(problem, share, rho):
@@ -43,6 +45,7 @@ def test_unbalanced(problem, share, rho):
     solve_and_check(x, y, 3 * a, b, share=share, rho=unit * np.array(rho)[()])
 
 
+@pytest.mark.slow
 @settings(max_examples=200)
 @given(point_problems(), SHARES, st.sampled_from([0.05, 0.6, 1.0]))
 def test_partial(problem, share, mass):
@@ -50,6 +53,7 @@ def test_partial(problem, share, mass):
     solve_and_check(x, y, a, 2 * b, share=share, mass=mass)
 
 
+@pytest.mark.slow
 @settings(max_examples=150)
 @given(matrix_problems(), st.sampled_from([1, 0.01]), st.booleans())
 def test_matrices_with_barred_pairs(problem, epsilon, sparse):
@@ -83,6 +87,7 @@ def test_every_route_on_every_build(instruction_set, rng, budget, share, dtype, 
     assert solution.dense_plan().dtype == dtype
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("share", [0.05, 1e-3, 1e-4])
 @pytest.mark.parametrize("terms", [{}, {"rho": 1.0}, {"mass": 0.7}], ids=str)
 @pytest.mark.parametrize(("dim", "cost"), [(2, "sqeuclidean"), (3, "euclidean"), (24, "cosine")])

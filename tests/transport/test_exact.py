@@ -17,6 +17,7 @@ from tests.transport.problems import (
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=400)
 @given(point_problems(), st.sampled_from(COSTS))
 def test_points_agree_with_pot(problem, cost):
@@ -26,6 +27,7 @@ def test_points_agree_with_pot(problem, cost):
     assert solution.cost == pytest.approx(ot.emd2(a, b, costs), rel=1e-9, abs=1e-14)
 
 
+@pytest.mark.slow
 @settings(max_examples=200)
 @given(matrix_problems(), st.booleans(), st.sampled_from([None, 0.3, 1.0]))
 def test_matrices_agree_with_a_linear_program(problem, sparse, mass):

@@ -46,6 +46,7 @@ def test_totals_that_differ_by_rounding_are_equal(rng, sharpness, n, m):
         assert monge.solve_matrix(costs, first, b, epsilon=0.01).converged
 
 
+@pytest.mark.slow
 def test_more_pairs_than_an_int32_counts(rng):
     x = rng.random((50_000, 2))
     solution = monge.solve(x, rng.permutation(x) + np.array([0.3, -0.4]))

@@ -21,6 +21,7 @@ def run(program):
     return result.stdout.strip()
 
 
+@pytest.mark.slow
 def test_the_import_loads_numpy_alone():
     loaded = run(
         "import sys; before = set(sys.modules); import monge\n"
@@ -29,6 +30,7 @@ def test_the_import_loads_numpy_alone():
     assert set(loaded.split()) - sys.stdlib_module_names == {"monge", "numpy"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "call",
     [
@@ -53,6 +55,7 @@ except KeyboardInterrupt:
     assert run(program) == "16.0"
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="this system has no fork")
 def test_the_pool_works_in_a_forked_child():
     program = """

@@ -45,6 +45,7 @@ WIDE = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", WIDE)
 @pytest.mark.parametrize(
     ("cost", "dtype"), [("sqeuclidean", np.float32), ("euclidean", float), ("cosine", float)]

@@ -45,6 +45,7 @@ atoms = st.lists(st.tuples(st.integers(-5, 5), st.integers(0, 4)), min_size=1, m
 )
 
 
+@pytest.mark.slow
 @given(atoms, atoms, st.sampled_from([1, 2, 3, 40]))
 def test_ties_and_zero_weights_agree_with_rational_arithmetic(first, second, p):
     (x, a), (y, b) = (np.array(side).T for side in (first, second))

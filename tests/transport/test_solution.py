@@ -79,6 +79,7 @@ def test_maps_at_new_points(rng, cost, gap):
     np.testing.assert_allclose(slack[np.arange(11), chosen], slack.min(1), atol=1e-8)
 
 
+@pytest.mark.slow
 def test_a_dense_plan_that_cannot_fit_is_refused():
     line = np.arange(2_000_000)
     with pytest.raises(MemoryError, match="use sparse_plan or apply"):

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from scipy.stats import f_oneway
 
 from monge.analysis.findings._differences import find_differences
@@ -22,6 +23,7 @@ def test_the_explained_share_is_that_of_an_analysis_of_variance(rng):
     np.testing.assert_allclose(found.explained, 2 * f / (2 * f + 21))
 
 
+@pytest.mark.slow
 def test_one_null_study_in_twenty_finds_any_point(rng):
     studies = rng.normal(size=(200, 24, 30, 2))
     found = [find_differences(one, DESIGN, 19, seed) for seed, one in enumerate(studies)]

@@ -69,6 +69,7 @@ def files(tmp_path_factory):
     return folder, folder.parent / "out", analyze(folder, *write_folder(folder), *flags).json
 
 
+@pytest.mark.slow
 def test_the_planted_population_and_shift_lead_the_findings(files):
     _, out, summary = files
     assert (summary["view"], summary["accuracy"]["populations"]) == ("populations", 1)
@@ -178,6 +179,7 @@ def test_cells_of_an_anndata_join_its_table_by_name(tmp_path):
     assert joined["description"].str.startswith("CD57+").equals(joined["kind"] == "rare")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("keywords", "message"),
     [

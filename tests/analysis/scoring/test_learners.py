@@ -55,6 +55,7 @@ def test_held_out_errors_equal_refitting(problem, learner):
         np.testing.assert_allclose(operator @ targets, expected, atol=1e-7)
 
 
+@pytest.mark.slow
 def test_nested_validation_equals_two_plain_loops(problem):
     x, _, groups = problem
     targets = x[:, :1] ** 2 / 100
@@ -90,6 +91,7 @@ def learned(x, values, n_known):
     return fitted.probabilities(fitted.outputs(squared[n_known:]))
 
 
+@pytest.mark.slow
 def test_a_ring_around_a_core_is_learned_from_many_clouds(rng):
     x = rng.normal(size=(900, 2))
     outside = (np.hypot(*x.T) > 1.2).astype(int)

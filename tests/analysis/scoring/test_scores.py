@@ -21,6 +21,7 @@ def test_the_measures_are_scikit_learns(rng):
     )
 
 
+@pytest.mark.slow
 def test_the_interval_is_wilsons_widened_and_counts_a_group_once(rng):
     def interval(n_clouds, n_groups):
         values = np.arange(n_clouds) // n_groups % 2

@@ -33,6 +33,7 @@ def batch(rng):
     return 5 * np.eye(5)[plates + 1], design_of(EACH % 2, 2, EACH, batches=plates)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("study", [subjects, pairs, replicated_pairs, covariate, batch])
 def test_level_and_power(study, rng):
     def p_value(effect, seed):

@@ -27,6 +27,7 @@ def tip_errors(warp, cloud, truth=NEW, source=SPECIMENS[0]):
     return np.linalg.norm(found - truth.points[tips()], axis=1) / radius(truth)
 
 
+@pytest.mark.slow
 def test_landmarks_are_found_in_any_pose_size_and_hand(warp):
     assert not warp.symmetric_
     assert tip_errors(warp, NEW).max() < NEAR

@@ -44,6 +44,7 @@ def test_points_that_are_no_outline_are_refused(rng):
         even_outline(Cloud([[0, 0], [1, 1], [2, 2]]), 50)
 
 
+@pytest.mark.slow
 def test_the_tip_is_found_whatever_the_pose_start_and_direction(rng):
     leaves = [
         turned(leaf(*rng.uniform([0.1, 0.9], [0.4, 1.1])) * [1, (-1) ** i], rng.uniform(0, 7))

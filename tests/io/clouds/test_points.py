@@ -134,6 +134,7 @@ def test_faults_name_the_line_and_cause(save, text, message):
     assert "bad.csv" in str(pickle.loads(pickle.dumps(caught.value)))
 
 
+@pytest.mark.slow
 def test_long_table_is_exact_and_never_held_as_text(tmp_path, monkeypatch):
     monkeypatch.setattr("monge.io.clouds._points._BATCH_CELLS", 1000)
     monkeypatch.setattr("monge.io._text._HEAD_BYTES", 10_001)

@@ -40,17 +40,20 @@ def enot():
     return fit(ENOT(1.0, n_time_steps=16, **SHORT), pair())
 
 
+@pytest.mark.slow
 def test_regression_learns_the_plan_the_path_and_the_drift(enot):
     assert max(scores(enot, pair())) < 0.15
     assert drift_error(enot, pair(), 0.5) < 0.05
     assert enot.energy_curve_[-30:].mean() == pytest.approx(pair().energy, rel=0.1)
 
 
+@pytest.mark.slow
 def test_backpropagation_learns_the_path_as_well_as_the_plan():
     model = ENOT(1.0, training="backpropagation", n_time_steps=8, **SHORT | {"n_rounds": 120})
     assert max(scores(fit(model, pair()), pair())) < 0.25
 
 
+@pytest.mark.slow
 def test_no_diffusion_gives_the_monge_map():
     truth = pair(0)
     model, x = fit(ENOT(0, n_time_steps=3, **SHORT), truth), truth.sample_source(2000, 1)
@@ -60,6 +63,7 @@ def test_no_diffusion_gives_the_monge_map():
         model.duality_gap(x)
 
 
+@pytest.mark.slow
 def test_a_restoring_prior_acts_as_more_diffusion():
     truth = pair(np.sinh(2) / 2)
     # The prior also weakens the drift's hold on the ends, which sets an undamped game swinging.
@@ -92,6 +96,7 @@ def test_a_trained_drift_leaves_a_small_gap(enot):
     assert 0 < enot.duality_gap(pair().sample_source(100, 1), random_state=0) < 0.25
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::monge.ConvergenceWarning")
 def test_lightsb_needs_full_covariances_for_a_turned_gaussian():
     settings = {"n_components": 1, "n_rounds": 150, "learning_rate": 0.15, "random_state": 0}
@@ -101,6 +106,7 @@ def test_lightsb_needs_full_covariances_for_a_turned_gaussian():
     assert scores(fit(LightSB(1.0, covariance_type="diag", **settings), pair()), pair())[0] > 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("covariance_type", ["full", "diag"])
 def test_lightsb_learns_a_mixture_plan_and_its_drift_leads_to_the_same_ends(covariance_type):
     truth, rng = make_mixture_bridge(2, random_state=0), np.random.default_rng(0)
@@ -119,6 +125,7 @@ def test_lightsb_learns_a_mixture_plan_and_its_drift_leads_to_the_same_ends(cova
     assert bw2_uvp(x, ends.mean(axis=0), np.cov(ends.T)) < 1
 
 
+@pytest.mark.slow
 def test_the_image_networks_learn_to_draw_a_bar_and_keep_the_rest():
     rng = np.random.default_rng(0)
     source, target, new = rng.normal(0, 0.5, (3, 400, 1, 1)) + np.zeros((5, 6))

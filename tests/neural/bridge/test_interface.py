@@ -139,6 +139,7 @@ def test_a_missed_target_warns():
         tiny_enot().fit(X, Y / 10)
 
 
+@pytest.mark.slow
 def test_a_column_that_the_noise_swamps_is_named():
     x, y = (pd.DataFrame(one * [1e4, 1e-2], columns=["income", "share"]) for one in (X, Y))
     with pytest.warns(ConvergenceWarning, match="swamps the column 'share'"):

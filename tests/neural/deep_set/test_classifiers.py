@@ -35,6 +35,7 @@ def maps():
     return clone(QUICK).fit(CLOUDS).maps(CLOUDS)
 
 
+@pytest.mark.slow
 @EACH
 def test_new_clouds_are_labelled_alike_in_any_order_company_and_units(classifier, tmp_path):
     fitted, new = clone(classifier).fit(CLOUDS[:6], LABELS[:6]), CLOUDS[6:]
@@ -56,6 +57,7 @@ def test_saved_classifiers_keep_opening():
         assert_allclose(classifier.decision_function(CLOUDS[6:]), expected, atol=0.01)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("difference", "shapes"), [("proportions", True), ("marker_shift", False)])
 def test_shifts_are_removed_only_where_they_are_a_nuisance(difference, shapes):
     clouds, labels = make_labelled_clouds(32, 300, difference=difference, random_state=0)
@@ -91,6 +93,7 @@ def test_reference_points_are_redrawn_at_every_step(redraw, n_draws, maps):
     assert len(draws) == n_draws
 
 
+@pytest.mark.slow
 def test_maps_stand_in_for_their_clouds_and_serve_every_fold(maps):
     from_maps, from_clouds = clone(LOT).fit(maps, LABELS), clone(LOT).fit(CLOUDS, LABELS)
     assert_array_equal(from_maps.predict_proba(maps), from_clouds.predict_proba(CLOUDS))

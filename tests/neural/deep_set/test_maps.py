@@ -27,6 +27,7 @@ def error(found, exact):
     return np.mean(np.square(found - exact).mean(axis=1).sum(1) / exact.var(axis=1).sum(1))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("dim", "most"), [(2, 0.005), (7, 0.025)])
 def test_regression_recovers_known_maps_and_their_distances(dim, most, rng):
     clouds, points, exact = known_problem(dim, 8, rng)
@@ -36,6 +37,7 @@ def test_regression_recovers_known_maps_and_their_distances(dim, most, rng):
     assert np.abs(pdist(found.reshape(8, -1)) / pdist(exact.reshape(8, -1)) - 1).mean() < 0.02
 
 
+@pytest.mark.slow
 def test_the_game_learns_what_no_affine_map_can(rng):
     truth = KnownMap(0.3 * np.eye(1), np.zeros(1), np.ones((1, 1)), np.zeros(1))
     cloud, points = truth(rng.standard_normal((2000, 1))), rng.standard_normal((4000, 1))

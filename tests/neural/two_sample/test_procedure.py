@@ -22,6 +22,7 @@ def assert_level(pvalues):
     assert np.sum(np.array(pvalues) <= 0.2) <= binom.ppf(0.999, len(pvalues), 0.2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["network", "ntk"])
 def test_the_level_holds_in_100_dimensions_of_any_scale_with_unequal_sizes(method):
     samples = np.random.default_rng(1).normal(size=(60, 50, 100)) * np.geomspace(1e-8, 1e8, 100)
@@ -33,6 +34,7 @@ def test_the_level_holds_in_100_dimensions_of_any_scale_with_unequal_sizes(metho
     )
 
 
+@pytest.mark.slow
 def test_dependent_rows_need_their_groups():
     rng = np.random.default_rng(2)
     labels = np.arange(64) // 8
@@ -58,6 +60,7 @@ def test_pairing_finds_a_shift_that_is_small_beside_the_differences_between_subj
     assert two_sample_test(x, y + 0.2, groups=(labels, labels + 16), random_state=0).pvalue > 0.2
 
 
+@pytest.mark.slow
 def test_the_network_finds_the_hard_mixture():
     x, y = make_hard_mixture(random_state=0)
     assert np.abs(np.cov(x.T) - np.cov(y.T)).max() < 0.08
@@ -66,6 +69,7 @@ def test_the_network_finds_the_hard_mixture():
     assert result.statistic_by_time[0] < 3 < result.statistic_by_time[-1]
 
 
+@pytest.mark.slow
 def test_kernels_find_the_wider_blob_and_their_witness_points_at_it():
     result = two_sample_test(*make_four_blobs(800, random_state=0), random_state=0)
     assert (result.pvalue, result.decided_by) == (0.002, "kernels")
@@ -118,6 +122,7 @@ def test_too_few_groups_are_reported_and_four_a_side_can_just_reject():
     assert enough.pvalue == pytest.approx(1 / 35, abs=0.015)
 
 
+@pytest.mark.slow
 def test_an_own_network_takes_images_repeats_saves_and_is_left_alone(tmp_path):
     x, y = np.random.default_rng(5).normal(size=(2, 80, 1, 4, 4))
     with torch.random.fork_rng():

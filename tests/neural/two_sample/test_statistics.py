@@ -22,6 +22,7 @@ def test_one_time_gives_the_exact_permutation_pvalue(rng):
     assert found.pvalue == pytest.approx(exact.pvalue, abs=0.005)
 
 
+@pytest.mark.slow
 def test_choosing_the_best_time_keeps_the_level_where_the_first_significant_one_does_not(rng):
     design, _ = make_design(None, 50, 50, rng)
     jointly, naively = [], []
@@ -62,6 +63,7 @@ def test_kernel_statistics_are_the_unbiased_mmd_between_groups(group_size, rng):
     assert found / 4 * factors.sum() == pytest.approx(expected, rel=1e-4)
 
 
+@pytest.mark.slow
 def test_blocks_of_tied_rows_keep_the_level_and_still_see_a_difference(monkeypatch, rng):
     monkeypatch.setattr(kernels, "_MOST_PAIRS", 70**2)
     design, units = make_design(None, 60, 60, rng)

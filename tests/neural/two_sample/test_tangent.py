@@ -61,6 +61,7 @@ def test_the_flow_is_the_limit_of_small_steps():
     assert error(flow_output(HELD_OUT, 50), descend(relu_kernel(both, both))) < 2e-3
 
 
+@pytest.mark.slow
 def test_wider_networks_train_more_like_their_kernels():
     errors = []
     for width in (64, 2048):
