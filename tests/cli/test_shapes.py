@@ -6,6 +6,7 @@ import pytest
 import trimesh
 
 from monge import Cloud
+from monge import analyze as analyze_clouds
 from monge.io import load_model, read_cloud, write_cloud
 from monge.io.landmarks._files import point_table
 from tests.analysis.synthetic import analyze, monge
@@ -38,6 +39,24 @@ def test_the_warp_leads_and_names_the_broken_specimen(shapes):
     assert any("missing from 'high/9.ply'" in warning for warning in summary["warnings"])
     noise = summary["warp"]["repeatability"]
     assert 0 < noise["warp"] < noise["lot"] / 2
+
+
+def test_a_scanner_that_stretches_is_corrected_for():
+    plates = np.arange(8) // 4
+    scans = [
+        tossed(potato(1 + plate / 4, (0.3, 0.6)[i % 2] + i % 3 / 50), i)
+        for i, plate in enumerate(plates)
+    ]
+    labels = pd.DataFrame({"knob": ["low", "high"] * 4, "scanner": plates})
+    ratios = []
+    for correct in (False, True):
+        summary = analyze_clouds(
+            scans, labels=labels, preset="scan", batch="scanner", correct_batch=correct
+        ).summary
+        shares = {row["term"]: row["share"] for row in summary["variance"]}
+        ratios.append(shares["scanner"] / shares["knob"])
+    assert (summary["view"], summary["accuracy"]["warp"]) == ("warp", 1)
+    assert ratios[1] < ratios[0] / 4
 
 
 def test_landmarks_reach_every_file_in_its_own_coordinates(shapes):

@@ -20,6 +20,7 @@ from monge.io import load_model, save_model
 from monge.manifold import ManifoldRegressor
 from monge.neural import ReLUAttentionRegressor, TimeCourse
 from monge.tables import OTClean
+from tests.clouds.warp.specimens import leaf
 
 FORMAT_1, FORMAT_2 = (Path(__file__).with_name(name) for name in ("saved", "saved_format_2"))
 # Formulas, since NumPy does not promise that a seed keeps its numbers.
@@ -48,6 +49,11 @@ KINDS = {
         clouds.PopulationEmbedding(4),
         [CLOUDS],
         lambda model: model.transform(CLOUDS),
+    ),
+    "warp": (
+        clouds.TemplateWarp(n_points=64, random_state=0),
+        [[leaf(0.1), leaf(0.2), leaf(0.3, 1.1)]],
+        lambda model: model.inverse_transform(model.transform([leaf(0.25)]))[0].points,
     ),
     "moments": (clouds.MomentEmbedding(), [CLOUDS], lambda model: model.transform(CLOUDS)),
     **{

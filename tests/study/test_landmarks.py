@@ -34,6 +34,13 @@ def test_landmarks_are_matched_by_label_or_else_by_order(tmp_path):
     np.testing.assert_array_equal(found.given[3].readings[0][:, 0], [3, 4])
 
 
+def test_labels_that_only_partly_agree_are_remarked_on(tmp_path):
+    files = {"a j.csv": "label,x,y,z\nF-1,1,1,1\nF-2,2,2,2\n"}
+    files["c.1.csv"] = "label,x,y,z\nF-2,1,1,1\nF-3,2,2,2\n"
+    with pytest.warns(UserWarning, match="has none called 'F-3'"):
+        assert join(tmp_path, files).labels == ("F-1", "F-2", "F-3")
+
+
 def test_labels_match_in_any_case_unless_a_specimen_tells_them_apart(tmp_path):
     first = {"a j.csv": "label,x,y,z\nTip,1,1,1\nbase,2,2,2\n"}
     found = join(tmp_path, first | {"c.1.csv": "label,x,y,z\nbase,3,3,3\ntip,4,4,4\n"})

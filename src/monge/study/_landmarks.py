@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -143,7 +144,13 @@ def _with_common_labels(given: dict[int, Configuration]) -> Landmarks:
     longest = max(everyone, key=lambda one: len(one.labels))
     are_distinct = all(len(set(one.labels) - {""}) == len(one.labels) for one in everyone)
     if are_distinct and all(set(one.labels) & set(longest.labels) for one in everyone):
-        labels = longest.labels + tuple(sorted(set(labels) - set(longest.labels)))
+        if others := tuple(sorted(set(labels) - set(longest.labels))):
+            warnings.warn(
+                f"Landmarks are matched by label, and {quoted(longest.names[0])} has none called"
+                f" {listed(others, 5)}. If they should go by their order, label them alike.",
+                stacklevel=2,
+            )
+        labels = longest.labels + others
         given = {row: _relabelled(one, labels) for row, one in given.items()}
     elif shorter := [one for one in everyone if len(one.labels) < len(longest.labels)]:
         counts = f"{len(shorter[0].labels)} landmarks, but {quoted(longest.names[0])} has"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Self
@@ -98,8 +98,6 @@ class WarpView(View):
     @classmethod
     def fit(cls, training: Training, settings: WarpSettings) -> Self:
         study, workers = training.study, training.workers
-        if any(one.batch_map is not None for one in training.specimens):
-            raise ValueError("`correct_batch` does not apply to the warp; give `view='lot'`")
         found = _landmarks(study, settings)
         rng = np.random.default_rng(training.seed)
         some = rng.permutation(len(training.specimens))
@@ -127,7 +125,7 @@ class WarpView(View):
         warp = self.warp._warp(surface)
         pose, second = warp.pose, warp.pose.runner_up_rotation
         record = {
-            "vector": self.vector(warp),
+            "vector": self.vector(_corrected(warp, specimen)),
             "rotations": np.array([pose.rotation, pose.rotation if second is None else second]),
             "translation": pose.translation,
             "costs": np.array([pose.cost, pose.runner_up_cost]),
@@ -172,6 +170,15 @@ def pose_of(records: Record, row: int) -> Pose:
 def _landmarks(study: Study, settings: WarpSettings) -> Landmarks:
     paths = list(map(Path, settings.landmarks))
     return join_landmarks(paths, study.names, study.dim, study.reading.encoding)
+
+
+def _corrected(warp: Warp, specimen: Prepared) -> Warp:
+    """The batch's map moves the fitted points, so poses and landmarks stay true to the file."""
+    if specimen.batch_map is None:
+        return warp
+    rotation, translation, divisor = specimen.preparation.motion(specimen.placement)
+    moved = specimen.correct((warp.points_on_specimen @ rotation.T + translation) / divisor)
+    return replace(warp, points=warp._from_specimen((divisor * moved - translation) @ rotation))
 
 
 def _named(specimen: Prepared) -> Cloud:
