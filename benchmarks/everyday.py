@@ -4,7 +4,7 @@
 
 All libraries have one thread, and are timed by its CPU clock. A peer's time includes its cost
 matrix, from a matrix product where that is quicker. The run stops if a peer's cost differs from
-monge's by more than the rounding of that matrix.
+monge's by more than the rounding of that matrix. The last table sums up each kind of work.
 """
 
 import time
@@ -14,7 +14,7 @@ from functools import partial
 import lap
 import numpy as np
 import ot
-from _harness import clouds, duration, mean_cost, parse_cases, print_header, print_row
+from _harness import clouds, duration, factor, mean_cost, parse_cases, print_header, print_row
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 from threadpoolctl import threadpool_limits
@@ -23,6 +23,7 @@ import monge
 
 NO_CAP = 2**62
 PATIENCE = 0.15  # seconds that each contender may spend on repeats
+factors = []
 
 
 def compare(title, own, peers, rtol=1e-9):
@@ -36,12 +37,13 @@ def compare(title, own, peers, rtol=1e-9):
                 costs[name] = call()
                 times[name].append(time.thread_time() - start)
     # A peer that answers NaN has missed the accuracy that monge was asked for.
-    counted = [name for name in peers if not np.isnan(costs[name]).any()]
+    counted = [name for name in peers if not np.isnan(np.asarray(costs[name])).any()]
     for name in counted:
         np.testing.assert_allclose(costs[name], costs["monge"], rtol, 1e-13, err_msg=name)
     best = min(counted, key=lambda name: min(times[name]))
     own_time, peer_time = min(times["monge"]), min(times[best])
-    print_row(title, duration(own_time), best, duration(peer_time), f"{peer_time / own_time:.3g}")
+    factors.append(peer_time / own_time)
+    print_row(title, duration(own_time), best, duration(peer_time), f"{factors[-1]:.3g}")
 
 
 def weights(rng, n):
@@ -287,18 +289,33 @@ def warm(rng):
             compare(title, cost(init=start), {"cold": cost()}, 1e-4)
 
 
-CASES = {
-    case.__name__: case
-    for case in (
-        *(flow, entropic, loss, words, weighted, stacks, unstructured, structured),
-        *(lopsided, growth, colours, line, cityblock, warm),
-    )
+KINDS = {
+    flow: "Exact, d = 128 to 3,072",
+    entropic: "Entropic, d = 784",
+    loss: "The same with its gradient",
+    words: "Word mover's distance",
+    weighted: "Weighted matrices, 20² to 400²",
+    stacks: "Stacks of matrices, 5² to 100²",
+    unstructured: "Random matrices, 200² to 3,000²",
+    structured: "Products and Gromov–Wasserstein gradients",
+    lopsided: "A few points against thousands",
+    colours: "Repeated colours",
+    line: "Points on a line",
+    cityblock: "Cityblock distance",
 }
+CASES = {case.__name__: case for case in (*KINDS, growth, warm)}
 
 if __name__ == "__main__":
-    names = parse_cases(CASES).cases
+    names, summary = parse_cases(CASES).cases, []
     print_header("Work", "monge", "Fastest peer", "Its time", "Factor")
     warnings.filterwarnings("ignore", module="ot")
     with threadpool_limits(1):
-        for name in names:
-            CASES[name](np.random.default_rng(0))
+        for case in map(CASES.get, names):
+            factors.clear()
+            case(np.random.default_rng(0))
+            if case in KINDS:
+                summary.append((KINDS[case], factor(min(factors)), factor(max(factors))))
+    print()
+    print_header("Work", "Least factor", "Greatest")
+    for row in summary:
+        print_row(*row)

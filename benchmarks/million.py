@@ -32,21 +32,20 @@ def title(kind, dim, share):
     return f"{f'At {share}' if share else 'Exact'}, {kind}, d = {dim}"
 
 
-def in_units(*work):
-    def case(n):
-        print_header("Work", "Points a side", "Time", "Units", "Memory")
-        for kind, dim, share in work:
-            size = 512**2 if kind == "images" else n
-            seconds, megabytes = measure(kind, size, dim, share)
-            cells = duration(seconds), f"{seconds / unit():.2f}", f"{megabytes:,.0f} MB"
-            print_row(title(kind, dim, share), f"{size:,}", *cells)
-        print(f"The unit is {duration(unit())}.")
+def large(n):
+    """Clusters and scans have a quarter of the points."""
+    work = [("standard", n, 2, 0), ("standard", n, 3, 0), ("images", 512**2, 2, 0)]
+    work += [("standard", n, 3, 0.01), ("standard", n, 3, 0.001)]
+    work += [(kind, n // 4, 3, share) for share in (0, 0.001) for kind in ("blobs", "scans")]
+    print(f"The unit is {duration(unit())}.\n")
+    print_header("Work", "Points a side", "Time", "Units", "Memory")
+    for kind, size, dim, share in work:
+        seconds, megabytes = measure(kind, size, dim, share)
+        cells = duration(seconds), f"{seconds / unit():.2f}", f"{megabytes:,.0f} MB"
+        print_row(title(kind, dim, share), f"{size:,}", *cells)
 
-    return case
 
-
-SCALED = [("standard", 2, 0), ("standard", 3, 0), ("blobs", 3, 0), ("scans", 3, 0)]
-SCALED += [("standard", 3, 0.01), ("standard", 3, 0.001), ("blobs", 3, 0.001)]
+SCALED = [("standard", 2, 0), ("standard", 3, 0), ("standard", 3, 0.01), ("standard", 3, 0.001)]
 
 
 def growth(_):
@@ -58,21 +57,13 @@ def growth(_):
 
 def threads(_):
     print_header("Work, 100,000 points", "One thread", "Two", "Factor", "Serial share")
-    for kind, dim, share in SCALED[:2] + SCALED[4:5]:
+    for kind, dim, share in SCALED[:3]:
         one, two = (measure(kind, 100_000, dim, share, count)[0] for count in (1, 2))
         cells = duration(one), duration(two), f"{one / two:.2f}", f"{2 * two / one - 1:.0%}"
         print_row(title(kind, dim, share), *cells)
 
 
-CASES = {
-    "plane": in_units(("standard", 2, 0)),
-    "space": in_units(("standard", 3, 0)),
-    "images": in_units(("images", 2, 0)),
-    "entropic": in_units(("standard", 3, 0.01), ("standard", 3, 0.001)),
-    "others": in_units(("blobs", 2, 0), ("blobs", 3, 0), ("scans", 3, 0), ("scans", 3, 0.001)),
-    "growth": growth,
-    "threads": threads,
-}
+CASES = {case.__name__: case for case in (large, growth, threads)}
 
 if __name__ == "__main__":
     arguments = parse_cases(CASES, points={"type": int, "default": 1_000_000})
