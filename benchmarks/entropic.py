@@ -256,12 +256,6 @@ def sliced():
     report("Sliced, 100,000 points, d = 16", seconds, peer_seconds, "POT")
 
 
-def huge():
-    seconds, megabytes, error = measure_alone(200_000, 3, threads=THREADS, epsilon_share=0.01)
-    title = f"n = 200,000, d = 3, at 0.01, in {megabytes:.0f} MB, error {error:.1g}"
-    print_row(title, duration(seconds), "not run", "", "")
-
-
 CASES = {
     "0.05": partial(points, 2000, 3, 0.05),
     "0.01": partial(points, 2000, 3, 0.01),
@@ -273,7 +267,6 @@ CASES = {
     "batch": batch,
     "loss": loss,
     "sliced": sliced,
-    "huge": huge,
 }
 
 if __name__ == "__main__":

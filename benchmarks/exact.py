@@ -21,7 +21,6 @@ from _harness import (
     dotmark_classes,
     duration,
     factor,
-    measure_alone,
     parse_cases,
     print_header,
     print_row,
@@ -117,21 +116,12 @@ def describe_factor(peer, own):
 
 def main(names):
     print_header("Problem", "monge", "POT", "× POT", "× SciPy", "× lap", "Second thread")
-    pot_times = {}
     for name in names:
         title, problems = CASES[name]
         times = np.exp(np.log([time_problem(*problem) for problem in problems()]).mean(axis=0))
-        one, two, pot_times[name] = times[:3]
+        one, two, pot = times[:3]
         factors = [describe_factor(peer, one) for peer in times[2:]]
-        print_row(title, duration(one), duration(pot_times[name]), *factors, f"{one / two:.2f}")
-    if "10000" in pot_times:
-        print()
-        for threads in (1, 2):
-            seconds, megabytes, _ = measure_alone(100_000, 3, threads=threads)
-            print(
-                f"100,000², d = 3, {threads} thread(s): {duration(seconds)}, {megabytes:.0f} MB, "
-                f"{seconds / pot_times['10000']:.2f} times POT's time for 10,000²"
-            )
+        print_row(title, duration(one), duration(pot), *factors, f"{one / two:.2f}")
 
 
 if __name__ == "__main__":
