@@ -170,6 +170,15 @@ def test_a_name_may_hold_the_delimiter(save, name):
     assert read_cloud(save("a.fcs", fcs(P2N=name))).feature_names == ("A", name, "C")
 
 
+@pytest.mark.parametrize("word", ["Spill", "spillover"])
+def test_a_value_may_be_the_word_for_the_matrix(save, word):
+    assert read_cloud(save("a.fcs", fcs(P2N=word))).feature_names == ("A", word, "C")
+    expected = read_cloud(save("a.fcs", fcs(SPILLOVER=SPILL))).points.tolist()
+    assert expected != EVENTS.tolist()
+    for raw in (f"SPILL/{SPILL}/TUBE NAME/{word}/$OP/Ann/", f"NOTE/a/b/{word}/{SPILL}/"):
+        assert read_cloud(save("a.fcs", fcs(raw=raw))).points.tolist() == expected
+
+
 def test_a_channel_with_gaps_can_be_left_to_the_caller(save):
     path = save("a.fcs", fcs(np.float32([1, 2, 3, 4, np.nan, 6]).tobytes()))
     source = read_source(path, allow_flaws=True)

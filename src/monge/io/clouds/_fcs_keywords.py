@@ -16,8 +16,11 @@ _MOST_TEXT_BYTES = 10**8  # the header's fields have eight digits
 # These are never values, so the pairing recovers at them after a delimiter left undoubled.
 _CERTAIN_KEYWORD = re.compile(
     r"\$(P\d+[A-Z]+|(BEGIN|END|NEXT)[A-Z]+|TOT|PAR|MODE|DATATYPE|BYTEORD|TIMESTEP|CYT)"
-    r"|\$?SPILL(OVER)?"
+    r"|\$SPILL(OVER)?"
 )
+# These may also name a tube or a channel, so they are certain only before a matrix's size.
+_BARE_SPILLOVER = ("SPILL", "SPILLOVER")
+_MATRIX_SIZE = re.compile(r"\s*\d+\s*,")
 
 
 class Span(NamedTuple):
@@ -98,9 +101,11 @@ def _pairs(segment: str, delimiter: str) -> dict[str, str]:
     mark = re.escape(delimiter)
     values: dict[str, str] = {}
     key = None
-    for piece, marks in re.findall(f"([^{mark}]+)({mark}*)", segment):
+    for found in re.finditer(f"([^{mark}]+)({mark}*)", segment):
+        piece, marks = found.groups()
         name, escaped, odd = piece.strip().upper(), delimiter * (len(marks) // 2), len(marks) % 2
-        if key is None or _CERTAIN_KEYWORD.fullmatch(name):
+        opens_matrix = name in _BARE_SPILLOVER and _MATRIX_SIZE.match(segment, found.end())
+        if key is None or opens_matrix or _CERTAIN_KEYWORD.fullmatch(name):
             key = name if odd else None
             if odd:
                 values[name] = escaped
