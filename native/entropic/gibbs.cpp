@@ -165,7 +165,7 @@ RowMeans row_means(const Gibbs& gibbs, View values, int channels, const Context&
   if (const GridGeometry* grid = as_separable(gibbs.geometry)) {
     return Separable(*grid, gibbs.scale).row_means(gibbs.bias, values, channels, context);
   }
-  if (const auto nearby = NearbyPass::choose(gibbs, (1 + channels / 10.0) / (1 + channels))) {
+  if (const auto nearby = NearbyPass::choose(gibbs, (1 + channels / 10.0) / (1 + 2 * channels))) {
     return nearby->means(gibbs, values, channels, context);
   }
   return (gibbs.geometry.listed() ? listed_means : stream_means)(gibbs, values, channels, context);
@@ -199,7 +199,7 @@ PlanSummary summarize(const Gibbs& gibbs, View offsets, double allowance, const 
   }
   const Gibbs bounded{gibbs.geometry, gibbs.bias, gibbs.scale, allowance};
   if (const auto nearby = NearbyPass::choose(bounded, 0.4)) {
-    return nearby->summarize(bounded, offsets, context);
+    if (auto summary = nearby->summarize(bounded, offsets, context)) return std::move(*summary);
   }
   if (!gibbs.geometry.listed()) return stream_summary(gibbs, offsets, context);
   PlanSummary summary{Vector(gibbs.geometry.rows, 0.0), Vector(gibbs.geometry.columns, 0.0)};

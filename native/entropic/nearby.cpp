@@ -69,29 +69,30 @@ RowSums NearbyPass::sums(const Gibbs& gibbs, bool with_costs, const Context& con
   return sums;
 }
 
-// Once a channel is made positive, its mean is the ratio of two sums.
+// The mean of a channel's positive part is the ratio of two sums, and so is that of its negative.
 RowMeans NearbyPass::means(const Gibbs& gibbs, View values, int channels,
                            const Context& context) const {
   const std::size_t n = gibbs.geometry.rows, m = gibbs.geometry.columns;
   RowMeans result{Vector(n * channels, 0.0), sums(gibbs, false, context).log_sums};
   for (int k = 0; k < channels; ++k) {
-    Vector bias = tabulate(m, [&](std::size_t j) { return values[j * channels + k]; });
-    const auto [low, high] = std::ranges::minmax(bias);
-    const double range = high > low ? high - low : 1;
-    for (std::size_t j = 0; j < m; ++j)
-      bias[j] = gibbs.bias[j] + std::log2(1 + (bias[j] - low) / range);
-    const Vector logs =
-        sums({gibbs.geometry, bias, gibbs.scale, gibbs.accuracy}, false, context).log_sums;
-    for (std::size_t i = 0; i < n; ++i) {
-      if (logs[i] == -kInfinity) continue;
-      const double share = std::clamp(std::exp2(logs[i] - result.log_sums[i]) - 1, 0.0, 1.0);
-      result.means[i * channels + k] = low + share * (high - low);
+    for (const double sign : {1, -1}) {
+      const Vector bias = tabulate(m, [&](std::size_t j) {
+        return gibbs.bias[j] + std::log2(std::max(sign * values[j * channels + k], 0.0));
+      });
+      if (std::ranges::max(bias) == -kInfinity) continue;
+      const Vector logs =
+          sums({gibbs.geometry, bias, gibbs.scale, gibbs.accuracy}, false, context).log_sums;
+      for (std::size_t i = 0; i < n; ++i) {
+        if (logs[i] == -kInfinity) continue;
+        result.means[i * channels + k] += sign * std::exp2(logs[i] - result.log_sums[i]);
+      }
     }
   }
   return result;
 }
 
-PlanSummary NearbyPass::summarize(const Gibbs& gibbs, View offsets, const Context& context) const {
+std::optional<PlanSummary> NearbyPass::summarize(const Gibbs& gibbs, View offsets,
+                                                 const Context& context) const {
   const auto marginal = [](Vector log_sums, View own) {
     for (std::size_t i = 0; i < own.size(); ++i) log_sums[i] += own[i];
     exponentiate(log_sums);
@@ -103,6 +104,8 @@ PlanSummary NearbyPass::summarize(const Gibbs& gibbs, View offsets, const Contex
   PlanSummary summary{marginal(std::move(by_row.log_sums), offsets),
                       marginal(std::move(by_column.log_sums), gibbs.bias)};
   summary.cost = inner(summary.rows, by_row.mean_costs);
+  // The lattice errs by a share of epsilon, which must not swamp the cost.
+  if (lattice_ && summary.cost * gibbs.scale < 0.2 * total(summary.rows)) return std::nullopt;
   summary.uncertainty = gibbs.accuracy;
   return summary;
 }

@@ -56,7 +56,9 @@ class NearbyPass {
   double work() const { return work_; }
   RowSums sums(const Gibbs& gibbs, bool with_costs, const Context& context) const;
   RowMeans means(const Gibbs& gibbs, View values, int channels, const Context& context) const;
-  PlanSummary summarize(const Gibbs& gibbs, View offsets, const Context& context) const;
+  // Nothing, if the cost would lose its digits.
+  std::optional<PlanSummary> summarize(const Gibbs& gibbs, View offsets,
+                                       const Context& context) const;
 
  private:
   NearbyPass(bool lattice, double work, double entries)

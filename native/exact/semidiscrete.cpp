@@ -13,8 +13,7 @@
 namespace monge {
 namespace {
 
-constexpr int kMostSites = 2048, kFewestPoints = 1000;
-#define kLeastRatio (getenv("LR") ? atoi(getenv("LR")) : 16)
+constexpr int kMostSites = 2048, kFewestPoints = 1000, kLeastRatio = 16;
 constexpr int kThinning = 6;
 constexpr auto kNoLimit = std::numeric_limits<std::int64_t>::max();
 

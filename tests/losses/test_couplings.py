@@ -89,6 +89,11 @@ def test_partners_are_drawn_from_the_plan(epsilon):
     assert y[drawn][::2].mean().item() == pytest.approx(expected.item(), abs=0.05)
 
 
+def test_a_cost_beside_a_matrix_is_refused():
+    with pytest.raises(ValueError, match="cost does not apply"):
+        transport_plan(torch.rand(3, 3), cost="cosine")
+
+
 def test_mismatched_labels_are_refused():
     with pytest.raises(ValueError, match="labels"):
         pair_batch(torch.rand(3, 2), torch.rand(3, 2), torch.arange(4))

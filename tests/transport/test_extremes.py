@@ -122,3 +122,17 @@ def test_tensors_of_any_kind():
     assert transport_loss(x, y, **options).item() == pytest.approx(expected, rel=1e-4)
     with pytest.raises(ValueError, match=r"pass epsilon\.detach"):
         transport_loss(x, y, epsilon=torch.tensor(0.5, requires_grad=True))
+
+
+def test_a_distance_on_a_line_does_not_overflow():
+    assert monge.wasserstein([0, 1e200], [1e200, 3e200]) == pytest.approx(2.5**0.5 * 1e200)
+    assert monge.wasserstein([0], [1e160, -1e160]) == pytest.approx(1e160)
+
+
+def test_many_channels_keep_the_light_rows_of_wide_points(rng):
+    x, y = rng.normal(size=(2, 200, 100))
+    x[0] += 3
+    solution = monge.solve(x, y, epsilon=5, rho=5)
+    one = solution.apply(np.ones(200))
+    assert 0 < one[0] < 1e-25 * one.max()
+    np.testing.assert_allclose(solution.apply(np.ones((200, 16)))[:, 0], one, rtol=1e-6)

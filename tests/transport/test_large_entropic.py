@@ -46,6 +46,21 @@ def test_far_clusters_settle_in_few_steps_when_the_plan_does_not_fit_in_memory(r
     assert solution.n_iter < 100
 
 
+def test_a_cost_far_below_epsilon_keeps_its_digits(rng):
+    x, y = rng.random((2, 8000, 2), np.float32)
+    independent = x.var(axis=0).sum() + y.var(axis=0).sum() + ((x - y).mean(axis=0) ** 2).sum()
+    solution = monge.solve(x, y, epsilon=1e6)
+    assert (solution.cost, solution.value) == pytest.approx((independent,) * 2, rel=1e-4)
+
+
+def test_apply_is_accurate_in_rows_whose_values_are_small(rng):
+    x, y = rng.random((2, 12_000, 2))
+    solution = monge.solve(x, y, epsilon=1e-3, tol=1e-3)
+    (f, g), values = solution.potentials, np.exp(30 * y[:, 0]) - 1e-3
+    plan = np.exp((f[:200, None] + g - cdist(x[:200], y, "sqeuclidean")) / 1e-3) / 12_000**2
+    np.testing.assert_allclose(solution.apply(values)[:200], plan @ values, rtol=1e-7)
+
+
 def test_three_dimensions_with_unequal_mass_and_any_threads(rng):
     x, y = rng.uniform(size=(2, 25_000, 3))
     one, many = (monge.solve(x, y**2, epsilon=0.05, rho=1, threads=k) for k in (1, 3))

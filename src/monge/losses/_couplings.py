@@ -59,6 +59,8 @@ def transport_plan(
     options = {"epsilon": epsilon, "rho": rho, "mass": mass, "tol": tol, "threads": threads}
     checked = Options(options)
     if y is None:
+        if cost != "sqeuclidean":
+            raise ValueError("without y, x holds the costs, so cost does not apply")
         source = as_tensor(x, "x")
         if source.ndim < 2 or 0 in source.shape[-2:]:
             raise ValueError(f"without y, x must have shape (..., n, m), not {tuple(x.shape)}")

@@ -89,9 +89,10 @@ class EntropicPlan:
     def apply(self, values: Floats, transpose: bool) -> Floats:
         if self.matrix is not None and values.shape[1] >= _MANY_CHANNELS:
             plan = self.dense(np.result_type(self.matrix, values))
+            plan = plan.T if transpose else plan
             # Subnormal numbers would slow the product down.
-            plan[plan < 1e-25 * plan.max()] = 0
-            return (plan.T if transpose else plan) @ values
+            plan[plan < 1e-25 * plan.max(axis=1, keepdims=True)] = 0
+            return plan @ values
         geometry = self._geometry().transposed() if transpose else self._geometry()
         means, log_sums = self._means(geometry, int(not transpose), values)
         return means * np.exp2(log_sums + self._bias(int(transpose)))[:, None]

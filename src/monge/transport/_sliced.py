@@ -245,7 +245,7 @@ def norms(values: Floats, shares: Floats | float, p: float) -> Floats:
             if isinstance(shares, np.ndarray)
             else np.einsum("ij,ij->i", values, values) * shares
         )
-        if squares.min() > 1e-250:
+        if squares.min() > 1e-250 and squares.max() < np.inf:
             return np.sqrt(squares)
     np.abs(values, out=values)
     if p == 1:

@@ -170,6 +170,13 @@ def test_a_name_may_hold_the_delimiter(save, name):
     assert read_cloud(save("a.fcs", fcs(P2N=name))).feature_names == ("A", name, "C")
 
 
+@pytest.mark.parametrize("limit", ["1,024", "1024,0", "1024,000"])
+def test_a_range_may_have_a_comma(save, limit):
+    plain, spelled = (fcs(DATATYPE="I", P1E="4,1", P1R=one) for one in ("1024", limit))
+    expected = read_cloud(save("a.fcs", plain)).points.tolist()
+    assert read_cloud(save("b.fcs", spelled)).points.tolist() == expected
+
+
 @pytest.mark.parametrize("word", ["Spill", "spillover"])
 def test_a_value_may_be_the_word_for_the_matrix(save, word):
     assert read_cloud(save("a.fcs", fcs(P2N=word))).feature_names == ("A", word, "C")

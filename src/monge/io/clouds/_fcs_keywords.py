@@ -62,7 +62,9 @@ class Keywords:
 
     def limit(self, channel: int) -> float:
         """A channel's $PnR, or NaN: only logarithmic integers cannot do without."""
-        value = _to_float(self.get(f"$P{channel}R", "").replace(",", "."))
+        text = self.get(f"$P{channel}R", "")
+        in_thousands = re.fullmatch(r"\s*[1-9]\d{0,2}(,(?!000\s*$)\d{3})+\s*", text)
+        value = _to_float(text.replace(",", "" if in_thousands else "."))
         return value if 0 < value < math.inf else math.nan
 
 
