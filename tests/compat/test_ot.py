@@ -136,8 +136,6 @@ def test_arguments_are_in_the_same_places(module):
     for name, function in vars(ours).items():
         if name[0] == "_" or not callable(function) or not callable(vars(theirs).get(name)):
             continue
-        if module == "partial" and "gromov" in name:  # POT's deprecated copies differ from its own
-            continue
         given = inspect.signature(function).parameters.values()
         named = [one.name for one in given if one.kind is one.POSITIONAL_OR_KEYWORD]
         assert named == list(inspect.signature(vars(theirs)[name]).parameters)[: len(named)], name
@@ -159,6 +157,31 @@ def test_an_unbalanced_value_has_its_mass_terms():
     assert result.value == pytest.approx(3 * (1 - np.exp(-1 / 3)))
 
 
+@pytest.mark.filterwarnings("ignore:This function will be deprecated")
+def test_the_older_partial_functions_halve_the_loss():
+    A, B, p = INPUTS["A"], 1.3 * INPUTS["B"], ot.unif(8)
+    exact = (one.partial.partial_gromov_wasserstein2(A, B, p, p, 1.0, 1) for one in (ot, pot))
+    assert close(*exact)
+    given = A, B, p, p, 0.1, 0.7
+    value, log = ot.partial.entropic_partial_gromov_wasserstein2(*given, log=True)
+    # POT is slow here, so it takes one step from the plan, and must stay there.
+    plan, theirs = pot.partial.entropic_partial_gromov_wasserstein(*given, log["T"], 1, log=True)
+    assert close(log["T"], plan) and close(value, theirs["partial_gw_dist"])
+
+
+def test_the_proximal_method_tends_to_the_exact_plan():
+    result = ot.solve_gromov(INPUTS["A"], INPUTS["B"], reg=0.1, method="PPA")
+    assert close(result.plan, np.eye(8)[::-1] / 8)
+
+
+def test_the_reference_alone_may_ask_for_a_gradient():
+    """The plan of one pair is (c / e)^(1/3)."""
+    one = torch.ones(1, dtype=torch.float64)
+    c = torch.full((1, 1), 8.0, dtype=torch.float64, requires_grad=True)
+    ot.sinkhorn_unbalanced(one, one, one[None], 1, 1, c=c, stopThr=1e-10).sum().backward()
+    assert c.grad.item() == pytest.approx(np.exp(-1 / 3) / 12)
+
+
 def test_a_miss_warns():
     with pytest.warns(UserWarning, match="did not converge"):
         ot.sinkhorn2(a, b, INPUTS["M"], 0.001, numItermax=2)
@@ -172,6 +195,8 @@ def test_a_miss_warns():
         ("ot.solve(M, reg=1, reg_type='L2')", "reg_type"),
         ("ot.sinkhorn(a, b, M, 1, unheard_of=1)", "unheard_of"),
         ("ot.barycenter(torch.tensor(H, requires_grad=True), D, 1)", "gradients"),
+        ("ot.sinkhorn2(a, b, M, torch.ones((), requires_grad=True))", "gradients in reg"),
+        ("ot.solve(M, reg=1, unbalanced=(torch.ones((), requires_grad=True), 1))", "in reg_m"),
     ],
 )
 def test_what_is_missing_is_named(call, word):

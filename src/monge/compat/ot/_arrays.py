@@ -84,6 +84,13 @@ def is_tensor(array: Any) -> bool:
     return torch is not None and isinstance(array, torch.Tensor)
 
 
+def as_constant(number: Any, name: str) -> float:
+    """A learned parameter would otherwise stay where it began, without a word."""
+    if Kind(number).needs_gradient:
+        raise MissingOption(f"monge.compat.ot does not provide gradients in {name}; detach it")
+    return float(number)
+
+
 def is_sparse(array: Any) -> bool:
     return hasattr(array, "tocoo")
 

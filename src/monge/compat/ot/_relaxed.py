@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from monge.compat.ot._arrays import Kind, to_numpy
+from monge.compat.ot._arrays import Kind, as_constant, to_numpy
 from monge.compat.ot._transport import Transport, entropic_options, starting_potentials
 
 # The engine needs some entropy for soft marginals. This share of the costs' scale stands for none.
@@ -25,7 +25,8 @@ def relaxed(
     limit: int,
     threshold: float,
 ) -> Transport:
-    prices = [float(one) for one in (reg_m if np.ndim(reg_m) else [reg_m])]
+    several = isinstance(reg_m, list | tuple) or np.ndim(reg_m)
+    prices = [as_constant(one, "reg_m") for one in (reg_m if several else [reg_m])]
     if not 1 <= len(prices) <= 2:
         raise ValueError(f"reg_m must be a number or a pair, not {len(prices)} numbers")
     if not reg:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from monge.compat.ot._arrays import Kind, is_sparse, to_numpy
+from monge.compat.ot._arrays import Kind, as_constant, is_sparse, to_numpy
 from monge.compat.ot._gaps import MissingOption
 from monge.transport import ConvergenceError, ConvergenceWarning, Problem
 from monge.transport._options import Options, SolveOptions
@@ -144,7 +144,7 @@ class Transport:
 
 def entropic_options(kind: Kind, reg: Any, limit: Any, threshold: float, size: int) -> SolveOptions:
     """POT's threshold is on the length of a marginal's error, and `tol` on its sum."""
-    if not float(reg) > 0:
+    if not as_constant(reg, "reg") > 0:
         raise ValueError(f"reg must be positive, not {reg}")
     floor = 1e-6 if kind.single else 1e-11
     tol = max(threshold * math.sqrt(size), floor)

@@ -10,6 +10,7 @@ from monge.compat.ot._quadratic import Quadratic
 from monge.compat.ot._relaxed import log_scalings, relaxed
 from monge.compat.ot._result import OTResult
 from monge.compat.ot._transport import Transport, entropic_options
+from monge.compat.ot.gromov import _entropy
 from monge.compat.ot.utils import dist
 from monge.transport import Problem
 
@@ -35,7 +36,7 @@ def solve(
     grad: str = "autodiff",
 ) -> OTResult:
     """Exact, entropic or unbalanced transport for the costs M."""
-    kind, entropy = _checked(Kind(M, a, b), reg, reg_type, method, grad)
+    kind, entropy = _checked(Kind(M, a, b, c), reg, reg_type, method, grad)
     if unbalanced is None:
         start = None if reg or potentials_init is None else list(map(to_numpy, potentials_init))
         options = _options(kind, reg, max_iter, tol, len(M)) | {"init": start}
@@ -117,7 +118,10 @@ def solve_gromov(
     choice(unbalanced_type, "unbalanced_type", "partial", *["kl", "l2", "tv"] * (not partial))
     loss_fun = "kl_loss" if choice(loss, "loss", "l2", "kl") == "kl" else "square_loss"
     settings = {"alpha": alpha, "G0": plan_init, "limit": max_iter, "tol": tol, "mass": unbalanced}
-    solved = Quadratic(M, Ca, Cb, a, b, loss_fun, epsilon=reg or 0, partial=partial, **settings)
+    # POT heeds `method` only where the whole mass moves and the quadratic term counts.
+    heeded = not partial and (M is None or alpha != 0)
+    epsilon = _entropy(reg, method) if reg and method and heeded else reg or 0
+    solved = Quadratic(M, Ca, Cb, a, b, loss_fun, epsilon=epsilon, partial=partial, **settings)
     kind, (quadratic, linear) = solved.kind, solved.terms()
     plan = kind.take(solved.plan)
     value = quadratic + linear + (reg * (plan * kind.log(plan)).sum() if reg else 0)

@@ -35,7 +35,7 @@ def sinkhorn_unbalanced(
     """The entropic plan; or, if b has a histogram in each column, their costs."""
     choice(method, "method", *_METHODS)
     only_tuning(kwargs, "tau", "warn")
-    kind, plain = Kind(a, b, M), choice(reg_type, "reg_type", "kl", "entropy") == "entropy"
+    kind, plain = Kind(a, b, M, c), choice(reg_type, "reg_type", "kl", "entropy") == "entropy"
     if getattr(b, "ndim", 1) == 2:  # for these POT always takes the plain entropy
         solved = [
             relaxed(kind, a, column, M, reg, reg_m, 1.0, None, numItermax, stopThr)
@@ -103,7 +103,7 @@ def mm_unbalanced(
 ) -> Any:
     """The plan with no entropy by default. Its objective is right to about 1e-4 of the costs."""
     choice(div, "div", "kl")
-    kind = Kind(a, b, M)
+    kind = Kind(a, b, M, c)
     transport = relaxed(kind, a, b, M, reg, reg_m, c if reg else None, None, 100_000, stopThr)
     plan = kind.give(transport.plan)
     return (plan, _costs(transport, entropy=bool(reg))) if log else plan
