@@ -21,3 +21,9 @@ def data():
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
+
+
+@pytest.fixture
+def without_figures(monkeypatch):
+    """Figures take most of a small analysis's time, and tests/report checks them."""
+    monkeypatch.setattr("monge.report._figures.write_figures", lambda *_: None)

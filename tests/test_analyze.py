@@ -90,6 +90,7 @@ def test_numbered_samples_get_the_labels_of_their_numbers(study, kind):
     assert given == {number: labels.get(number, "") for number in range(5, 13)}
 
 
+@pytest.mark.slow
 def test_the_result_is_saved_shown_and_used(study, tmp_path):
     _, clouds, table, _ = study
     found = monge.analyze(clouds, labels=table, view="moments", **QUICK)

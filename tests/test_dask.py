@@ -13,6 +13,7 @@ from joblib import parallel_config
 from monge.clouds import Align, LOTEmbedding, pairwise_wasserstein
 from tests.analysis.synthetic import QUICK, analyze, read_csv, write_scans
 
+pytestmark = pytest.mark.usefixtures("without_figures")
 distributed = pytest.importorskip("distributed")
 
 

@@ -4,6 +4,8 @@ import pytest
 
 from tests.analysis.synthetic import monge
 
+pytestmark = pytest.mark.usefixtures("without_figures")
+
 
 def run(folder, out, *flags):
     return monge(

@@ -25,6 +25,8 @@ from tests.analysis.synthetic import (
     write_scans,
 )
 
+pytestmark = pytest.mark.usefixtures("without_figures")
+
 
 def warned(summary, words):
     return any(words in warning for warning in summary["warnings"])
@@ -84,6 +86,7 @@ def test_generated_samples_are_in_the_instruments_units(cytometry):
         assert np.arcsinh(sample.points / 5).mean(axis=0) == pytest.approx([2, 2, erk], abs=0.08)
 
 
+@pytest.mark.slow
 def test_channels_are_chosen_by_stain(cytometry, tmp_path):
     folder = cytometry[0]
     flags = ("--channels", "cd3, PERK,BC1", "--drop-channels", "BC1", "--cofactor", 0)
@@ -101,6 +104,7 @@ def test_a_panel_or_batch_that_gives_the_label_away_is_reported(study):
     assert not warned(analyze(study, *flags, "--batch", "donor").json, "batch column")
 
 
+@pytest.mark.slow
 def test_translated_clouds_have_exact_distances_and_one_mode(study):
     points = np.random.default_rng(0).normal(size=(12, 2))
     shifts = np.array([0.0, 1, 3, 20, 21, 24])
@@ -266,6 +270,7 @@ def test_labels_stay_text_in_file_names_tables_and_the_terminal(study):
     assert r"[bold]\x1b[2Jy" in monge("predict", out, study / "s01.csv").out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dim", [1, 5])
 def test_single_points_in_any_dimension(study, dim):
     for i in range(6):

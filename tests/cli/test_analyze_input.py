@@ -14,6 +14,8 @@ from tests.analysis.synthetic import (
     write_labels,
 )
 
+pytestmark = pytest.mark.usefixtures("without_figures")
+
 
 def contents(folder):
     return {
@@ -223,6 +225,7 @@ def test_a_rerun_replaces_its_own_files_and_no_others(study):
     assert (out / "generated/mine.csv").read_text() == "kept"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["predictions.csv", "generated/mean.csv"])
 @pytest.mark.parametrize("after_a_run", [False, True])
 def test_a_users_file_in_the_way_stops_the_run(study, name, after_a_run):

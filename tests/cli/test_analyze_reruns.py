@@ -10,7 +10,7 @@ import pytest
 
 from tests.analysis.synthetic import QUICK, analyze, read_csv, two_classes
 
-pytestmark = pytest.mark.usefixtures("study")
+pytestmark = pytest.mark.usefixtures("study", "without_figures")
 
 
 def reused(result):

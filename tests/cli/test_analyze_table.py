@@ -7,6 +7,7 @@ from scipy import sparse
 
 from tests.analysis.synthetic import QUICK, monge, read_csv
 
+pytestmark = pytest.mark.usefixtures("without_figures")
 LABELS = "--target", "condition", "--group", "donor"
 
 

@@ -8,6 +8,7 @@ from tests.analysis.synthetic import monge
 from tests.cli.test_faults import catalogue
 from tests.io.clouds.test_fcs import EVENTS, fcs
 
+pytestmark = pytest.mark.usefixtures("without_figures")
 TRIANGLES = pd.DataFrame({"from": [1, 1, 2, 3, 4, 4, 5], "to": [2, 3, 3, 4, 5, 6, 6]})
 
 

@@ -28,6 +28,7 @@ def test_new_scans_in_new_poses_get_their_labels(scans, study):
     assert "exists" in monge("predict", scans[1], study, "--out", table).error
 
 
+@pytest.mark.slow
 def test_a_training_file_is_prepared_exactly_as_it_was(study):
     write_labels(study, file=write_blobs(study, [0, 0, 0, 9, 9]), note=["to pass over"] * 5)
     assert analyze(study, "--points", 15, "--cofactor", 2, "--seed", 3).status == 0

@@ -105,6 +105,7 @@ def test_no_tensor_is_made_without_a_device():
             assert answer.error < 1e-6 and geometry.mean_costs(answer.scalings[1], 0.1).is_cpu
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("share", [0.05, 0.01, 0.001])
 def test_solve_meets_its_tolerance(on_device, share, dtype):

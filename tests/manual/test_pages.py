@@ -61,6 +61,7 @@ def opened(monkeypatch):
         yield stack
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::monge.ConvergenceWarning")
 @pytest.mark.parametrize(
     "page",  # peers.md has a test of its own

@@ -26,6 +26,7 @@ def test_several_outputs_in_many_dimensions(offset):
     np.testing.assert_allclose(export_transformer(model)(X), model.predict(X), rtol=0, atol=1e-8)
 
 
+@pytest.mark.slow
 def test_it_refuses_exactly_the_rows_that_no_bump_covers():
     sample = make_noisy_sphere(200, dimension=1, random_state=0)
     model = ManifoldRegressor(n_centers=12, random_state=0)
@@ -40,6 +41,7 @@ def test_it_refuses_exactly_the_rows_that_no_bump_covers():
     assert set(refusals) == {True, False}  # some between the bumps, some beyond the ranges
 
 
+@pytest.mark.slow
 def test_the_columns_of_a_data_frame_keep_their_names():
     table = pd.DataFrame(make_noisy_sphere(60, random_state=0).points, columns=["u", "v", "w"])
     model = ManifoldRegressor(n_centers=5, random_state=0).fit(table, table.u)

@@ -43,6 +43,7 @@ def test_scans_turn_and_the_sliders_move_them(report, tmp_path):
         assert pictures(page, "gallery")[0] != turned[0]
 
 
+@pytest.mark.slow
 def test_plain_channels_show_the_one_that_differs_first(report, tmp_path):
     plain = "--preset", "none", "--cofactor", 5, "--channels", "CD3,CD20,pErk"
     with report(*write_cytometry(tmp_path / "study"), *plain) as page:
