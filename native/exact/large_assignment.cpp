@@ -12,7 +12,7 @@ namespace {
 using Link = SparseMatching::Link;
 
 constexpr int kFewestPoints = 6000;
-constexpr int kRowsPerTask = 4096, kMostRounds = 100;
+constexpr int kRowsPerTask = 4096, kMostRounds = 300, kSearchesPerRound = 24;
 // Arcs for each row and each column at the start, and for each row in a round of pricing.
 constexpr int kRowArcs = 12, kColumnArcs = 8, kAddedArcs = 4;
 
@@ -31,8 +31,9 @@ class LargeAssignment {
   // Ends at the first perfect matching that at most `tolerated` rows would leave.
   Duals solve(int tolerated) {
     using enum SparseMatching::Outcome;
+    // The last rows need a search each, and pricing frees others. Pricing early pays for that once.
     for (int round = 0; round < kMostRounds; ++round) {
-      const auto outcome = matching_->augment(context_);
+      const auto outcome = matching_->augment(kSearchesPerRound, context_);
       if (outcome == overflowing) break;
       if (outcome == starved) add_ways_in();
       if (add_violated() <= tolerated && outcome == complete) {

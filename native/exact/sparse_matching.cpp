@@ -48,7 +48,7 @@ void SparseMatching::lower(int column, Price g) {
   if (const int row = owner(column); row >= 0) list(row, links(row));
 }
 
-SparseMatching::Outcome SparseMatching::augment(const Context& context) {
+SparseMatching::Outcome SparseMatching::augment(int searches, const Context& context) {
   free_rows_.clear(), free_columns_.clear();
   Price lowest = 0;
   for (int k = 0; k < int(rows_.size()); ++k) {
@@ -62,6 +62,7 @@ SparseMatching::Outcome SparseMatching::augment(const Context& context) {
   // Looking no further than the last search had to saves most of the arcs.
   for (Price cap = reach_; !free_rows_.empty();) {
     if (lowest < -kLargestPrice || reach_ > kLargestPrice / 2) return Outcome::overflowing;
+    if (searches-- == 0) return Outcome::paused;
     const auto [ends, starved] = grow_trees(cap, context);
     const bool needs_arcs = starved && cap == reach_;
     for (std::size_t j = 0; needs_arcs && j < columns_.size(); ++j) {

@@ -23,7 +23,7 @@ class SparseMatching {
     Price cost;
     int column;
   };
-  enum class Outcome { complete, starved, overflowing };
+  enum class Outcome { complete, paused, starved, overflowing };
 
   // `step` is the typical reduced cost of a row's dearest arc.
   SparseMatching(std::span<const Price> g, Price step);
@@ -36,8 +36,9 @@ class SparseMatching {
   void lower(int column, Price g);
 
   // Matches the free rows. It is starved if most free columns are out of their reach, which then
-  // grows; arcs into the columns that are `beyond` would help.
-  Outcome augment(const Context& context);
+  // grows; arcs into the columns that are `beyond` would help. It pauses after `searches` that all
+  // free rows share.
+  Outcome augment(int searches, const Context& context);
   Price reach() const { return reach_; }
   bool beyond(int column) const { return beyond_[column]; }
 
