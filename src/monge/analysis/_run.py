@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from monge._base.machine import require_memory
 from monge.analysis._adjustment import design_after_views, design_before_views
@@ -47,6 +48,7 @@ from monge.study._workers import Workers, workers_for
 _MOST_EMBEDDED_NUMBERS = 1_000_000_000
 # Measured on scans, rounded up: for each number of a vector, and for all else of a cloud.
 _BYTES_A_NUMBER, _BYTES_A_CLOUD = 40, 30_000
+_FEWEST_FOR_LARGE_MATRICES = 500
 _CACHE = ".monge-cache.sqlite"
 
 
@@ -92,6 +94,9 @@ def run_analysis(source: Any, request: Request, out: Path | None = None) -> Resu
         )
         earlier = Cache(None) if request.computing.refit else cache
         study = load_study(listing, request.reading, request.preparing, workers, earlier)
+        if len(study.entries) < _FEWEST_FOR_LARGE_MATRICES:
+            # BLAS's waiting threads would take the cores from those that work on the clouds.
+            stack.enter_context(threadpool_limits(1, "blas"))
         results = _analyze(study, request, workers, cache)
     messages = (
         str(w.message) for w in caught if issubclass(w.category, UserWarning | RuntimeWarning)
