@@ -72,7 +72,8 @@ def _matrix(problem: Problem, frame: Frame, options: Options, count: int) -> _Ma
     if costs.matrix_bytes() > options.memory_budget / (2 * count):
         return _NO_MATRIX
     epsilon = options.epsilon / frame.scale
-    allowed = epsilon * options.tolerance(problem._dtype) / 4
+    # Only points in single precision may have their costs in it.
+    allowed = epsilon * options.tolerance(problem._dtype) / 4 * (problem._dtype == np.float32)
     values, error = costs.wide().cost_matrix(allowed, options.threads)
     return _Matrix(values, 2 * error / epsilon if error else 0.0)
 
