@@ -51,6 +51,9 @@ class DenseGeometry final : public Geometry {
   double work_per_pair() const override { return 8; }
 
  private:
+  // Beyond the last row, that row again.
+  const T* line(int row) const { return costs_ + row_offsets_[std::min(row, rows - 1)]; }
+
   template <class U>
   const U* whole_rows() const {
     if constexpr (std::is_same_v<T, U>) {
@@ -79,26 +82,30 @@ class DenseGeometry final : public Geometry {
         const std::size_t* places = &matrix_.row_offsets_[row];
         for (int j = 0; j < count; ++j) {
           const T* ahead = matrix_.costs_ + offsets[std::min(j + kAhead, count - 1)];
-          __builtin_prefetch(ahead + places[height - 1]);
           const T* line = matrix_.costs_ + offsets[j];
           for (int r = 0; r < height; ++r) {
+            __builtin_prefetch(ahead + places[r]);
             tile[r * kTileColumns + j] = bias[j] - scale * line[places[r]];
           }
         }
       }
       for (int r = 0; r < height; ++r) {
         double* __restrict scores = tile + r * kTileColumns;
-        const T* line = matrix_.costs_ + matrix_.row_offsets_[row + r];
+        const T* line = matrix_.line(row + r);
         std::fill(scores + count, scores + width, -kInfinity);
         if (matrix_.contiguous_) {
-          const T* next = matrix_.costs_ +
-                          matrix_.row_offsets_[std::min(row + r + kTileRows, matrix_.rows - 1)];
+          const T* next = matrix_.line(row + r + kTileRows);
           peaks[r] =
               dense_kernels<T>().score(line + column, next + column, bias, scale, count, scores);
           continue;
         }
         if (!matrix_.by_column_) {
-          for (int j = 0; j < count; ++j) scores[j] = bias[j] - scale * line[offsets[j]];
+          // The hardware cannot foresee reads that jump about a row.
+          const T* next = matrix_.line(row + r + 1);
+          for (int j = 0; j < count; ++j) {
+            __builtin_prefetch(next + offsets[j], 0, 2);
+            scores[j] = bias[j] - scale * line[offsets[j]];
+          }
         }
         peaks[r] = kernels_.peak(scores, width);
       }

@@ -20,6 +20,16 @@ struct Pair {
   double reduced;
 };
 
+// A position on the walk around a tree, which enters and leaves each node once.
+using Step = std::int16_t;
+// The nodes of such a tree are padded to a multiple of this.
+inline constexpr int kStepsInLine = 32;
+
+// The steps after bounds[k] and up to bounds[k + 1] move by moves[k].
+struct Splice {
+  Step bounds[4], moves[3];
+};
+
 template <class T>
 struct DenseKernels {
   Range (*range)(const T* values, std::size_t count);
@@ -45,6 +55,10 @@ struct PathKernels {
   Pair (*least_pair)(const T* costs, int rows, int width, const T* f, const T* g, T bound);
   // Writes each row's least costs[i * width + j] - g[j].
   void (*row_minima)(const T* costs, int rows, int width, const T* g, T* minima);
+  // Adds shift * signs[k] to the potential of each node that is entered from `first` to `last`.
+  void (*shift_subtree)(const Step* entries, int nodes, Step first, Step last, const T* signs,
+                        T shift, T* potentials);
+  void (*splice)(Step* steps, int count, const Splice& splice);
 };
 
 MONGE_DISPATCH(DenseKernels, dense_kernels)

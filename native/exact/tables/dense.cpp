@@ -10,9 +10,9 @@ namespace monge {
 namespace {
 
 constexpr int kLargestAssignment = 256;
-// Beyond these numbers of pairs, a start from a coarser problem pays. It does so soonest for points
-// in few dimensions.
-constexpr double kLargestTable = 1.2e5, kLargestTableOfPoints = 3e4;
+// Beyond these numbers of pairs, a start from a coarser problem pays. It does so soonest for
+// squared distances in few dimensions.
+constexpr double kLargestTable = 3e5, kLargestTableOfPoints = 8e4;
 constexpr int kFewDimensions = 8;
 
 bool is_assignment(const Level& level) {
@@ -22,7 +22,7 @@ bool is_assignment(const Level& level) {
 bool is_small(const Level& level) {
   const Geometry& geometry = *level.geometry;
   if (geometry.rows <= kLargestAssignment && is_assignment(level)) return true;
-  const bool coarsens_well = geometry.dimension() > 0 && geometry.dimension() <= kFewDimensions;
+  const bool coarsens_well = geometry.squares() && geometry.dimension() <= kFewDimensions;
   return double(geometry.rows) * geometry.columns <=
          (coarsens_well ? kLargestTableOfPoints : kLargestTable);
 }

@@ -8,9 +8,10 @@ namespace {
 
 constexpr int kMostPivotsPerNode = 60;
 
-// The nodes are the columns, the table's padding, and then the rows. The tree is kept as an array
-// in preorder, in which every subtree is a run that can be moved and repriced without chasing
-// links.
+// The nodes are the columns, the table's padding, and then the rows. Besides its parent, each knows
+// the steps at which a walk around the tree enters and leaves it. Hanging a subtree elsewhere, by
+// another of its nodes, only shifts three runs of that walk. So a pivot renumbers and reprices with
+// vector instructions, and follows links along its cycle alone.
 class TableSimplex {
  public:
   explicit TableSimplex(const CostTable& costs)
@@ -18,12 +19,13 @@ class TableSimplex {
         n_(costs.rows),
         m_(costs.columns),
         first_row_(costs.width),
-        nodes_(first_row_ + n_),
-        places_(nodes_.size()),
-        order_(n_ + m_),
-        moved_(n_ + m_),
-        potentials_(nodes_.size(), 0.0),
-        signs_(nodes_.size(), 1.0) {
+        nodes_(round_up(first_row_ + n_, kStepsInLine)),
+        parents_(nodes_, -1),
+        cycle_(nodes_),
+        flows_(nodes_),
+        steps_(2 * nodes_, -1),
+        potentials_(nodes_, 0.0),
+        signs_(nodes_, 1.0) {
     std::fill_n(signs_.begin(), first_row_, -1.0);
   }
 
@@ -53,19 +55,16 @@ class TableSimplex {
   }
 
  private:
-  struct Node {
-    Mass flow = 0;  // between it and its parent
-    int parent = -1, size = 1;
-  };
-
   double* f() { return &potentials_[first_row_]; }
   double* g() { return potentials_.data(); }
+  Step& entry(int node) { return steps_[node]; }
+  Step& exit(int node) { return steps_[nodes_ + node]; }
   bool is_row(int node) const { return node >= first_row_; }
-  bool holds(int top, int node) const {
-    return unsigned(places_[node] - places_[top]) < unsigned(nodes_[top].size);
+  bool holds(int top, int node) {
+    return unsigned(entry(node) - entry(top)) < unsigned(exit(top) - entry(top));
   }
   double cost_to_parent(int node) const {
-    const auto [column, row] = std::minmax(node, nodes_[node].parent);
+    const auto [column, row] = std::minmax(node, parents_[node]);
     return costs_[row - first_row_][column];
   }
 
@@ -75,11 +74,11 @@ class TableSimplex {
     Aligned<double> open(first_row_);
     std::copy_n(potentials_.begin(), first_row_, open.begin());
     std::vector<Mass> demands = level.b;
-    std::vector<int> finished;
-    finished.reserve(order_.size());
+    std::vector<int> finished, spans(nodes_, 2);
+    finished.reserve(nodes_);
     const auto hang = [&](int node, int parent, Mass flow) {
-      nodes_[node].parent = parent, nodes_[node].flow = flow;
-      nodes_[parent].size += nodes_[node].size;
+      parents_[node] = parent, flows_[node] = flow;
+      spans[parent] += spans[node];
       finished.push_back(node);
     };
     int columns_left = m_, column = 0;
@@ -100,22 +99,34 @@ class TableSimplex {
         --columns_left;
       }
     }
-    // Parents were finished after their children, so this places them first.
-    std::vector<int> next_place(nodes_.size());
-    order_[0] = column, places_[column] = 0, next_place[column] = 1;
+    // Parents were finished after their children, so this numbers them first.
+    entry(column) = 0, exit(column) = 1;
     for (auto node = finished.rbegin(); node != finished.rend(); ++node) {
-      int& place = next_place[nodes_[*node].parent];
-      order_[place] = *node, places_[*node] = place, next_place[*node] = place + 1;
-      place += nodes_[*node].size;
+      Step& next = exit(parents_[*node]);
+      entry(*node) = next, exit(*node) = Step(next + 1);
+      next += spans[*node];
     }
     return true;
   }
 
+  // All but the root, with parents before their children.
+  std::vector<int> descendants() {
+    std::vector<int> order(2 * (n_ + m_), -1);
+    for (int node = 0; node < nodes_; ++node) {
+      if (parents_[node] >= 0) order[entry(node)] = node;
+    }
+    int count = 0;
+    for (const int node : order) order[count] = node, count += node >= 0;
+    order.resize(count);
+    return order;
+  }
+
   // Computes the potentials from the tree, and returns the largest magnitude among them.
   double refresh() {
-    double largest = potentials_[order_[0]] = 0;
-    for (const int node : std::span(order_).subspan(1)) {
-      potentials_[node] = cost_to_parent(node) - potentials_[nodes_[node].parent];
+    const std::vector<int> order = descendants();
+    double largest = potentials_[parents_[order[0]]] = 0;
+    for (const int node : order) {
+      potentials_[node] = cost_to_parent(node) - potentials_[parents_[node]];
       largest = std::max(largest, std::abs(potentials_[node]));
     }
     return largest;
@@ -125,64 +136,49 @@ class TableSimplex {
   // empty the last on that way leaves, which keeps runs of idle pivots short. Returns false if the
   // pair was in the tree already, which only rounding can cause.
   bool pivot(int row, int column, double reduced) {
-    if (nodes_[row].parent == column || nodes_[column].parent == row) return false;
+    if (parents_[row] == column || parents_[column] == row) return false;
     Mass moved = std::numeric_limits<Mass>::max();
-    int leaving = -1, apex = row;
-    for (bool shrinks = true; !holds(apex, column);
-         apex = nodes_[apex].parent, shrinks = !shrinks) {
-      const bool tighter = shrinks & (nodes_[apex].flow < moved);
-      moved = tighter ? nodes_[apex].flow : moved, leaving = tighter ? apex : leaving;
+    int leaving = -1, apex = row, length = 0;
+    for (bool shrinks = true; !holds(apex, column); apex = parents_[apex], shrinks = !shrinks) {
+      const bool tighter = shrinks & (flows_[apex] < moved);
+      moved = tighter ? flows_[apex] : moved, leaving = tighter ? apex : leaving;
+      cycle_[length++] = apex;
     }
-    for (int node = column; node != apex; node = nodes_[node].parent) {
-      const bool is_column = !is_row(node), tighter = is_column & (nodes_[node].flow <= moved);
-      moved = tighter ? nodes_[node].flow : moved, leaving = tighter ? node : leaving;
+    const int rows_side = length;
+    for (int node = column; node != apex; node = parents_[node]) {
+      const bool tighter = !is_row(node) & (flows_[node] <= moved);
+      moved = tighter ? flows_[node] : moved, leaving = tighter ? node : leaving;
+      cycle_[length++] = node;
     }
-    const int inner = is_row(leaving) ? row : column, outer = row + column - inner;
-    const int size = nodes_[leaving].size;
-    Mass change = -moved;
-    for (int node = outer; node != apex; node = nodes_[node].parent, change = -change) {
-      nodes_[node].flow += change, nodes_[node].size += size;
+    for (int k = 0; k < length; ++k) {
+      flows_[cycle_[k]] += is_row(cycle_[k]) == (k < rows_side) ? -moved : moved;
     }
-    change = moved;
-    for (int node = nodes_[leaving].parent; node != apex;
-         node = nodes_[node].parent, change = -change) {
-      nodes_[node].flow += change, nodes_[node].size -= size;
-    }
-    const int from = places_[leaving];
-    turn(leaving, inner, {moved, outer, size});
-    reinsert(from, size, places_[outer], signs_[inner] * reduced);
+    const int inner = is_row(leaving) ? row : column;
+    kernels_.shift_subtree(steps_.data(), nodes_, entry(leaving), exit(leaving), signs_.data(),
+                           signs_[inner] * reduced, potentials_.data());
+    rehang(leaving, inner, row + column - inner, moved);
     return true;
   }
 
-  // Lists the subtree of `top` in moved_ as it is seen from `node`, which takes `link`, and sends
-  // the link's flow along the stem between them.
-  void turn(int top, int node, Node link) {
-    const int size = link.size;
-    int* out = moved_.data();
-    int begin = places_[node], end = begin;  // the run that is listed so far
-    for (Mass change = -link.flow;; change = -change) {
-      const Node old = std::exchange(nodes_[node], link);
-      const int first = places_[node], last = first + old.size;
-      out = std::copy(order_.data() + first, order_.data() + begin, out);
-      out = std::copy(order_.data() + end, order_.data() + last, out);
+  // Cuts off the subtree of `top`, and hangs it by its `node` from `parent`.
+  void rehang(int top, int node, int parent, Mass flow) {
+    const int first = entry(top), last = exit(top), span = last - first + 1;
+    const int turn = entry(node), joint = entry(parent);
+    // The subtree's walk now begins just after `joint`, with what followed `turn`.
+    int enter = joint + 1 - (joint < first ? 0 : span), leave = enter + span - 1;
+    const Step head = Step(leave - 1 - turn), tail = Step(enter - turn);
+    const auto splice = [](auto... values) { return Splice{Step(values)...}; };
+    kernels_.splice(steps_.data(), 2 * nodes_,
+                    joint < first ? splice(joint, first, turn, last, span, head, tail)
+                                  : splice(first, turn, last, joint, head, tail, -span));
+    // Along the stem, each link passes to its other end, from which it is walked the other way.
+    for (;;) {
+      const int above = std::exchange(parents_[node], parent);
+      const int entered = std::exchange(entry(node), Step(enter));
+      enter = std::exchange(exit(node), Step(leave)), leave = entered;
+      flow = std::exchange(flows_[node], flow);
       if (node == top) return;
-      begin = first, end = last;
-      link = {old.flow + change, node, size - old.size};
-      node = old.parent;
-    }
-  }
-
-  // Closes the gap of `size` at `from`, and puts moved_ straight after the place `parent`.
-  void reinsert(int from, int size, int parent, double shift) {
-    int* __restrict order = order_.data();
-    int* __restrict places = places_.data();
-    const int to = parent < from ? parent + 1 : parent + 1 - size;
-    for (int k = from - 1; k >= to; --k) places[order[k + size] = order[k]] = k + size;
-    for (int k = from; k < to; ++k) places[order[k] = order[k + size]] = k;
-    for (int k = 0; k < size; ++k) {
-      const int node = order[to + k] = moved_[k];
-      places[node] = to + k;
-      potentials_[node] += signs_[node] * shift;
+      parent = std::exchange(node, above);
     }
   }
 
@@ -192,23 +188,23 @@ class TableSimplex {
     solution.duals.g.assign(g(), g() + m_);
     solution.duals.f.resize(n_);
     kernels_.row_minima(costs_[0], n_, costs_.width, g(), solution.duals.f.data());
-    solution.shipments.reserve(order_.size());
-    for (const int node : std::span(order_).subspan(1)) {
-      if (nodes_[node].flow == 0) continue;
-      const auto [column, row] = std::minmax(node, nodes_[node].parent);
-      solution.shipments.push_back(
-          {row - first_row_, column, nodes_[node].flow, cost_to_parent(node)});
+    solution.shipments.reserve(n_ + m_);
+    for (int node = 0; node < nodes_; ++node) {
+      if (flows_[node] == 0) continue;
+      const auto [column, row] = std::minmax(node, parents_[node]);
+      solution.shipments.push_back({row - first_row_, column, flows_[node], cost_to_parent(node)});
     }
     return solution;
   }
 
   const PathKernels<double>& kernels_ = path_kernels<double>();
   const CostTable& costs_;
-  const int n_, m_, first_row_;
-  std::vector<Node> nodes_;
-  std::vector<int> places_, order_, moved_;
+  const int n_, m_, first_row_, nodes_;
+  std::vector<int> parents_, cycle_;
+  std::vector<Mass> flows_;  // between each node and its parent
+  Aligned<Step> steps_;
   Aligned<double> potentials_;
-  Vector signs_;  // a shift raises the potentials of rows and lowers those of columns
+  Aligned<double> signs_;  // a shift raises the potentials of rows and lowers those of columns
   std::int64_t pivots_ = 0;
 };
 
@@ -216,6 +212,7 @@ class TableSimplex {
 
 std::optional<LevelSolution> pivot_on_table(const CostTable& costs, const Level& level, View start,
                                             const Context& context) {
+  if (2 * (costs.rows + costs.columns) > std::numeric_limits<Step>::max()) return std::nullopt;
   return TableSimplex(costs).solve(level, start, context);
 }
 

@@ -137,6 +137,26 @@ void row_minima(const T* costs, int rows, int width, const T* g, T* minima) {
   }
 }
 
+template <class T>
+void shift_subtree(const Step* __restrict entries, int nodes, Step first, Step last,
+                   const T* __restrict signs, T shift, T* __restrict potentials) {
+  using Unsigned = std::uint16_t;
+  for (int k = 0; k < (nodes & -kStepsInLine); ++k) {
+    const bool inside = Unsigned(entries[k] - first) <= Unsigned(last - first);
+    potentials[k] += signs[k] * (inside ? shift : 0);
+  }
+}
+
+void splice(Step* steps, int count, const Splice& given) {
+  const auto [bounds, moves] = given;
+  for (int k = 0; k < count; k += kLanes<Step>) {
+    const Vec<Step> old = load(steps + k);
+    Vec<Step> move{};
+    for (int run = 0; run < 3; ++run) move = old > bounds[run] ? splat(moves[run]) : move;
+    store(steps + k, old > bounds[3] ? old : old + move);
+  }
+}
+
 }  // namespace
 
 template <class T>
@@ -149,7 +169,8 @@ template const DenseKernels<double>& dense_kernels();
 
 template <class T>
 const PathKernels<T>& path_kernels() {
-  static constexpr PathKernels<T> table{relax<T>, least_pair<T>, row_minima<T>};
+  static constexpr PathKernels<T> table{relax<T>, least_pair<T>, row_minima<T>, shift_subtree<T>,
+                                        splice};
   return table;
 }
 template const PathKernels<double>& path_kernels();
