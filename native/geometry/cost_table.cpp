@@ -79,9 +79,12 @@ template void guess_potentials(const CostRows<double>&, double*);
 
 template <class T>
 void raise_potentials(const CostRows<T>& costs, double* g, double* scratch) {
-  const auto lower_room = dense_kernels<T>().lower_room;
+  const DenseKernels<T>& kernels = dense_kernels<T>();
   std::fill_n(scratch, costs.columns, kInfinity);
-  for (int i = 0; i < costs.rows; ++i) lower_room(costs[i], g, costs.columns, scratch);
+  for (int i = 0; i < costs.rows; ++i) {
+    kernels.lower_room(costs[i], kernels.least_net(costs[i], g, costs.columns), costs.columns,
+                       scratch);
+  }
   if (std::isfinite(total({scratch, std::size_t(costs.columns)})))
     std::copy_n(scratch, costs.columns, g);
 }

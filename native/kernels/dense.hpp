@@ -39,8 +39,10 @@ struct DenseKernels {
   // into the cache meanwhile.
   double (*score)(const T* costs, const T* next, const double* bias, double scale, int count,
                   double* scores);
-  // Lowers each of `room` to the cost less the row's least cost - g.
-  void (*lower_room)(const T* costs, const double* g, int count, double* room);
+  // The least of costs - g.
+  double (*least_net)(const T* costs, const double* g, int count);
+  // Lowers each of `room` to the cost less f.
+  void (*lower_room)(const T* costs, double f, int count, double* room);
 };
 
 template <class T>

@@ -21,7 +21,7 @@ MATRICES = {
 
 
 @pytest.mark.parametrize("kind", MATRICES)
-@pytest.mark.parametrize("n", [70, 190, 370])
+@pytest.mark.parametrize("n", [70, 190, 370, 560])
 def test_matrices_with_equal_and_unequal_weights(rng, instruction_set, kind, n):
     given = MATRICES[kind](rng, n)
     costs, rtol = given.astype(float), 1e-6 if kind == "single" else 1e-10
@@ -131,6 +131,25 @@ def test_a_poor_start_is_dropped_and_a_good_one_saves_pivots(rng):
     warm = monge.solve(x, nudged, init=start)
     check_exact(warm, cost_matrix(x, nudged))
     assert warm.n_iter < 0.7 * monge.solve(x, nudged).n_iter
+
+
+@pytest.mark.parametrize("n", [150, 400, 700])
+def test_a_matrix_starts_from_whichever_side_is_still_good(rng, n):
+    x, y = clouds(rng, n, n, 3)
+    start, costs = monge.solve_matrix(cost_matrix(x, y)), cost_matrix(x, y[::-1])
+    warm = monge.solve_matrix(costs, init=start)
+    check_exact(warm, costs)
+    assert warm.n_iter < 0.7 * monge.solve_matrix(costs).n_iter
+
+
+@pytest.mark.parametrize("n", [150, 400, 700])
+@pytest.mark.parametrize("stretch", [1.3, 1.6])
+def test_a_start_that_is_wrong_at_large_adds_no_steps(rng, n, stretch):
+    x, y = clouds(rng, n, n, 3)
+    costs = cost_matrix(x, stretch * y)
+    warm = monge.solve_matrix(costs, init=monge.solve_matrix(cost_matrix(x, y)))
+    check_exact(warm, costs)
+    assert warm.n_iter <= 1.1 * monge.solve_matrix(costs).n_iter
 
 
 @pytest.mark.parametrize("epsilon", [0.01, 0.001])

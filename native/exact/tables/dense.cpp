@@ -37,22 +37,37 @@ LevelSolution ship(const Matching& matching, const CostRows<T>& costs, Mass mass
   return solution;
 }
 
-// The given potentials or a fresh guess, whichever has the higher dual value.
-Vector better_start(const CostTable& table, const Level& level, View given) {
-  Vector guess(table.width, 0.0), padded = guess, f(table.rows);
-  guess_potentials(table.view(), guess.data());
-  const auto dual = [&](const Vector& g) {
+// The column potentials of highest dual value among a fresh guess, those given, the mean of the
+// two, and the answer to the given rows' potentials.
+Vector best_start(const CostTable& table, const Level& level, const Duals& given) {
+  Vector best(table.width, 0.0);
+  guess_potentials(table.view(), best.data());
+  if (given.g.empty()) return best;
+  Vector f(table.rows), padded = best;
+  double highest = -kInfinity;
+  const auto improves = [&](const Vector& g) {
     path_kernels<double>().row_minima(table[0], table.rows, table.width, g.data(), f.data());
-    return add_up(table.rows, [&](int i) { return double(level.a[i]) * f[i]; }) +
-           add_up(table.columns, [&](int j) { return double(level.b[j]) * g[j]; });
+    const double value = add_up(table.rows, [&](int i) { return double(level.a[i]) * f[i]; }) +
+                         add_up(table.columns, [&](int j) { return double(level.b[j]) * g[j]; });
+    if (!(value >= highest)) return false;
+    highest = value, best = g;
+    return true;
   };
-  std::ranges::copy(given, padded.begin());
-  Vector& better = !given.empty() && dual(padded) >= dual(guess) ? padded : guess;
-  better.resize(table.columns);
-  return std::move(better);
+  std::ranges::copy(given.g, padded.begin());
+  improves(best);
+  improves(tabulate(table.width, [&](std::size_t j) { return (best[j] + padded[j]) / 2; }));
+  if (improves(padded) || given.f.empty()) return best;
+  std::fill_n(padded.begin(), table.columns, kInfinity);
+  for (int i = 0; i < table.rows; ++i) {
+    dense_kernels<double>().lower_room(table[i], given.f[i], table.columns, padded.data());
+  }
+  improves(padded);
+  return best;
 }
 
-std::optional<LevelSolution> find_plan(const Level& level, View start, const Context& context) {
+std::optional<LevelSolution> find_plan(const Level& level, const Duals& given,
+                                       const Context& context) {
+  const View start = given.g;
   const Geometry& geometry = *level.geometry;
   const int n = geometry.rows, m = geometry.columns;
   const bool assignment = is_assignment(level), by_paths = assignment && n <= kLargestAssignment;
@@ -71,7 +86,8 @@ std::optional<LevelSolution> find_plan(const Level& level, View start, const Con
   if (geometry.dimension() > kFewDimensions) {
     if (auto found = by_shortlists(table[0], table.width)) return found;
   }
-  const Vector g = better_start(table, level, start);
+  Vector g = best_start(table, level, given);
+  g.resize(m);
   if (!by_paths) return pivot_on_table(table, level, g, context);
   Assignment solver(n);
   const Matching* matching = solver.solve(table, g);
@@ -85,7 +101,7 @@ std::optional<LevelSolution> solve_dense(const Level& level, Duals start, const 
   if (start.g.empty() && !start.f.empty() && is_small(level)) {
     start.g = c_transform(*level.geometry->transposed(), start.f, context);
   }
-  std::optional<LevelSolution> solution = find_plan(level, start.g, context);
+  std::optional<LevelSolution> solution = find_plan(level, start, context);
   if (!solution || !balance_of(*solution).closed() ||
       potentials_drown_cost(level, *solution, context)) {
     return std::nullopt;

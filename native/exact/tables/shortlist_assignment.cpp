@@ -20,6 +20,7 @@ class ShortlistAssignment {
       : costs_(costs),
         n_(costs.rows),
         width_(round_up(n_, kPanel)),
+        warm_(!start.empty()),
         g_(start.begin(), start.end()),
         lists_(n_),
         columns_(n_),
@@ -42,7 +43,7 @@ class ShortlistAssignment {
     }
     for (std::size_t k = 0; k < waiting.size(); ++k) {
       if (k % 16 == 0) context.poll();
-      if (!augment(waiting[k]) || rereads_ > 32 + 3.0 * n_ * (k + 1) / waiting.size())
+      if (!augment(waiting[k]) || falls_behind((k + 1.0) / double(waiting.size())))
         return std::nullopt;
     }
     Vector f = tabulate(n_, [&](int i) { return least_net(i); });
@@ -67,6 +68,13 @@ class ShortlistAssignment {
     int place;
     bool operator<(const Stop& other) const { return length > other.length; }
   };
+
+  // Searches always lengthen as the free columns run out. If they are long from the first, a given
+  // start is wrong at large, and worse than none.
+  bool falls_behind(double done) const {
+    const double work = double(steps_ + 16 * rereads_) / n_;
+    return rereads_ > 32 + 3 * n_ * done || (warm_ && work * (1 - done) > 0.2 + 1.5 * done);
+  }
 
   double score_row(int row) {
     return dense_kernels<T>().score(costs_[row], costs_[std::min(row + 1, n_ - 1)], g_.data(), 1,
@@ -200,6 +208,7 @@ class ShortlistAssignment {
   const ScoreKernels<double>& kernels_ = score_kernels<double>();
   const CostRows<T> costs_;
   const int n_, width_;
+  const bool warm_;
   Vector g_;
   Aligned<Shortlist> lists_;
   std::vector<Column> columns_;

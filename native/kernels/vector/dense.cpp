@@ -56,13 +56,20 @@ double score(const T* costs, const T* next, const double* bias, double scale, in
 }
 
 template <class T>
-void lower_room(const T* costs, const double* g, int count, double* room) {
+double least_net(const T* costs, const double* g, int count) {
   constexpr int L = kLanes<double>;
   const int whole = count / L * L;
   Vec<double> nets = splat(-kLowest<double>);
   for (int j = 0; j < whole; j += L) nets = lesser(load_doubles(costs + j) - load(g + j), nets);
   double f = least<double>(nets);
   for (int j = whole; j < count; ++j) f = lesser(costs[j] - g[j], f);
+  return f;
+}
+
+template <class T>
+void lower_room(const T* costs, double f, int count, double* room) {
+  constexpr int L = kLanes<double>;
+  const int whole = count / L * L;
   for (int j = 0; j < whole; j += L)
     store(room + j, lesser(load_doubles(costs + j) - f, load(room + j)));
   for (int j = whole; j < count; ++j) room[j] = lesser(costs[j] - f, room[j]);
@@ -161,7 +168,7 @@ void splice(Step* steps, int count, const Splice& given) {
 
 template <class T>
 const DenseKernels<T>& dense_kernels() {
-  static constexpr DenseKernels<T> table{range<T>, widen<T>, score<T>, lower_room<T>};
+  static constexpr DenseKernels<T> table{range<T>, widen<T>, score<T>, least_net<T>, lower_room<T>};
   return table;
 }
 template const DenseKernels<float>& dense_kernels();
