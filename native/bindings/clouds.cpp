@@ -1,6 +1,7 @@
 #include "bindings/bindings.hpp"
 #include "clouds/closest_points.hpp"
 #include "clouds/farthest_points.hpp"
+#include "clouds/poses.hpp"
 
 namespace monge::bindings {
 namespace {
@@ -34,14 +35,31 @@ nb::object to_array(const std::vector<Matrix3>& matrices, std::size_t dim) {
   return to_numpy(std::move(values), {matrices.size(), dim, dim});
 }
 
-Outline outline_of(const Input<double, 2>& points, const Input<double, 1>& weights, int dim) {
-  const int count = int(points.shape(0));
-  if (!count || int(points.shape(1)) != dim) throw nb::value_error("points have the wrong shape");
-  Outline outline{std::vector<Point3>(count), view_of(weights, count)};
-  for (int i = 0; i < count; ++i) {
-    for (int k = 0; k < dim; ++k) outline.points[i][k] = points(i, k);
+std::vector<Point3> points_of(const Input<double, 2>& points, int dim) {
+  if (!points.shape(0) || int(points.shape(1)) != dim || dim > 3) {
+    throw nb::value_error("points have the wrong shape");
   }
-  return outline;
+  std::vector<Point3> rows(points.shape(0));
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    for (int k = 0; k < dim; ++k) rows[i][k] = points(i, k);
+  }
+  return rows;
+}
+
+Outline outline_of(const Input<double, 2>& points, const Input<double, 1>& weights, int dim) {
+  const View masses = view_of(weights, int(points.shape(0)));
+  return {points_of(points, dim), Vector(masses.begin(), masses.end())};
+}
+
+nb::tuple gathered(Input<double, 2> points, Input<double, 1> weights, Input<double, 2> sites) {
+  const std::size_t dim = points.shape(1);
+  const Outline cloud = outline_of(points, weights, int(dim));
+  const std::vector<Point3> centers = points_of(sites, int(dim));
+  Outline cells = interruptibly(1, [&](const Context&) { return gather_mass(cloud, centers); });
+  Vector values;
+  for (const Point3& p : cells.points) values.insert(values.end(), p.begin(), p.begin() + dim);
+  return nb::make_tuple(to_numpy(std::move(values), {cells.points.size(), dim}),
+                        to_numpy(std::move(cells.weights)));
 }
 
 nb::object farthest(Input<double, 2> points, std::size_t axis, std::size_t first,
@@ -66,6 +84,22 @@ nb::tuple match(Input<double, 2> x, Input<double, 2> y, Input<double, 1> a, Inpu
   return nb::make_tuple(to_array(rotations, dim), to_numpy(std::move(costs)));
 }
 
+nb::tuple refine(Input<double, 2> x, Input<double, 2> y, Input<double, 1> a, Input<double, 1> b,
+                 Input<double, 3> starts) {
+  const int dim = dimension_of(starts);
+  const Outline cloud = outline_of(x, a, dim), target = outline_of(y, b, dim);
+  Poses poses = interruptibly(1, [&, rotations = in_space(starts)](const Context& context) {
+    return refine_poses(cloud, target, dim, rotations, context);
+  });
+  return nb::make_tuple(to_array(poses.rotations, dim), to_numpy(std::move(poses.costs)));
+}
+
+nb::object distinct(Input<double, 3> rotations, Input<double, 1> costs, std::size_t count) {
+  const View values = view_of(costs, int(rotations.shape(0)));
+  return to_numpy(
+      best_distinct({in_space(rotations), Vector(values.begin(), values.end())}, count));
+}
+
 nb::object best_orthogonal(Input<double, 3> overlaps, Input<double, 3> like) {
   const int dim = dimension_of(like);
   std::vector<Matrix3> matrices = in_space(overlaps), hands = in_space(like);
@@ -80,6 +114,9 @@ nb::object best_orthogonal(Input<double, 3> overlaps, Input<double, 3> like) {
 void bind_clouds(nb::module_& module) {
   module.def("farthest_points", farthest);
   module.def("match_closest_points", match);
+  module.def("gather_mass", gathered);
+  module.def("refine_poses", refine);
+  module.def("best_distinct", distinct);
   module.def("procrustes", best_orthogonal);
 }
 

@@ -1,5 +1,10 @@
+#include <nanobind/stl/array.h>
+
+#include <algorithm>
+
 #include "bindings/bindings.hpp"
 #include "clouds/bending.hpp"
+#include "clouds/mesh.hpp"
 #include "kernels/field.hpp"
 
 namespace monge::bindings {
@@ -27,12 +32,56 @@ std::vector<SurfacePoint> surface_points(const Input<double, 2>& array) {
 }
 
 nb::object to_rows(const std::vector<SurfacePoint>& points) {
-  Vector values;
-  for (const auto& [place, normal] : points) {
-    values.insert(values.end(), place.begin(), place.end());
-    values.insert(values.end(), normal.begin(), normal.end());
+  Vector values(6 * points.size());
+  for (std::size_t i = 0; i < points.size(); ++i) {
+    std::ranges::copy(points[i].place, &values[6 * i]);
+    std::ranges::copy(points[i].normal, &values[6 * i + 3]);
   }
   return to_numpy(std::move(values), {points.size(), 6});
+}
+
+Mesh mesh_of(const Input<double, 2>& vertices, const Input<std::int64_t, 2>& faces) {
+  require(faces.shape(0) > 0 && faces.shape(1) == 3 && vertices.shape(0) <= UINT32_MAX);
+  Mesh mesh{triples(vertices), std::vector<std::array<std::uint32_t, 3>>(faces.shape(0))};
+  for (std::size_t i = 0; i < mesh.faces.size(); ++i) {
+    for (int k = 0; k < 3; ++k) {
+      require(std::uint64_t(faces(i, k)) < mesh.vertices.size());
+      mesh.faces[i][k] = std::uint32_t(faces(i, k));
+    }
+  }
+  return mesh;
+}
+
+nb::object areas(Input<double, 2> vertices, Input<std::int64_t, 2> faces) {
+  return to_numpy(
+      interruptibly(1, [&](const Context&) { return vertex_areas(mesh_of(vertices, faces)); }));
+}
+
+void make_surface(MeshSurface* surface, Input<double, 2> vertices, Input<std::int64_t, 2> faces) {
+  const nb::gil_scoped_release released;
+  new (surface) MeshSurface(mesh_of(vertices, faces));
+}
+
+nb::object faces_at(const MeshSurface& surface, Input<double, 1> places) {
+  return to_numpy(surface.faces_at({places.data(), places.size()}));
+}
+
+nb::tuple points_on(const MeshSurface& surface, Input<std::int64_t, 1> faces,
+                    Input<double, 2> shares) {
+  const std::size_t count = faces.size();
+  require(shares.shape(0) == count && shares.shape(1) == 3);
+  Vector places(3 * count), normals(3 * count);
+  {
+    const nb::gil_scoped_release released;
+    for (std::size_t i = 0; i < count; ++i) {
+      require(std::uint64_t(faces(i)) < surface.n_faces());
+      const SurfacePoint point = surface.at(faces(i), {shares(i, 0), shares(i, 1), shares(i, 2)});
+      std::ranges::copy(point.place, &places[3 * i]);
+      std::ranges::copy(point.normal, &normals[3 * i]);
+    }
+  }
+  return nb::make_tuple(to_numpy(std::move(places), {count, 3}),
+                        to_numpy(std::move(normals), {count, 3}));
 }
 
 // The first points and functions of the three tables: the values, and the two slopes.
@@ -94,6 +143,15 @@ void bind_surfaces(nb::module_& module) {
   nb::class_<SurfaceIndex>(module, "SurfaceIndex")
       .def("__init__", make_index)
       .def("nearest", nearest);
+  nb::class_<MeshSurface>(module, "MeshSurface")
+      .def("__init__", make_surface)
+      .def("faces_at", faces_at)
+      .def("points_on", points_on)
+      .def_ro("center", &MeshSurface::center)
+      .def_ro("radius", &MeshSurface::radius)
+      .def_ro("area", &MeshSurface::area)
+      .def_ro("oriented", &MeshSurface::oriented);
+  module.def("vertex_areas", areas);
   module.def("bent_template", bent_template);
   module.def("bend_template", bend_template);
 }

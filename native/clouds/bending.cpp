@@ -16,27 +16,22 @@ constexpr double kLeastAgreement = 0.05;
 constexpr double kOvershoot = 1.4;
 constexpr int kSolverSteps = 8;
 
-Point3 plus(const Point3& a, double factor, const Point3& b) {
-  return {a[0] + factor * b[0], a[1] + factor * b[1], a[2] + factor * b[2]};
-}
-
-Point3 direction(const Point3& v) { return plus({}, 1 / std::sqrt(dot(v, v) + 1e-60), v); }
-
 Match pair(std::size_t row, const SurfacePoint& own, const SurfacePoint& other, double weight) {
   return {row, plus(other.place, -1, own.place), direction(plus(own.normal, 1, other.normal)),
           weight * std::max(dot(own.normal, other.normal), kLeastAgreement)};
 }
 
-std::vector<Match> match_both_ways(std::vector<SurfacePoint> points, const SurfaceIndex& target,
+std::vector<Match> match_both_ways(const SurfaceIndex& own, const SurfaceIndex& target,
                                    std::span<const SurfacePoint> probes,
                                    const BendingRounds& rounds) {
+  const std::span<const SurfacePoint> points = own.points();
   std::vector<Match> matches;
+  matches.reserve(points.size() + probes.size());
   for (std::size_t row = 0; row < points.size(); ++row) {
     if (rounds.forward[row] == 0) continue;
     matches.push_back(
         pair(row, points[row], target.nearest(points[row]).point, rounds.forward[row]));
   }
-  const SurfaceIndex own(std::move(points), rounds.normal_weight, rounds.oriented);
   for (const SurfacePoint& probe : probes) {
     const auto [row, point] = own.nearest(probe);
     matches.push_back(pair(row, point, probe, rounds.backward));
@@ -100,10 +95,13 @@ BendingCosts bend(const BendingTemplate& shape, std::vector<SurfacePoint> target
                   std::span<const SurfacePoint> probes, const BendingRounds& rounds,
                   std::span<Point3> coefficients, const Context& context) {
   const SurfaceIndex index(std::move(target), rounds.normal_weight, rounds.oriented);
+  SurfaceIndex own(bent(shape, coefficients), rounds.normal_weight, rounds.oriented);
   BendingCosts costs{};
-  for (const double stiffness : rounds.stiffnesses) {
+  for (std::size_t round = 0; round < rounds.stiffnesses.size(); ++round) {
     context.poll();
-    std::vector<Match> matches = match_both_ways(bent(shape, coefficients), index, probes, rounds);
+    if (round > 0) own.move_to(bent(shape, coefficients));
+    const double stiffness = rounds.stiffnesses[round];
+    std::vector<Match> matches = match_both_ways(own, index, probes, rounds);
     costs = {mean_squared_height(matches), 0};
     discount_outliers(matches);
     if (!rounds.slides) {

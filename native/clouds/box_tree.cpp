@@ -10,6 +10,12 @@ namespace monge {
 BoxTree::BoxTree(std::span<const float> points) : rows_(spatial_order(points, kDim, kBoxBranches)) {
   leaves_.resize((rows_.size() + kBoxBranches - 1) / kBoxBranches);
   rows_.resize(leaves_.size() * kBoxBranches, rows_.back());
+  move_to(points);
+}
+
+void BoxTree::move_to(std::span<const float> points) {
+  levels_.clear();
+  boxes_.n_levels = 0;
   for (std::size_t place = 0; place < rows_.size(); ++place) {
     const float* point = &points[std::size_t(rows_[place]) * kDim];
     Corners<float>& leaf = leaves_[place / kBoxBranches];

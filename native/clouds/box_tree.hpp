@@ -20,6 +20,9 @@ class BoxTree {
   BoxTree(const BoxTree&) = delete;
   BoxTree(BoxTree&&) = default;
 
+  // The same rows at new places. It stays quick while neighbours stay neighbours.
+  void move_to(std::span<const float> points);
+
   // The row that is nearest to the kDim coordinates at `query`.
   std::int64_t nearest(const float* query) const { return rows_[kernels_.search(boxes_, query)]; }
 

@@ -1,9 +1,23 @@
 #include "clouds/closest_points.hpp"
 
+#include <algorithm>
+
 #include "kernels/nearest.hpp"
 
 namespace monge {
 namespace {
+
+constexpr int kLanes = 8;
+
+// The first, among a multiple of kLanes values.
+std::size_t place_of_least(const Vector& values) {
+  std::array<double, kLanes> least;
+  least.fill(kInfinity);
+  for (std::size_t j = 0; j < values.size(); j += kLanes) {
+    for (int k = 0; k < kLanes; ++k) least[k] = std::min(least[k], values[j + k]);
+  }
+  return std::ranges::find(values, std::ranges::min(least)) - values.begin();
+}
 
 // Pairs every point of `from`, once turned, with its nearest in `to`.
 class Matcher {
@@ -51,6 +65,41 @@ class Matcher {
 };
 
 }  // namespace
+
+Outline gather_mass(const Outline& cloud, std::span<const Point3> sites) {
+  Point3 center{};
+  for (std::size_t i = 0; i < cloud.points.size(); ++i) {
+    center = plus(center, cloud.weights[i], plus(cloud.points[i], -1, sites[0]));
+  }
+  center = plus(sites[0], 1, center);
+  // By coordinate and in full precision, since equally near sites are common on a grid.
+  std::array<Vector, 3> columns;
+  for (int k = 0; k < 3; ++k) {
+    columns[k] = tabulate(sites.size(), [&](std::size_t j) { return sites[j][k]; });
+  }
+  Outline cells{std::vector<Point3>(sites.size()), Vector(sites.size())};
+  Vector squared(round_up(int(sites.size()), kLanes), kInfinity);
+  for (std::size_t i = 0; i < cloud.points.size(); ++i) {
+    const auto [x, y, z] = cloud.points[i];
+    for (std::size_t j = 0; j < sites.size(); ++j) {
+      const Point3 apart{columns[0][j] - x, columns[1][j] - y, columns[2][j] - z};
+      squared[j] = dot(apart, apart);
+    }
+    const std::size_t cell = place_of_least(squared);
+    cells.points[cell] =
+        plus(cells.points[cell], cloud.weights[i], plus(cloud.points[i], -1, center));
+    cells.weights[cell] += cloud.weights[i];
+  }
+  Outline filled;
+  for (std::size_t j = 0; j < sites.size(); ++j) {
+    if (cells.weights[j] == 0) continue;
+    const auto& [x, y, z] = cells.points[j];
+    const double mass = cells.weights[j];
+    filled.points.push_back(plus(center, 1, {x / mass, y / mass, z / mass}));
+    filled.weights.push_back(mass);
+  }
+  return filled;
+}
 
 Vector match_closest_points(const Outline& cloud, const Outline& target, int dim, int steps,
                             std::span<Matrix3> rotations) {

@@ -1,4 +1,4 @@
-// Iterated closest points between two small weighted clouds, for screening poses.
+// Nearest points between small weighted clouds, for sketching them and screening their poses.
 #pragma once
 
 #include <span>
@@ -11,8 +11,12 @@ namespace monge {
 
 struct Outline {
   std::vector<Point3> points;
-  View weights;
+  Vector weights;
 };
+
+// The mass nearest to each site, put at its own centre of mass. Sites that get none are left out.
+// The cloud has a mass of 1.
+Outline gather_mass(const Outline& cloud, std::span<const Point3> sites);
 
 // Turns each of `rotations` so that it lays `cloud` closer to `target`, keeping its hand. Returns
 // for each the mean squared distance to the nearest point, summed over both directions.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 
 namespace monge {
 
@@ -11,6 +12,13 @@ using Matrix3 = std::array<Point3, 3>;
 inline double dot(const Point3& a, const Point3& b) {
   return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
 }
+
+inline Point3 plus(const Point3& a, double factor, const Point3& b) {
+  return {a[0] + factor * b[0], a[1] + factor * b[1], a[2] + factor * b[2]};
+}
+
+// Of unit length, or zero.
+inline Point3 direction(const Point3& v) { return plus({}, 1 / std::sqrt(dot(v, v) + 1e-60), v); }
 
 inline Point3 cross(const Point3& a, const Point3& b) {
   return {a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]};

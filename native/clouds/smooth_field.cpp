@@ -9,7 +9,7 @@ namespace monge {
 namespace {
 
 // Coefficients by coordinate and then by function, which is how the kernels read them.
-using Coefficients = std::vector<float>;
+using Coefficients = Aligned<float>;
 
 double inner(const Coefficients& a, const Coefficients& b) {
   return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
@@ -41,7 +41,7 @@ Springs springs_of(std::span<const Match> matches, double sliding, std::size_t n
 
 std::vector<Point3> evaluate_field(const Basis& basis, std::span<const Point3> coefficients) {
   const std::size_t width = basis.n_functions;
-  Coefficients single(3 * width), sums(3 * basis.n_points);
+  Coefficients single(3 * width), sums(3 * basis.n_points, 0);
   for (std::size_t i = 0; i < single.size(); ++i) {
     single[i] = float(coefficients[i % width][i / width]);
   }
@@ -57,22 +57,24 @@ std::vector<Point3> relax_field(const Basis& basis, std::span<const Match> match
   const auto& kernels = field_kernels<float>();
   const std::size_t width = basis.n_functions, size = 3 * width;
   const Springs springs = springs_of(matches, sliding, basis.n_points);
-  Coefficients change(size), residual(size), scaled(size), direction(size), image(size);
+  Coefficients change(size, 0), residual(size, 0), scaled(size), direction(size, 0), image(size);
   kernels.project(basis.values, basis.n_points, width, basis.stride, springs.pulls.data(),
                   residual.data());
   for (std::size_t i = 0; i < size; ++i) {
     residual[i] -= float(penalties[i % width] * strain[i % width][i / width]);
   }
 
+  const Vector stiff = tabulate(size, [&](std::size_t i) { return penalties[i % width]; });
+  const Vector yielding =
+      tabulate(size, [&](std::size_t i) { return 1 / (springs.diagonal[i / width] + stiff[i]); });
+
   double last = kInfinity;
   for (int step = 0; step < steps; ++step) {
-    for (std::size_t i = 0; i < size; ++i) {
-      scaled[i] = float(residual[i] / (springs.diagonal[i / width] + penalties[i % width]));
-    }
+    for (std::size_t i = 0; i < size; ++i) scaled[i] = float(residual[i] * yielding[i]);
     const double progress = inner(residual, scaled);
     for (std::size_t i = 0; i < size; ++i) {
       direction[i] = float(scaled[i] + progress / last * direction[i]);
-      image[i] = float(penalties[i % width] * direction[i]);
+      image[i] = float(stiff[i] * direction[i]);
     }
     kernels.resist(basis.values, basis.n_points, width, basis.stride, springs.stiffness.data(),
                    direction.data(), image.data());

@@ -1,5 +1,7 @@
 #include "clouds/surface_index.hpp"
 
+#include <algorithm>
+
 namespace monge {
 namespace {
 
@@ -10,21 +12,29 @@ std::array<float, BoxTree::kDim> features(const SurfacePoint& point, double weig
 }
 
 // Points with no side are listed a second time, facing the other way.
-BoxTree tree_of(std::span<const SurfacePoint> points, double weight, bool oriented) {
-  std::vector<float> rows;
+std::vector<float> rows_of(std::span<const SurfacePoint> points, double weight, bool oriented) {
+  std::vector<float> rows((oriented ? 1 : 2) * points.size() * BoxTree::kDim);
+  auto next = rows.begin();
   for (int side = 0; side < (oriented ? 1 : 2); ++side) {
     for (const SurfacePoint& point : points) {
-      const auto row = features(point, side ? -weight : weight);
-      rows.insert(rows.end(), row.begin(), row.end());
+      next = std::ranges::copy(features(point, side ? -weight : weight), next).out;
     }
   }
-  return BoxTree(rows);
+  return rows;
 }
 
 }  // namespace
 
 SurfaceIndex::SurfaceIndex(std::vector<SurfacePoint> points, double weight, bool oriented)
-    : points_(std::move(points)), weight_(weight), tree_(tree_of(points_, weight, oriented)) {}
+    : points_(std::move(points)),
+      weight_(weight),
+      oriented_(oriented),
+      tree_(rows_of(points_, weight, oriented)) {}
+
+void SurfaceIndex::move_to(std::vector<SurfacePoint> points) {
+  points_ = std::move(points);
+  tree_.move_to(rows_of(points_, weight_, oriented_));
+}
 
 SurfaceIndex::Found SurfaceIndex::nearest(const SurfacePoint& query) const {
   const auto row = std::size_t(tree_.nearest(features(query, weight_).data()));

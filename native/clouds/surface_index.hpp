@@ -22,11 +22,15 @@ class SurfaceIndex {
 
   // Normals count `weight` times. Unless `oriented`, each may be reversed to suit the query.
   SurfaceIndex(std::vector<SurfacePoint> points, double weight, bool oriented);
+  // For the same points after a smooth change, which is quicker than a new index.
+  void move_to(std::vector<SurfacePoint> points);
   Found nearest(const SurfacePoint& query) const;
+  std::span<const SurfacePoint> points() const { return points_; }
 
  private:
   std::vector<SurfacePoint> points_;
   double weight_;
+  bool oriented_;
   BoxTree tree_;
 };
 

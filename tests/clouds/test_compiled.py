@@ -2,7 +2,9 @@
 
 import numpy as np
 import pytest
+from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
+from scipy.spatial.transform import Rotation
 from scipy.stats import ortho_group
 
 from monge import Cloud, _core
@@ -62,3 +64,36 @@ def test_a_step_turns_to_fit_the_nearest_points_of_both_directions(dim, n, m):
         expected = procrustes_by_svd(y.T @ pairs.T @ x, start)
         np.testing.assert_allclose(rotation, expected, atol=1e-10)
         assert cost == pytest.approx(np.vdot(pairs, cdist(x @ expected.T, y, "sqeuclidean")))
+
+
+@pytest.mark.parametrize(("dim", "n_sites"), [(2, 1), (2, 9), (3, 64)])
+def test_mass_gathers_at_the_centre_of_each_cell(dim, n_sites):
+    rng = np.random.default_rng(n_sites)
+    points, weights = 1e6 + rng.normal(size=(300, dim)), rng.dirichlet(np.ones(300))
+    sites = np.vstack([points[:n_sites], np.zeros(dim)])  # the last gets nothing
+    centers, masses = _core.gather_mass(points, weights, sites)
+    shares = np.eye(n_sites)[cdist(points, sites).argmin(axis=1)].T * weights
+    np.testing.assert_allclose(masses, shares.sum(axis=1))
+    np.testing.assert_allclose(centers, shares @ points / masses[:, None], rtol=0, atol=1e-7)
+
+
+@pytest.mark.parametrize("dim", [2, 3])
+def test_refined_poses_cost_what_their_best_matching_does(dim):
+    rng, weights = np.random.default_rng(dim), np.full(40, 1 / 40)
+    x, truth = rng.exponential([3, 2, 1][:dim], (40, dim)), orthogonal(dim, 2)[0]
+    x -= x.mean(axis=0)
+    y = rng.permutation(x) @ truth.T
+    near = procrustes_by_svd(truth + 0.1 * rng.normal(size=(dim, dim)), truth)
+    starts = np.array([truth * [-1, 1, 1][:dim], near, near])
+    rotations, costs = _core.refine_poses(x, y, weights, weights, starts)
+    np.testing.assert_allclose(rotations[0], truth, atol=1e-9)
+    assert np.linalg.det(rotations[1] @ truth) == pytest.approx(-1)
+    for rotation, cost in zip(rotations, costs, strict=True):
+        squared = cdist(x @ rotation.T, y, "sqeuclidean")
+        assert cost == pytest.approx(squared[linear_sum_assignment(squared)].mean(), 0.01, 1e-9)
+
+
+def test_poses_within_thirty_degrees_of_a_cheaper_one_are_dropped():
+    turns = Rotation.from_euler("z", [[29], [0], [31], [60], [0]], degrees=True).as_matrix()
+    turns[4, :, 0] *= -1
+    assert _core.best_distinct(turns, np.array([2.0, 1, 3, 4, 5]), 9).tolist() == [1, 2, 4]

@@ -5,62 +5,75 @@
 namespace monge::MONGE_ISA {
 namespace {
 
-template <class T>
-inline void add_force(const T* row, std::size_t width, const T* force, T* sums) {
+// Points are taken several at a time, which share the loads and stores of the coefficients.
+template <int Count>
+struct Block {};
+
+template <class Step>
+inline void in_blocks(std::size_t n_points, Step step) {
+  constexpr int kCount = kVectorBytes == 64 ? 4 : 2;
+  std::size_t first = 0;
+  for (; first + kCount <= n_points; first += kCount) step(Block<kCount>{}, first);
+  for (; first < n_points; ++first) step(Block<1>{}, first);
+}
+
+template <class T, int Count>
+inline void add_forces(Block<Count>, const T* rows, std::size_t width, std::size_t stride,
+                       const T* forces, T* sums) {
   static_assert(kFieldPadding % kLanes<T> == 0);
-  const T x = force[0], y = force[1], z = force[2];
+  Vec<T> pulls[3 * Count];
+  for (int i = 0; i < 3 * Count; ++i) pulls[i] = splat(forces[i]);
   for (std::size_t k = 0; k < width; k += kLanes<T>) {
-    const Vec<T> values = load(row + k);
-    store(sums + k, load(sums + k) + values * x);
-    store(sums + width + k, load(sums + width + k) + values * y);
-    store(sums + 2 * width + k, load(sums + 2 * width + k) + values * z);
+    Vec<T> totals[3] = {load(sums + k), load(sums + width + k), load(sums + 2 * width + k)};
+    for (int i = 0; i < Count; ++i) {
+      const Vec<T> values = load(rows + i * stride + k);
+      for (int a = 0; a < 3; ++a) totals[a] += values * pulls[3 * i + a];
+    }
+    for (int a = 0; a < 3; ++a) store(sums + a * width + k, totals[a]);
   }
 }
 
-template <class T>
-inline void add_move(const T* row, std::size_t width, const T* coefficients, T* move) {
-  Vec<T> x{}, y{}, z{};
+template <class T, int Count>
+inline void add_moves(Block<Count>, const T* rows, std::size_t width, std::size_t stride,
+                      const T* coefficients, T* moves) {
+  Vec<T> totals[3 * Count] = {};
   for (std::size_t k = 0; k < width; k += kLanes<T>) {
-    const Vec<T> values = load(row + k);
-    x += values * load(coefficients + k);
-    y += values * load(coefficients + width + k);
-    z += values * load(coefficients + 2 * width + k);
+    for (int a = 0; a < 3; ++a) {
+      const Vec<T> factors = load(coefficients + a * width + k);
+      for (int i = 0; i < Count; ++i) totals[3 * i + a] += load(rows + i * stride + k) * factors;
+    }
   }
-  move[0] += sum<T>(x);
-  move[1] += sum<T>(y);
-  move[2] += sum<T>(z);
+  for (int i = 0; i < 3 * Count; ++i) moves[i] += sum<T>(totals[i]);
 }
 
 template <class T>
 void evaluate(const T* basis, std::size_t n_points, std::size_t width, std::size_t stride,
               const T* coefficients, T* sums) {
-  for (std::size_t i = 0; i < n_points; ++i) {
-    add_move(basis + i * stride, width, coefficients, sums + 3 * i);
-  }
+  in_blocks(n_points, [&](auto block, std::size_t i) {
+    add_moves(block, basis + i * stride, width, stride, coefficients, sums + 3 * i);
+  });
 }
 
 template <class T>
 void project(const T* basis, std::size_t n_points, std::size_t width, std::size_t stride,
              const T* forces, T* sums) {
-  for (std::size_t i = 0; i < n_points; ++i) {
-    add_force(basis + i * stride, width, forces + 3 * i, sums);
-  }
+  in_blocks(n_points, [&](auto block, std::size_t i) {
+    add_forces(block, basis + i * stride, width, stride, forces + 3 * i, sums);
+  });
 }
 
 template <class T>
 void resist(const T* basis, std::size_t n_points, std::size_t width, std::size_t stride,
             const T* stiffness, const T* coefficients, T* sums) {
-  for (std::size_t i = 0; i < n_points; ++i) {
-    const T *row = basis + i * stride, *spring = stiffness + 9 * i;
-    T move[3] = {};
-    add_move(row, width, coefficients, move);
-    T force[3];
-    for (int a = 0; a < 3; ++a) {
-      force[a] =
-          spring[3 * a] * move[0] + spring[3 * a + 1] * move[1] + spring[3 * a + 2] * move[2];
+  in_blocks(n_points, [&]<int Count>(Block<Count> block, std::size_t first) {
+    T moves[3 * Count] = {}, forces[3 * Count];
+    add_moves(block, basis + first * stride, width, stride, coefficients, moves);
+    for (int i = 0; i < 3 * Count; ++i) {
+      const T *spring = stiffness + 9 * first + 3 * i, *move = moves + i / 3 * 3;
+      forces[i] = spring[0] * move[0] + spring[1] * move[1] + spring[2] * move[2];
     }
-    add_force(row, width, force, sums);
-  }
+    add_forces(block, basis + first * stride, width, stride, forces, sums);
+  });
 }
 
 }  // namespace

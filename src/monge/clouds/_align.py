@@ -84,7 +84,7 @@ class Align(CloudTransformer):
         if self.dim_ not in (2, 3):
             raise ValueError(f"X must have 2 or 3 coordinates to be aligned, not {self.dim_}")
         chosen = at_most(_TEMPLATE_CLOUDS, clouds, rng)
-        self.symmetric_ = are_own_mirror_images(chosen)
+        self.symmetric_ = are_own_mirror_images(chosen, self.n_jobs)
         mirrors = mirrors and not self.symmetric_
         sketches = [Sketch.of(cloud, n_points) for cloud in chosen]
         self.template_ = make_template(sketches, mirrors=mirrors, n_jobs=self.n_jobs)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
-from typing import TypeVar
+from multiprocessing.pool import ThreadPool
+from typing import Any, TypeVar
 
 from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import get_active_backend
@@ -39,14 +40,38 @@ def stream_parallel(
     if n_jobs == 1:
         return map(function, track(items, description=description))
     # Solves release the GIL, so threads serve unless `joblib.parallel_config` says otherwise.
-    backend, _ = get_active_backend(prefer="threads")
-    batches = [[item] for item in items]
-    if not getattr(backend, "uses_threads", False):
+    backend, configured = get_active_backend(prefer="threads")
+    if getattr(backend, "uses_threads", False):
+        results = _in_threads(function, items, backend.effective_n_jobs(n_jobs or configured or 1))
+    else:
+        return_as = "generator" if backend.supports_return_generator else "list"
         batches = batches_for(items, effective_n_jobs(n_jobs))
-    return_as = "generator" if backend.supports_return_generator else "list"
-    run = Parallel(n_jobs=n_jobs, prefer="threads", return_as=return_as)
-    results = chain.from_iterable(run(delayed(map_batch)([function], one) for one in batches))
+        run = Parallel(n_jobs=n_jobs, return_as=return_as)
+        results = chain.from_iterable(run(delayed(map_batch)([function], one) for one in batches))
     return track(results, description=description, total=len(items))
+
+
+def _in_threads(
+    function: Callable[[Item], Result], items: Sequence[Item], count: int
+) -> Iterator[Result]:
+    """In the pool that joblib would use. It polls for results, which is slow for short jobs."""
+    if min(count, len(items)) < 2:
+        yield from map(function, items)
+        return
+
+    def attempt(item: Item) -> tuple[Any, BaseException | None]:
+        try:
+            return function(item), None
+        except (
+            BaseException
+        ) as error:  # the pool would wait for ever after one that is no Exception
+            return None, error
+
+    with ThreadPool(min(count, len(items))) as pool:
+        for result, error in pool.imap(attempt, items):
+            if error is not None:
+                raise error
+            yield result
 
 
 def batches_for(items: Sequence[Item], n_workers: int) -> list[list[Item]]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import numpy as np
-from sklearn.cluster import KMeans
 
 from monge._base.checks import draw_seed
 from monge.clouds._collection import at_most
@@ -36,6 +35,8 @@ def gaussian_reference(clouds: list[Cloud], n_points: int, rng: np.random.Genera
 
 
 def kmeans_reference(clouds: list[Cloud], n_points: int, rng: np.random.Generator) -> Cloud:
+    from sklearn.cluster import KMeans  # slow to load, and seldom needed
+
     pooled = _pool(clouds, n_points, rng)
     n_clusters = min(n_points, len(np.unique(pooled.points, axis=0)))
     kmeans = KMeans(n_clusters, random_state=draw_seed(rng))

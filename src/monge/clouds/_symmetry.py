@@ -9,6 +9,7 @@ import numpy as np
 
 from monge._base.checks import Floats
 from monge.clouds._geometry import with_points
+from monge.clouds._parallel import map_parallel
 from monge.clouds._pose import Pose
 from monge.clouds._rotations import promising_rotations, refined_rotations
 from monge.clouds._sketch import Sketch
@@ -49,10 +50,11 @@ def chosen_pose(cloud: Cloud, rotations: Floats, costs: Floats, translation: Flo
     return Pose(rotations[0], translation, float(costs[0]), float(costs[1]), rotations[1])
 
 
-def are_own_mirror_images(clouds: Iterable[Cloud]) -> bool:
+def are_own_mirror_images(clouds: Iterable[Cloud], n_jobs: int | None) -> bool:
     """Whether most of the first few are: one damaged skull does not give skulls a hand."""
-    asked = islice(clouds, _CLOUDS_ASKED)
-    return bool(np.median(list(map(_mirror_change, asked))) < _SYMMETRIC_BELOW)
+    asked = list(islice(clouds, _CLOUDS_ASKED))
+    changes = map_parallel(_mirror_change, asked, n_jobs=n_jobs, description="Comparing mirrors")
+    return bool(np.median(changes) < _SYMMETRIC_BELOW)
 
 
 def _mirror_change(cloud: Cloud) -> float:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import trimesh
 
-from monge import Cloud
+from monge import Cloud, _core
 from monge.clouds._warp.mesh import coarsened, rim_of
 from monge.clouds._warp.surface import Surface
 from tests.clouds.warp.specimens import cut
@@ -34,3 +34,21 @@ def test_a_box_is_sampled_by_area_with_exact_moments():
     assert surface.area == pytest.approx(24 / (5 / 3))
     assert np.square(surface.points).sum(axis=1).mean() == pytest.approx(1, abs=0.02)
     assert ((surface.points * surface.normals).sum(axis=1) > 0).all()
+
+
+def test_faces_wound_at_random_give_normals_without_a_side():
+    sphere = trimesh.creation.icosphere(2)
+    flipped = np.random.default_rng(0).random((len(sphere.faces), 1)) < 0.5
+    faces = np.where(flipped, sphere.faces[:, ::-1], sphere.faces)
+    assert Surface.of(Cloud(sphere.vertices, faces=sphere.faces), 0).oriented
+    surface = Surface.of(Cloud(sphere.vertices, faces=faces), 0)
+    assert not surface.oriented
+    assert np.abs((surface.points * surface.normals).sum(axis=1)).min() > 0.98
+
+
+@pytest.mark.parametrize("unit", [1e-300, 1, 1e300])
+def test_vertices_weigh_the_area_around_them_in_any_unit(unit):
+    cone = trimesh.creation.cone(1, 3)
+    expected = np.append(cone.faces_sparse @ cone.area_faces, 0)
+    areas = _core.vertex_areas(np.vstack([unit * cone.vertices, [1e305, 0, 0]]), cone.faces)
+    np.testing.assert_allclose(areas / areas.sum(), expected / expected.sum())

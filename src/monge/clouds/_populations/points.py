@@ -15,7 +15,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.cluster import kmeans_plusplus
 
 from monge import _core
 from monge._base.checks import Floats, Integers, draw_seed
@@ -70,6 +69,8 @@ class _Search:
     threads: int
 
     def kmeans(self, cells: Floats, weights: Floats, count: int) -> Points:
+        from sklearn.cluster import kmeans_plusplus  # slow to load, and for cells alone
+
         few = slice(max(_SEEDED_FROM, 4 * count))
         scaled = (cells[few] - cells[few].mean(axis=0)) / self.unit
         _, rows = kmeans_plusplus(

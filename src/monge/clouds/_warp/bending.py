@@ -83,7 +83,7 @@ def bend(
     used = coefficients[: level.functions]
     count = max(len(template) // level.thinning, min(len(template), 2 * len(used)))
     present = np.ones(count) if missing is None else ~missing[:count]
-    probes = spread.take(slice(count)).rows
+    probes = spread.rows[:count]
     used[:], misfit, strain = _core.bend_template(
         template.tables,
         spline.prices[: len(used)],

@@ -127,7 +127,7 @@ class TemplateWarp(CloudTransformer):
             outlines = at_most(HABIT_OUTLINES, _labelled(clouds), rng)
             habit = shared_habit(list(map(self._surface, outlines)))
         clouds, surfaces = [cloud for _, cloud in chosen], list(map(self._surface, chosen))
-        symmetric = are_own_mirror_images(one.even_cloud(self.dim_) for one in surfaces)
+        symmetric = are_own_mirror_images((s.even_cloud(self.dim_) for s in surfaces), self.n_jobs)
         posing = Posing(align, align and mirrors and not symmetric, habit)
         if self.template is not None:
             template = template_from(clouds[0], surfaces[0], self.n_points)

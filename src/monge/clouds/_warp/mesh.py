@@ -1,4 +1,4 @@
-"""Normals of a triangle mesh, and a coarser copy of it."""
+"""The outside and the rim of a triangle mesh, and a coarser copy of it."""
 
 from __future__ import annotations
 
@@ -7,10 +7,8 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from monge._base.checks import Floats, Integers
-from monge.clouds._warp.vectors import directions, lengths
+from monge.clouds._warp.vectors import lengths
 
-# Scans have a few edges where three faces meet, however they are wound.
-_MOST_CLASHING_EDGES = 0.01
 # In radii, around the opening.
 _LARGE_OPENING = 3.0
 
@@ -20,23 +18,6 @@ def face_normals(vertices: Floats, faces: Integers) -> Floats:
     corners = vertices.T.take(faces.T, axis=1)  # by coordinate, which is several times as fast
     x, y, z = corners[:, 1:] - corners[:, :1]
     return np.array([u[0] * v[1] - v[0] * u[1] for u, v in ((y, z), (z, x), (x, y))]).T / 2
-
-
-def mixing_corners(faces: Integers, shares: Floats, n_vertices: int) -> csr_array:
-    """A matrix whose rows take these `shares` of each face's three corners."""
-    starts = np.arange(0, faces.size + 1, 3)
-    return csr_array((shares.ravel(), faces.ravel(), starts), (len(faces), n_vertices))
-
-
-def vertex_normals(vertices: Floats, faces: Integers, normals: Floats) -> Floats:
-    """The mean direction of the `normals` of the faces around each vertex."""
-    return directions(mixing_corners(faces, np.ones(faces.shape), len(vertices)).T @ normals)
-
-
-def is_wound_alike(faces: Integers) -> bool:
-    """Whether neighbouring faces agree on the outside, and so run their shared edge both ways."""
-    edges = np.sort((faces * (faces.max() + 1) + faces.take([2, 0, 1], axis=1)).ravel())
-    return bool(np.mean(edges[1:] == edges[:-1]) <= _MOST_CLASHING_EDGES)
 
 
 def rim_of(vertices: Floats, faces: Integers) -> Floats:
@@ -78,13 +59,10 @@ def coarsened(vertices: Floats, faces: Integers, most: int) -> tuple[Floats, Int
     return (sums / np.bincount(merged)[:, None])[used], kept.reshape(-1, 3).astype(np.int64)
 
 
-def outwardness(vertices: Floats, faces: Integers, normals: Floats) -> int:
-    """1 if the faces' `normals` point away from the origin on the whole, and else -1."""
-    return 1 if np.vdot(vertices.take(faces[:, 0], 0), normals) >= 0 else -1
-
-
 def wound_outwards(vertices: Floats, faces: Integers) -> Integers:
-    return faces[:, :: outwardness(vertices, faces, face_normals(vertices, faces))].copy()
+    """So that their normals point away from the origin on the whole."""
+    volume = np.vdot(vertices.take(faces[:, 0], 0), face_normals(vertices, faces))
+    return faces[:, :: 1 if volume >= 0 else -1].copy()
 
 
 def _joined(vertices: Floats, faces: Integers) -> tuple[Floats, Integers]:

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from monge import _core
 from monge._base.checks import Floats
 from monge._base.saving import saved
-from monge.clouds._rotations import best_distinct, promising_rotations, refined_rotations
+from monge.clouds._rotations import promising_rotations, refined_rotations
 from monge.clouds._warp.bending import COARSE, Bend, bend, transported
 from monge.clouds._warp.habits import habitual_pose
 from monge.clouds._warp.surface import Surface
@@ -85,7 +86,7 @@ def _settled(template: Template, spread: Surface, starts: Floats) -> list[_Try]:
 def _least_bent(tries: list[_Try], handicaps: Floats | float = 1.0) -> Posed:
     rotations = np.array([one.rotation for one in tries])
     energies = handicaps * np.array([one.fit.energy for one in tries])
-    best = best_distinct(rotations, energies, 2)
+    best = _core.best_distinct(rotations, energies, 2)
     return Posed(rotations[best], energies[best], tries[best[0]].fit)
 
 

@@ -3,22 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.spatial import KDTree
 
+from monge import _core
 from monge._base.checks import Floats, Integers
 from monge._base.saving import saved
 from monge.clouds._geometry import support
 from monge.clouds._outline import even_outline
 from monge.clouds._subsample import farthest_points
-from monge.clouds._warp.mesh import (
-    face_normals,
-    is_wound_alike,
-    mixing_corners,
-    outwardness,
-    vertex_normals,
-)
 from monge.clouds._warp.vectors import directions, dots, in_space, lengths, mean_of
 from monge.transport import Cloud
 
@@ -33,7 +28,7 @@ _EVEN_POINTS = 1000
 _SIDES_APART = 0.08
 
 
-@saved("clouds.Surface")
+@saved("clouds.Surface", caches="rows")
 @dataclass(frozen=True)
 class Surface:
     """Points in random order, at a root mean square distance of 1 from the origin.
@@ -57,10 +52,10 @@ class Surface:
         if cloud.dim == 2:
             return _from_outline(cloud, rng)
         if cloud.faces is not None and len(cloud.faces):
-            return _from_mesh(cloud.points.astype(np.float64), cloud.faces, rng)
+            return _from_mesh(_core.MeshSurface(cloud.points, cloud.faces), rng)
         return _from_points(cloud, rng)
 
-    @property
+    @cached_property
     def rows(self) -> Floats:
         """Each point beside its normal, as the core takes them."""
         return np.hstack([self.points, self.normals])
@@ -93,36 +88,13 @@ class Surface:
         return mean if self.oriented and lengths(mean) > curl else None
 
 
-def _from_mesh(vertices: Floats, faces: Integers, rng: np.random.Generator) -> Surface:
-    # Odd units must not overflow the areas, nor a distant origin round them.
-    origin = vertices[faces[0, 0]]
-    extent = float(np.abs(vertices - origin).max()) or 1.0
-    vertices = (vertices - origin) / extent
-    normals = face_normals(vertices, faces)
-    areas = lengths(normals)
-    if not areas.any():
+def _from_mesh(mesh: _core.MeshSurface, rng: np.random.Generator) -> Surface:
+    if not mesh.area:
         raise ValueError("its faces have no area")
-    # These moments are exact for flat triangles, so they do not depend on the mesh or the sample.
-    summing = mixing_corners(faces, np.ones(faces.shape), len(vertices))
-    sums, shares = summing @ vertices, areas / areas.sum()
-    center = shares @ sums / 3
-    squares = (summing @ dots(vertices, vertices) + dots(sums, sums)) / 12
-    radius = float(np.sqrt(shares @ squares - center @ center))
-    area = float(areas.sum()) / radius**2
-
-    count = int(np.clip(_SAMPLES_AN_AREA * area, *_SAMPLES))
-    drawn = shares.cumsum().searchsorted((np.arange(count) + rng.random(count)) / count)
-    drawn = rng.permutation(drawn.clip(max=len(faces) - 1))
-    mixing = mixing_corners(faces.take(drawn, 0), rng.dirichlet(np.ones(3), count), len(vertices))
-    points = (mixing @ vertices - center) / radius
-    if oriented := is_wound_alike(faces):
-        outwards = outwardness(vertices - center, faces, normals)
-        normals = outwards * (mixing @ vertex_normals(vertices, faces, normals))
-    else:
-        normals = normals[drawn]
-    return Surface(
-        points, directions(normals), oriented, area, origin + extent * center, extent * radius
-    )
+    count = int(np.clip(_SAMPLES_AN_AREA * mesh.area, *_SAMPLES))
+    faces = rng.permutation(mesh.faces_at((np.arange(count) + rng.random(count)) / count))
+    points, normals = mesh.points_on(faces, rng.dirichlet(np.ones(3), count))
+    return Surface(points, normals, mesh.oriented, mesh.area, np.array(mesh.center), mesh.radius)
 
 
 def _from_points(cloud: Cloud, rng: np.random.Generator) -> Surface:

@@ -60,7 +60,12 @@ class Template:
         first = directions(np.cross(normals, np.eye(3)[np.abs(normals).argmin(axis=1)]))
         values, tangents = self.spline.values(points), (first, np.cross(normals, first))
         changes = [self.spline.values(points + _SMALL_STEP * t) - values for t in tangents]
-        return np.array([values, *(change / _SMALL_STEP for change in changes)], np.float32)
+        # Rows that begin on a cache line are read faster.
+        room = np.empty(3 * values.size + _BLOCK, np.float32)
+        tables = room[-room.ctypes.data // room.itemsize % _BLOCK :][: 3 * values.size]
+        tables = tables.reshape(3, *values.shape)
+        tables[0], tables[1:] = values, np.divide(changes, _SMALL_STEP)
+        return tables
 
     @property
     def basis(self) -> Floats:

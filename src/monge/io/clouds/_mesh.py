@@ -13,6 +13,7 @@ from trimesh.exchange.off import load_off
 from trimesh.exchange.stl import load_stl_ascii, load_stl_binary
 from trimesh.geometry import triangulate_quads
 
+from monge import _core
 from monge.io._errors import check_size, fault, quoted, reading
 from monge.io._text import read_text
 from monge.io.clouds._ply import read_ply
@@ -45,20 +46,10 @@ def read_mesh(path: Path, *, encoding: str | None) -> Cloud:
         return Cloud(vertices, name=path.name)
     if suffix in (".obj", ".stl"):
         vertices, faces = _merge_repeats(vertices, faces)
-    weights = _vertex_areas(vertices, faces)
+    weights = _core.vertex_areas(vertices, faces)
     if not weights.any():
         raise fault(path, "the faces have no area")
     return Cloud(vertices, weights, name=path.name, faces=faces)
-
-
-def _vertex_areas(vertices: NDArray[Any], faces: NDArray[Any]) -> NDArray[Any]:
-    """A third of the area of the faces around each vertex, up to a common factor."""
-    corners = (vertices.T / 2).take(faces.T, axis=1)  # halved, so that no difference overflows
-    edges = corners[:, 1:] - corners[:, :1]
-    edges /= max(edges.max(), -edges.min()) or 1  # areas neither overflow nor vanish in odd units
-    x, y, z = edges
-    areas = np.sqrt(sum((u[0] * v[1] - v[0] * u[1]) ** 2 for u, v in ((y, z), (z, x), (x, y))))
-    return np.bincount(faces.ravel(), np.repeat(areas, 3), len(vertices))
 
 
 def _merge_repeats(vertices: NDArray[Any], faces: NDArray[Any]) -> tuple[NDArray[Any], ...]:

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
-from sklearn.manifold import TSNE
 
 from monge._base.checks import Floats, Integers
 from monge.analysis._evidence import Evidence
@@ -50,6 +49,8 @@ def make_atlas(evidence: Evidence, view: PopulationView, records: Record) -> Atl
 
 def lay_out(cells: Floats, seed: int) -> Floats:
     """t-SNE of a few anchors, with each cell among its nearest. Of all cells it would be slow."""
+    from sklearn.manifold import TSNE  # slow to load, and for cells alone
+
     if cells.shape[1] <= 2:
         return np.c_[cells, np.random.default_rng(seed).random(len(cells))][:, :2]
     points = place_points(cells, np.ones(len(cells)), _ANCHORS, 0, seed, 1)
