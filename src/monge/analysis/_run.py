@@ -92,11 +92,11 @@ def run_analysis(source: Any, request: Request, out: Path | None = None) -> Resu
         listing = list_source(
             source, request.selection, request.labelling, request.reading, scratch
         )
-        earlier = Cache(None) if request.computing.refit else cache
-        study = load_study(listing, request.reading, request.preparing, workers, earlier)
-        if len(study.entries) < _FEWEST_FOR_LARGE_MATRICES:
+        if len(listing.entries) < _FEWEST_FOR_LARGE_MATRICES:
             # BLAS's waiting threads would take the cores from those that work on the clouds.
             stack.enter_context(threadpool_limits(1, "blas"))
+        earlier = Cache(None) if request.computing.refit else cache
+        study = load_study(listing, request.reading, request.preparing, workers, earlier)
         results = _analyze(study, request, workers, cache)
     messages = (
         str(w.message) for w in caught if issubclass(w.category, UserWarning | RuntimeWarning)

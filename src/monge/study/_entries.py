@@ -61,6 +61,16 @@ class Entry:
 
 
 @dataclass(frozen=True)
+class HeldEntry(Entry):
+    """A small file whose content is kept, so that it need not be parsed again."""
+
+    held: Source
+
+    def source(self, reader: Reader) -> Source:
+        return self.held
+
+
+@dataclass(frozen=True)
 class SampleEntry(Entry):
     """A sample of a table, whose rows are in `spilled` as they were split.
 

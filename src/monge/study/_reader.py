@@ -110,8 +110,13 @@ class Reader:
 
     def read(self, path: Path, source: Source | None = None) -> Specimen:
         """Reduce `source`, or else the file. Whatever is wrong raises `FileFormatError`."""
+        return self.read_both(path, source)[0]
+
+    def read_both(self, path: Path, source: Source | None = None) -> tuple[Specimen, Source]:
+        """What `read` gives, and what that was reduced from."""
         try:
-            return self._reduce(path, *((source, ()) if source else self.read_source(path)))
+            source, remarks = (source, ()) if source else self.read_source(path)
+            return self._reduce(path, source, remarks), source
         except FileFormatError:
             raise
         except OSError as error:

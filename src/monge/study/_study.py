@@ -13,7 +13,7 @@ from monge.io import FileFormatError
 from monge.io._text import folded
 from monge.io.output._cache import Cache
 from monge.study._channels import are_cytometer_channels
-from monge.study._entries import Entry, Split
+from monge.study._entries import Entry, HeldEntry, Split
 from monge.study._files import describing_others
 from monge.study._labels import Labels
 from monge.study._reader import Reader, Specimen
@@ -31,7 +31,7 @@ from monge.study._workers import Workers
 from monge.transport import Cloud
 
 _FEWEST_CLOUDS = 3
-_MOST_HELD_NUMBERS = 25_000_000
+_MOST_HELD_NUMBERS, _MOST_HELD_MESH_NUMBERS = 25_000_000, 12_000_000
 
 
 @dataclass(frozen=True)
@@ -136,7 +136,7 @@ def load_study(
         replace(reading, invert=reader.invert),
         settle(preparing, reading.preset, specimens[0]),
         reader,
-        [entry for entry in entries if entry.path in read],
+        [whole.get(entry.path, entry) for entry in entries if entry.path in read],
         [digests[file] for file in read],
         list(map(_cut, specimens)),
         {row: one.cloud for row, (file, one) in enumerate(read.items()) if file in whole},
@@ -156,8 +156,8 @@ def _require_enough(count: int, listing: Listing) -> None:
 
 def _survey(
     entries: Sequence[Entry], reader: Reader, workers: Workers, cache: Cache
-) -> tuple[dict[Path, Specimen], dict[Path, str], dict[Path, str], set[Path]]:
-    """By path: specimens, digests, the faults of the rest, and which specimens are not cut."""
+) -> tuple[dict[Path, Specimen], dict[Path, str], dict[Path, str], dict[Path, Entry]]:
+    """By path: specimens, digests, the faults of the rest, and the entries of uncut specimens."""
     specimens, digests, faults, unseen = {}, {}, {}, []
     for entry, digest in zip(entries, workers.map(_digest, entries, "Looking"), strict=True):
         if isinstance(digest, FileFormatError):
@@ -170,14 +170,16 @@ def _survey(
             unseen.append((entry, key))
     # A cluster's workers read their files again, which costs less than sending clouds both ways.
     budget = 0 if workers.client else _MOST_HELD_NUMBERS // len(entries)
-    inspect, whole = partial(_inspect, reader=reader, budget=budget), set()
+    mesh_budget = _MOST_HELD_MESH_NUMBERS // len(entries) * workers.shares_memory(len(entries))
+    inspect = partial(_inspect, reader=reader, budget=budget, mesh_budget=mesh_budget)
+    whole: dict[Path, Entry] = {}
     found = workers.map(inspect, [entry for entry, _ in unseen], "Reading")
     for (entry, key), result in zip(unseen, found, strict=True):
         if isinstance(result, FileFormatError):
             faults[entry.path] = str(result)
             continue
-        specimens[entry.path], is_whole = result
-        whole |= {entry.path} if is_whole else set()
+        specimens[entry.path], kept = result
+        whole |= {entry.path: kept} if kept else {}
         cache.put(key, _cut(specimens[entry.path]))
     in_order = {entry.path: specimens[entry.path] for entry in entries if entry.path in specimens}
     return in_order, digests, faults, whole
@@ -190,13 +192,21 @@ def _digest(entry: Entry) -> str | FileFormatError:
         return error
 
 
-def _inspect(entry: Entry, reader: Reader, budget: int) -> tuple[Specimen, bool] | FileFormatError:
+def _inspect(
+    entry: Entry, reader: Reader, budget: int, mesh_budget: int
+) -> tuple[Specimen, Entry | None] | FileFormatError:
+    """A specimen over the budget is cut, and comes without its entry."""
     try:
-        specimen = entry.read(reader)
+        if type(entry) is Entry and entry.kind == "mesh":  # the warp will want the whole surface
+            specimen, source = reader.read_both(entry.path)
+            mesh = source.cloud
+            if mesh.faces is not None and mesh.points.size + mesh.faces.size <= mesh_budget:
+                entry = HeldEntry(entry.name, entry.path, source)
+        else:
+            specimen = entry.read(reader)
     except FileFormatError as error:
         return error
-    fits = specimen.cloud.points.size <= budget
-    return specimen if fits else _cut(specimen), fits
+    return (specimen, entry) if specimen.cloud.points.size <= budget else (_cut(specimen), None)
 
 
 def _cut(specimen: Specimen) -> Specimen:

@@ -49,6 +49,10 @@ class Workers:
     def at_most(self, n_jobs: int) -> Workers:
         return replace(self, n_jobs=min(self.n_jobs, n_jobs))
 
+    def shares_memory(self, count: int) -> bool:
+        """Whether so many items are worked on in this process."""
+        return self.client is None and count < _FEWEST_FOR_PROCESSES
+
     def map(
         self, function: Callable[[Item], Result], items: Sequence[Item], description: str
     ) -> Iterator[Result]:
@@ -57,7 +61,7 @@ class Workers:
             return iter(())
         if self.client is not None:
             return track(self._remote(function, items), description=description, total=len(items))
-        with parallel_config("loky" if len(items) >= _FEWEST_FOR_PROCESSES else "threading"):
+        with parallel_config("threading" if self.shares_memory(len(items)) else "loky"):
             return stream_parallel(function, items, n_jobs=self.n_jobs, description=description)
 
     def _remote(
