@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from monge.analysis._model import AnalysisModel
 from monge.analysis._request import Request
@@ -90,7 +91,10 @@ class Analysis:
 
     def _write(self, folder: Path, renderer: Renderer | None = None) -> None:
         summary = summarize(self._results, self._spell)
-        with writing_figures(self._results, summary, folder / "figures", renderer):
+        with (
+            threadpool_limits(1, "blas"),  # whose waiting threads would take the renderer's cores
+            writing_figures(self._results, summary, folder / "figures", renderer),
+        ):
             write_outputs(self._results, summary, folder, self._spell, self._command)
 
     def _repr_html_(self) -> str:
