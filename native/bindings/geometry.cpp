@@ -6,6 +6,7 @@
 
 #include "bindings/bindings.hpp"
 #include "exact/pricing.hpp"
+#include "geometry/extents.hpp"
 #include "geometry/grid.hpp"
 #include "geometry/matrix.hpp"
 #include "geometry/wide_points.hpp"
@@ -83,33 +84,31 @@ std::pair<double, double> least_and_total(Input<double, 1> weights) {
   return {dense_kernels<double>().range(values.data(), values.size()).low, accurate_sum(values)};
 }
 
-// The longest side of either cloud's bounding box, and of the box around both.
+template <class T>
+using Output = nb::ndarray<T, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
+
+template <class T>
+std::pair<double, double> read_points(const Input<T, 2>& x, const Input<T, 2>& y, T* x_copy,
+                                      T* y_copy) {
+  if (!x.size() || !y.size() || x.shape(1) != y.shape(1))
+    throw nb::value_error("an array has the wrong length");
+  const Extents found =
+      extents_of<T>({x.data(), x.shape(0), x_copy}, {y.data(), y.shape(0), y_copy}, x.shape(1));
+  return {found.own, found.joint};
+}
+
 template <class T>
 std::pair<double, double> extents(Input<T, 2> x, Input<T, 2> y) {
-  const std::size_t dim = x.shape(1);
-  const auto widen = dense_kernels<T>().widen;
-  const auto box = [&](const Input<T, 2>& points) {
-    // Short points are taken several at a time, to fill the vectors.
-    const std::size_t run = std::min(points.shape(0), 64 / dim + 1) * dim;
-    std::vector<T> low(points.data(), points.data() + run), high = low;
-    for (std::size_t first = run; first < points.size(); first += run) {
-      widen(points.data() + first, int(std::min(run, points.size() - first)), low.data(),
-            high.data());
-    }
-    for (std::size_t k = dim; k < run; ++k) {
-      low[k % dim] = std::min(low[k % dim], low[k]),
-              high[k % dim] = std::max(high[k % dim], high[k]);
-    }
-    return std::pair(low, high);
-  };
-  const auto [x_low, x_high] = box(x);
-  const auto [y_low, y_high] = box(y);
-  double own = 0, joint = 0;
-  for (std::size_t k = 0; k < dim; ++k) {
-    own = std::max({own, double(x_high[k]) - x_low[k], double(y_high[k]) - y_low[k]});
-    joint = std::max(joint, double(std::max(x_high[k], y_high[k])) - std::min(x_low[k], y_low[k]));
-  }
-  return {own, joint};
+  return read_points<T>(x, y, nullptr, nullptr);
+}
+
+// Returns the extents.
+template <class T>
+std::pair<double, double> copy_points(Input<T, 2> x, Input<T, 2> y, Output<T> x_copy,
+                                      Output<T> y_copy) {
+  if (x_copy.size() != x.size() || y_copy.size() != y.size())
+    throw nb::value_error("an array has the wrong length");
+  return read_points(x, y, x_copy.data(), y_copy.data());
 }
 
 // Each row's column of least cost - potential, or -1.
@@ -154,6 +153,8 @@ void bind_geometry(nb::module_& module) {
   module.def("least_and_total", least_and_total);
   module.def("extents", extents<double>);
   module.def("extents", extents<float>);
+  module.def("copy_points", copy_points<double>);
+  module.def("copy_points", copy_points<float>);
 }
 
 }  // namespace monge::bindings

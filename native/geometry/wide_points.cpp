@@ -17,7 +17,7 @@ constexpr double kCancelled = 1.0 / 16;
 template <class T>
 struct Prepared {
   Prepared(int count, int multiple, int dim)
-      : length(round_up(dim, kPointPadding)),
+      : length(round_up(dim, kPointPadding / sizeof(T))),
         // An odd number of cache lines keeps a strip's points from competing for the same sets.
         stride((length * sizeof(T) / 64 | 1) * 64 / sizeof(T)),
         coordinates(round_up(count, multiple) * stride),
@@ -41,15 +41,13 @@ class WidePoints final : public WideGeometry {
   WidePoints(const In* x, const In* y, int rows, int columns, int dim, Metric metric)
       : WideGeometry(rows, columns), x_(x), y_(y), dim_(dim), metric_(metric), center_(dim) {
     // Any centre gives the right costs. One among the points keeps their digits.
-    Vector mean(dim, 0.0);
     const int sampled = std::min(kSampled, 2 + std::min(rows, columns) / 8);
-    const double share = 0.5 / sampled;
+    const In share = In(0.5) / sampled;
     for (int k = 0; k < sampled; ++k) {
       const In *p = row(int(1.0 * rows * k / sampled)),
                *q = column(int(1.0 * columns * k / sampled));
-      for (int c = 0; c < dim; ++c) mean[c] += share * p[c] + share * q[c];
+      for (int c = 0; c < dim; ++c) center_[c] += share * p[c] + share * q[c];
     }
-    std::ranges::copy(mean, center_.begin());
   }
 
   double cost(int i, int j) const override {
@@ -77,19 +75,14 @@ class WidePoints final : public WideGeometry {
     return 0x1p-23 * metric_.of_squared(reach) * (metric_.exponent == 2 ? 1 : 2);
   }
 
-  // The rounded points' distance is known exactly, and the triangle inequality does the rest.
   bool write_lower_bounds(double* bounds, const Context& context) const override {
     Prepared<std::int16_t> x = prepare<std::int16_t>(x_, rows, kStripRows, context);
     if (!fits_float(std::ranges::max(x.norms))) return false;
     std::atomic<bool> usable = true;
     multiply(x, context, [&](int i, int first, std::span<double> squares, const auto& y, bool) {
       if (i == 0 && !fits_float(std::ranges::max(y.norms) + x.norms[0])) usable = false;
-      for (std::size_t j = 0; j < squares.size(); ++j) {
-        const double rounded = std::sqrt(std::abs(squares[j]));
-        const double least = rounded - (x.errors[i] + y.errors[j]),
-                     length = (least + std::abs(least)) / 2;
-        squares[j] = length * length;
-      }
+      square_kernels<double>().lower_squares(squares.data(), int(squares.size()), x.norms[i],
+                                             x.errors[i], y.norms.data(), y.errors.data());
       store(squares, bounds + std::size_t(i) * columns + first);
     });
     return usable;
@@ -113,23 +106,19 @@ class WidePoints final : public WideGeometry {
     Prepared<T> prepared(count, multiple, dim_);
     constexpr int kRun = 64;
     context.parallel_for((count + kRun - 1) / kRun, 1.0 * count * dim_, [&](std::size_t run) {
-      Aligned<float> centered(std::is_integral_v<T> ? prepared.length : 0, 0.0f);
+      Aligned<float> scratch(std::is_integral_v<T> ? prepared.length : 0);
       for (int i = int(run) * kRun; i < std::min(count, int(run + 1) * kRun); ++i) {
         const In* point = points + std::size_t(i) * dim_;
-        std::fill(prepared[i] + dim_, prepared[i] + prepared.length, T(0));
+        double norm;
         if constexpr (std::is_same_v<T, double>) {
-          kernels_.center_in_double(point, center_.data(), dim_, prepared[i]);
+          norm = kernels_.center_in_double(point, center_.data(), dim_, prepared[i]);
         } else if constexpr (std::is_same_v<T, float>) {
-          kernels_.center_in_float(point, center_.data(), dim_, prepared[i]);
+          norm = kernels_.center_in_float(point, center_.data(), dim_, prepared[i]);
         } else {
-          kernels_.center_in_float(point, center_.data(), dim_, centered.data());
           const Rounded rounded =
-              rounding_kernels<float>().round(centered.data(), prepared.length, prepared[i]);
-          prepared.steps[i] = rounded.step, prepared.errors[i] = rounded.error;
+              kernels_.center_and_round(point, center_.data(), dim_, scratch.data(), prepared[i]);
+          prepared.steps[i] = rounded.step, prepared.errors[i] = rounded.error, norm = rounded.norm;
         }
-        const double step = prepared.steps[i];
-        const double norm =
-            step * step * strip_kernels<T>().squared_norm(prepared[i], prepared.length);
         prepared.norms[i] = std::isnan(norm) ? kInfinity : norm;
       }
     });

@@ -19,7 +19,7 @@ class WideGeometry : public Geometry {
   virtual void write_costs(float* costs, const Context& context) const = 0;
   // How far a cost that was written in single precision is typically off, at most.
   virtual double float_error() const = 0;
-  // Proved bounds within about a thousandth of the typical cost, at a quarter of the work. Returns
+  // Proved bounds within about 3e-4 of the typical cost, at a quarter of the work. Returns
   // false if the points are too large or too small for them.
   virtual bool write_lower_bounds(double* bounds, const Context& context) const = 0;
 };

@@ -33,8 +33,10 @@ struct Splice {
 template <class T>
 struct DenseKernels {
   Range (*range)(const T* values, std::size_t count);
-  // Widens lows[k] and highs[k] to hold values[k].
-  void (*widen)(const T* values, int count, T* lows, T* highs);
+  // Writes the least and the greatest of the values at each position of a run, and copies them all
+  // unless `copy` is null. The last run ends with the values, and may overlap the one before.
+  // Returns whether all are finite.
+  bool (*bound)(const T* values, std::size_t count, std::size_t run, T* lows, T* highs, T* copy);
   // Writes bias - scale * costs, and returns the largest. As many costs from `next` on are brought
   // into the cache meanwhile.
   double (*score)(const T* costs, const T* next, const double* bias, double scale, int count,

@@ -41,6 +41,8 @@ WIDE = {
     ],
     "an outlier": lambda rng, x, y: (np.r_[1e4 * x[:1], x[1:]], y),
     "one axis": lambda rng, x, y: [s * np.r_[100, np.full(x.shape[1] - 1, 1e-2)] for s in (x, y)],
+    "every 32nd axis": lambda rng, x, y: [s * (np.arange(x.shape[1]) % 32 == 0) for s in (x, y)],
+    "signs": lambda rng, x, y: [np.sign(x[:, :1]) + 0.3 * np.sign(s) for s in (x, y)],
     "tiny": lambda rng, x, y: (1e-18 * x, 1e-18 * y),
 }
 

@@ -32,7 +32,7 @@ class TableSimplex {
   std::optional<LevelSolution> solve(const Level& level, View start, const Context& context) {
     std::ranges::copy(start, potentials_.begin());
     if (!fill_greedily(level)) return std::nullopt;
-    const int block = std::clamp(int(3 * std::sqrt(n_ * m_)) / costs_.width, 1, n_);
+    const int block = std::clamp(int(3 * std::sqrt(n_ * m_) + 200) / costs_.width, 1, n_);
     // The second round starts from potentials without the rounding that the first has piled up.
     for (bool moving = true; moving;) {
       const double bound = -0x1p-49 * refresh();

@@ -31,12 +31,37 @@ Range range(const T* values, std::size_t count) {
   return {least<T>(lesser(low[0], low[1])), largest<T>(max(high[0], high[1]))};
 }
 
-template <class T>
-void widen(const T* __restrict values, int count, T* __restrict lows, T* __restrict highs) {
-  for (int k = 0; k < count; ++k) {
-    lows[k] = lesser(lows[k], values[k]);
-    highs[k] = highs[k] > values[k] ? highs[k] : values[k];
+// V is a vector no longer than the run, or a single value.
+template <class V, class T>
+V bound_by(const T* values, std::size_t count, std::size_t run, T* lows, T* highs, T* copy) {
+  constexpr std::size_t kRuns = 4, L = sizeof(V) / sizeof(T);
+  const auto move = [](void* to, const void* from) { __builtin_memcpy(to, from, sizeof(V)); };
+  for (std::size_t k = 0; k < run; ++k) lows[k] = highs[k] = values[k];
+  V zeros{};  // which a value that is not finite turns to NaN
+  for (std::size_t first = 0; first < count; first += kRuns * run) {
+    if (copy)
+      __builtin_memcpy(copy + first, values + first,
+                       lesser(kRuns * run, count - first) * sizeof(T));
+    for (std::size_t next = 0; next < run; next += L) {
+      const std::size_t k = lesser(next, run - L);
+      V low, high, v, differences{};
+      move(&low, lows + k), move(&high, highs + k);
+#pragma GCC unroll 4
+      for (std::size_t r = 0; r < kRuns; ++r) {
+        move(&v, values + lesser(first + r * run, count - run) + k);
+        low = lesser(low, v), high = high > v ? high : v, differences += T(0) * v;
+      }
+      move(lows + k, &low), move(highs + k, &high);
+      zeros += differences;
+    }
   }
+  return zeros;
+}
+
+template <class T>
+bool bound(const T* values, std::size_t count, std::size_t run, T* lows, T* highs, T* copy) {
+  if (run < kLanes<T>) return bound_by<T>(values, count, run, lows, highs, copy) == 0;
+  return sum<T>(bound_by<Vec<T>>(values, count, run, lows, highs, copy)) == 0;
 }
 
 template <class T>
@@ -168,7 +193,7 @@ void splice(Step* steps, int count, const Splice& given) {
 
 template <class T>
 const DenseKernels<T>& dense_kernels() {
-  static constexpr DenseKernels<T> table{range<T>, widen<T>, score<T>, least_net<T>, lower_room<T>};
+  static constexpr DenseKernels<T> table{range<T>, bound<T>, score<T>, least_net<T>, lower_room<T>};
   return table;
 }
 template const DenseKernels<float>& dense_kernels();

@@ -13,28 +13,49 @@ constexpr int kChunkBytes = 3328;
 // The columns whose sums with a strip fit into the registers.
 constexpr int kAtOnce = kVectorBytes == 64 ? kStripColumns : kStripColumns / 2;
 
-template <class T>
-double squared_distance(const T* p, const T* q, int dim) {
-  constexpr int L = kLanes<double>;
+// Passes the differences to keep(coordinate, difference), as vectors and at the end one by one.
+template <class T, class Keep>
+inline double sum_squares(const T* p, const T* q, int dim, Keep keep) {
+  constexpr int L = kLanes<double>, kAhead = 1024 / sizeof(T);
   Vec<double> totals[4] = {};
+  const auto add = [&](int v, int k) {
+    const Vec<double> difference = load_doubles(p + k) - load_doubles(q + k);
+    keep(k, difference);
+    totals[v] += difference * difference;
+  };
   int k = 0;
   for (; k + 4 * L <= dim; k += 4 * L) {
-#pragma GCC unroll 4
-    for (int v = 0; v < 4; ++v) {
-      const Vec<double> difference = load_doubles(p + k + v * L) - load_doubles(q + k + v * L);
-      totals[v] += difference * difference;
+    for (int line = 0; line < 4 * L; line += 64 / sizeof(T)) {
+      __builtin_prefetch(p + k + line + kAhead), __builtin_prefetch(q + k + line + kAhead);
     }
+    add(0, k), add(1, k + L), add(2, k + 2 * L), add(3, k + 3 * L);
   }
+  for (; k + L <= dim; k += L) add(0, k);
   double rest = 0;
-  for (; k < dim; ++k) rest += (double(p[k]) - q[k]) * (double(p[k]) - q[k]);
+  for (; k < dim; ++k) {
+    const double difference = double(p[k]) - q[k];
+    keep(k, difference);
+    rest += difference * difference;
+  }
   return rest + sum<double>((totals[0] + totals[1]) + (totals[2] + totals[3]));
 }
 
+template <class T>
+double squared_distance(const T* p, const T* q, int dim) {
+  return sum_squares(p, q, dim, [](int, auto) {});
+}
+
 template <class T, class Centered>
-void center_in(const T* __restrict point, const T* __restrict center, int dim,
-               Centered* __restrict centered) {
-  using Wider = decltype(T() + Centered());
-  for (int k = 0; k < dim; ++k) centered[k] = Centered(Wider(point[k]) - Wider(center[k]));
+double center_in(const T* point, const T* center, int dim, Centered* centered) {
+  constexpr int kLast = kPointPadding / sizeof(Centered);
+  __builtin_memset(centered + ((dim - 1) & -kLast), 0, kPointPadding);
+  return sum_squares(point, center, dim, [=]<class V>(int k, V difference) {
+    if constexpr (std::is_same_v<V, double>) {
+      centered[k] = Centered(difference);
+    } else {
+      store_doubles(centered + k, difference);
+    }
+  });
 }
 
 template <class T>
@@ -59,7 +80,8 @@ inline Vec<Sum<T>> products(Vec<T> a, Vec<T> b) {
 template <class T>
 inline void add_sums(const Vec<T> (&totals)[kAtOnce], double* results) {
 #if defined(__AVX512F__)
-  if constexpr (kSingle<T>) {  // Interleaved, four sums take hardly more steps than one.
+  // Interleaved, four sums take hardly more steps than one.
+  if constexpr (kSingle<T>) {
     const auto pair = [](Vec<T> a, Vec<T> b) {
       return __m512d(Vec<T>(_mm512_unpacklo_ps(__m512(a), __m512(b))) +
                      Vec<T>(_mm512_unpackhi_ps(__m512(a), __m512(b))));
@@ -72,13 +94,30 @@ inline void add_sums(const Vec<T> (&totals)[kAtOnce], double* results) {
     const auto half =
         __m256(Eight(_mm512_castps512_ps256(all)) + Eight(_mm512_extractf32x8_ps(all, 1)));
     const Four sums = Four(_mm256_castps256_ps128(half)) + Four(_mm256_extractf128_ps(half, 1));
-    const __m256d widened =
-        std::is_integral_v<T> ? _mm256_cvtepi32_pd(__m128i(sums)) : _mm256_cvtps_pd(__m128(sums));
-    return _mm256_storeu_pd(results, _mm256_loadu_pd(results) + widened);
+    _mm256_storeu_pd(results, _mm256_loadu_pd(results) + _mm256_cvtps_pd(sums));
+  } else {
+    const auto pair = [](Vec<T> a, Vec<T> b) {
+      const __m512d both = _mm512_unpacklo_pd(a, b) + _mm512_unpackhi_pd(a, b);
+      return _mm512_castpd512_pd256(both) + _mm512_extractf64x4_pd(both, 1);
+    };
+    const __m256d left = pair(totals[0], totals[1]), right = pair(totals[2], totals[3]);
+    const __m256d sums =
+        _mm256_permute2f128_pd(left, right, 0x21) + _mm256_blend_pd(left, right, 0b1100);
+    _mm256_storeu_pd(results, _mm256_loadu_pd(results) + sums);
   }
-#endif
+#else
 #pragma GCC unroll 4
   for (int c = 0; c < kAtOnce; ++c) results[c] += sum<T>(totals[c]);
+#endif
+}
+
+// Only each lane is sure to fit into 32 bits.
+template <>
+inline void add_sums<std::int32_t>(const Ints (&totals)[kAtOnce], double* results) {
+  Vec<float> floats[kAtOnce];
+#pragma GCC unroll 4
+  for (int c = 0; c < kAtOnce; ++c) floats[c] = __builtin_convertvector(totals[c], Vec<float>);
+  add_sums<float>(floats, results);
 }
 
 template <class T>
@@ -114,26 +153,6 @@ void multiply(const T* x, const T* next, const T* y, int columns, int length, st
   }
 }
 
-template <class T>
-double squared_norm(const T* point, int length) {
-  if constexpr (std::is_integral_v<T>) {
-    Ints total{};
-    for (int k = 0; k < length; k += kLanes<T>)
-      total += products<T>(load(point + k), load(point + k));
-    return sum<std::int32_t>(total);
-  } else {
-    Vec<double> totals[4] = {};
-    for (int k = 0; k < length; k += 4 * kLanes<double>) {
-#pragma GCC unroll 4
-      for (int v = 0; v < 4; ++v) {
-        const Vec<double> part = load_doubles(point + k + v * kLanes<double>);
-        totals[v] += part * part;
-      }
-    }
-    return sum<double>((totals[0] + totals[1]) + (totals[2] + totals[3]));
-  }
-}
-
 bool from_products(double* __restrict products, int count, double norm, double factor,
                    const double* __restrict norms, const double* __restrict steps, double share) {
   std::int64_t clear = 0;
@@ -142,6 +161,17 @@ bool from_products(double* __restrict products, int count, double norm, double f
     clear += products[j] > share * (norm + norms[j]);
   }
   return clear == count;
+}
+
+// The triangle inequality, after what adding up the products may have lost.
+void lower_squares(double* __restrict squares, int count, double norm, double error,
+                   const double* __restrict norms, const double* __restrict errors) {
+  const auto positive = [](double value) { return (value + __builtin_fabs(value)) / 2; };
+  for (int j = 0; j < count; ++j) {
+    const double rounded = __builtin_sqrt(positive(squares[j] - 0x1p-21 * (norm + norms[j])));
+    const double length = positive(rounded - (error + errors[j]));
+    squares[j] = length * length;
+  }
 }
 
 template <class T>
@@ -154,8 +184,13 @@ void write_roots(const double* __restrict squares, int count, T* __restrict cost
   for (int j = 0; j < count; ++j) costs[j] = T(__builtin_sqrt(squares[j]));
 }
 
-Rounded round(const float* point, int length, Short* integers) {
-  constexpr int L = kLanes<float>;
+template <class T>
+Rounded center_and_round(const T* given, const T* center, int dim, float* __restrict point,
+                         Short* integers) {
+  constexpr int L = kLanes<float>, kMultiple = kPointPadding / sizeof(Short);
+  const int length = (dim + kMultiple - 1) & -kMultiple;
+  __builtin_memset(point + length - kMultiple, 0, kMultiple * sizeof(float));
+  for (int k = 0; k < dim; ++k) point[k] = float(given[k] - center[k]);
   // Rounding lengthens a vector by at most half the root of its length, and 46340^2 < 2^31.
   const float longest = 46000 - __builtin_sqrtf(float(length));
   Vec<float> squares[2] = {}, peak{};
@@ -164,14 +199,17 @@ Rounded round(const float* point, int length, Short* integers) {
     squares[0] += a * a, squares[1] += b * b;
     peak = max(peak, max(a * a, b * b));
   }
-  const float by_norm = __builtin_sqrtf(sum<float>(squares[0] + squares[1])) / longest;
+  const float by_norm = __builtin_sqrtf(largest<float>(squares[0] + squares[1])) / longest;
   const float by_peak = __builtin_sqrtf(largest<float>(peak)) / 32700;
   const float step = (by_norm > by_peak ? by_norm : by_peak) + 1e-19f, inverse = 1 / step;
   constexpr float kRounder = 0x1.8p23f;
   Vec<float> errors{};
+  Ints norms{};
   Vec<std::uint32_t> pair[2];
   // The order of the coordinates does not matter, as long as all points share it.
   for (int k = 0; k < length; k += 2 * L) {
+    for (int line = 0; line < 2 * L; line += 64 / sizeof(T))
+      __builtin_prefetch(given + dim + k + line, 0, 2);
     Vec<float> lost[2];
     for (int half = 0; half < 2; ++half) {
       const Vec<float> scaled = load(point + k + half * L) * inverse, rounded = scaled + kRounder;
@@ -179,10 +217,14 @@ Rounded round(const float* point, int length, Short* integers) {
       pair[half] = Vec<std::uint32_t>(rounded);
     }
     errors += lost[0] * lost[0] + lost[1] * lost[1];
-    store(integers + k, Vec<Short>((pair[0] & 0xFFFF) | pair[1] << 16));
+    const auto packed = Vec<Short>((pair[0] & 0xFFFF) | pair[1] << 16);
+    store(integers + k, packed);
+    norms += products<Short>(packed, packed);
   }
+  double norm = 0;
+  for (int lane = 0; lane < L; ++lane) norm += norms[lane];
   // The margins cover the rounding of floats, here and in centring the point.
-  return {step, step * (1.01 * __builtin_sqrt(sum<float>(errors)) + 0.05)};
+  return {step, step * (1.01 * __builtin_sqrt(sum<float>(errors)) + 0.1), norm * step * step};
 }
 
 }  // namespace
@@ -190,7 +232,7 @@ Rounded round(const float* point, int length, Short* integers) {
 template <class T>
 const ProductKernels<T>& product_kernels() {
   static constexpr ProductKernels<T> table{squared_distance<T>, center_in<T, double>,
-                                           center_in<T, float>};
+                                           center_in<T, float>, center_and_round<T>};
   return table;
 }
 template const ProductKernels<float>& product_kernels();
@@ -198,7 +240,7 @@ template const ProductKernels<double>& product_kernels();
 
 template <class T>
 const StripKernels<T>& strip_kernels() {
-  static constexpr StripKernels<T> table{multiply<T>, squared_norm<T>};
+  static constexpr StripKernels<T> table{multiply<T>};
   return table;
 }
 template const StripKernels<Short>& strip_kernels();
@@ -207,17 +249,11 @@ template const StripKernels<double>& strip_kernels();
 
 template <class T>
 const SquareKernels<T>& square_kernels() {
-  static constexpr SquareKernels<T> table{from_products, write_squares<T>, write_roots<T>};
+  static constexpr SquareKernels<T> table{from_products, lower_squares, write_squares<T>,
+                                          write_roots<T>};
   return table;
 }
 template const SquareKernels<float>& square_kernels();
 template const SquareKernels<double>& square_kernels();
-
-template <class T>
-const RoundingKernels<T>& rounding_kernels() {
-  static constexpr RoundingKernels<T> table{round};
-  return table;
-}
-template const RoundingKernels<float>& rounding_kernels();
 
 }  // namespace monge::MONGE_ISA

@@ -1,4 +1,4 @@
-// Reading either precision as doubles.
+// Reading and writing either precision as doubles.
 #pragma once
 
 #include "kernels/vector/simd.hpp"
@@ -16,6 +16,14 @@ inline Vec<double> load_doubles(const float* source) {
 #else
   return Vec<double>{source[0], source[1]};
 #endif
+}
+
+inline void store_doubles(double* target, Vec<double> v) { store(target, v); }
+
+inline void store_doubles(float* target, Vec<double> v) {
+  typedef float Half __attribute__((vector_size(kVectorBytes / 2)));
+  const Half narrowed = __builtin_convertvector(v, Half);
+  __builtin_memcpy(target, &narrowed, sizeof narrowed);
 }
 
 }  // namespace monge::MONGE_ISA

@@ -26,6 +26,9 @@ _WIDE, _WIDE_IF_SMALL, _SMALL_PAIRS = 96, 24, 2**17
 # Costs within 2 to this power of 1 leave the solvers room for their sums and tolerances.
 _SAFE_EXPONENT = 300
 
+# The longest side of either cloud's bounding box, and of the box around both.
+Extents = tuple[float, float]
+
 
 @dataclass(slots=True)
 class Frame:
@@ -48,11 +51,14 @@ class PointCosts:
     formula: _core.Formula
     exponent: float
     on_sphere: bool = False
+    extents: Extents | None = None  # of x and y, if they are known
     origins: tuple[Floats, Floats] | None = None
     unit: int = 0
 
     @classmethod
-    def named(cls, x: Floats, y: Floats, cost: str, p: float | None = None) -> PointCosts:
+    def named(
+        cls, x: Floats, y: Floats, cost: str, p: float | None = None, extents: Extents | None = None
+    ) -> PointCosts:
         formula, exponent = NAMED_COSTS[cost]
         if p is not None and p != exponent:
             if cost in ("sqeuclidean", "euclidean"):
@@ -60,7 +66,7 @@ class PointCosts:
             elif cost == "cityblock":
                 formula = _core.Formula.cityblock_power
             exponent = p
-        costs = cls(x, y, formula, exponent, cost in ("cosine", "great_circle"))
+        costs = cls(x, y, formula, exponent, cost in ("cosine", "great_circle"), extents)
         if costs.on_sphere:
             costs.coordinates()  # refuses points without a direction
         return costs
@@ -82,19 +88,19 @@ class PointCosts:
         return _core.Geometry.from_wide_points(*self.coordinates(), self.formula, self.exponent)
 
     def frame(self, balanced: bool) -> Frame:
-        if self.formula is _core.Formula.great_circle:
+        if self.on_sphere:
+            if self.formula is not _core.Formula.great_circle:
+                return Frame(self, 0.5)  # 1 - cos is half the squared chord
             if self.exponent > 500:
                 raise ValueError(f"p={self.exponent:g} is so large that the costs overflow")
             return Frame(self)
-        if self.on_sphere:
-            return Frame(self, 0.5)  # 1 - cos is half the squared chord
-        own, joint = _core.extents(self.x, self.y)
+        own, joint = self.extents or _core.extents(self.x, self.y)
         if joint == 0:
             return Frame(self)
         if self.exponent * math.log2(max(joint, 1) * self.x.shape[1]) > 1020:
             raise ValueError("x and y are so far apart that their costs overflow")
         costs, offsets = self, None
-        if balanced and self.formula is _core.Formula.sqeuclidean and joint > 8 * own:
+        if balanced and joint > 8 * own and self.formula is _core.Formula.sqeuclidean:
             # The distance between the clouds would swamp the differences that decide the plan.
             origins = self.x[0].astype(np.float64), self.y[0].astype(np.float64)
             gap = origins[0] - origins[1]
@@ -107,9 +113,9 @@ class PointCosts:
 
     def coordinates(self) -> tuple[Floats, Floats]:
         x, y = self.x, self.y
-        if self.formula is _core.Formula.great_circle and x.shape[1] <= 2:
-            return _from_latitudes(x, "x"), _from_latitudes(y, "y")
         if self.on_sphere:
+            if self.formula is _core.Formula.great_circle and x.shape[1] <= 2:
+                return _from_latitudes(x, "x"), _from_latitudes(y, "y")
             return directions(x, "x"), directions(y, "y")
         if self.origins is not None:
             x, y = x - self.origins[0], y - self.origins[1]

@@ -31,37 +31,50 @@ class SolveOptions(TypedDict, total=False):
 class Options:
     """Checked options. `rho` is a pair, in which infinity is a hard marginal."""
 
+    # The defaults, so that a small solve pays only for the options that it is given.
+    epsilon: float = 0.0
+    rho: tuple[float, float] = math.inf, math.inf
+    mass: float | None = None
+    tol: float | None = None
+    max_iter: int = _NO_LIMIT
+    strict: bool = True
+    memory_budget: float = DEFAULT_MEMORY_BUDGET
+    balanced: bool = True
+    device: Any = None
+
     def __init__(self, options: SolveOptions) -> None:
-        unknown = options.keys() - SolveOptions.__optional_keys__
-        if unknown:
+        self.threads = thread_count(options.get("threads"))
+        if len(options) > ("threads" in options):
+            self._read(options)
+
+    def _read(self, options: SolveOptions) -> None:
+        if unknown := options.keys() - SolveOptions.__optional_keys__:
             raise TypeError(
                 f"there is no option {min(unknown)!r}; "
                 f"the options are {', '.join(SolveOptions.__annotations__)}"
             )
-        mass, tol, max_iter = options.get("mass"), options.get("tol"), options.get("max_iter")
-        budget = options.get("memory_budget")
         self.epsilon = as_number(options.get("epsilon", 0), "epsilon", at_least=0)
-        self.rho = _as_rho(options.get("rho"))
-        self.mass = None if mass is None else as_number(mass, "mass")
-        self.tol = None if tol is None else as_number(tol, "tol")
-        default_limit = _ENTROPIC_LIMIT if self.epsilon else _NO_LIMIT
-        self.max_iter = (
-            default_limit if max_iter is None else min(as_count(max_iter, "max_iter"), _NO_LIMIT)
-        )
         self.strict = bool(options.get("strict", True))
-        self.threads = thread_count(options.get("threads"))
-        self.memory_budget = (
-            DEFAULT_MEMORY_BUDGET
-            if budget is None
-            else as_number(budget, "memory_budget", at_least=0)
-        )
+        if (rho := options.get("rho")) is not None:
+            self.rho = _as_rho(rho)
+        if (mass := options.get("mass")) is not None:
+            self.mass = as_number(mass, "mass")
+        if (tol := options.get("tol")) is not None:
+            self.tol = as_number(tol, "tol")
+        if (max_iter := options.get("max_iter")) is not None:
+            self.max_iter = min(as_count(max_iter, "max_iter"), _NO_LIMIT)
+        elif self.epsilon:
+            self.max_iter = _ENTROPIC_LIMIT
+        if (budget := options.get("memory_budget")) is not None:
+            self.memory_budget = as_number(budget, "memory_budget", at_least=0)
         soft = min(self.rho) < math.inf
         if soft and mass is not None:
             raise ValueError("rho and mass exclude each other: give one of them")
         if soft and self.epsilon == 0:
             raise ValueError("rho needs epsilon > 0; for exact transport of a part, use mass")
         self.balanced = not soft and mass is None
-        self.device = None if options.get("device") is None else self._device(options["device"])
+        if (device := options.get("device")) is not None:
+            self.device = self._device(device)
 
     def _device(self, name: Any) -> Any:
         """None stands for the compiled engine."""
@@ -83,8 +96,6 @@ class Options:
 
 
 def _as_rho(rho: Any) -> tuple[float, float]:
-    if rho is None:
-        return math.inf, math.inf
     pair = list(rho) if isinstance(rho, tuple | list) or np.ndim(rho) == 1 else [rho, rho]
     if len(pair) != 2:
         raise ValueError(f"rho must be a number or a pair, not {len(pair)} numbers")

@@ -20,6 +20,7 @@ from monge.transport._costs import (
     NAMED_COSTS,
     Costs,
     DenseCosts,
+    Extents,
     GridCosts,
     PointCosts,
     SparseCosts,
@@ -35,7 +36,8 @@ _BYTES_PER_STORED_PAIR, _BYTES_PER_KERNEL_ENTRY = 100, 36
 _MOST_SHARED = 1024
 # Weights often pass through float32 before they arrive as float64.
 LEAST_SLACK = 1e-6
-_DOUBLE, _ROUNDINGS = np.dtype(np.float64), {"float32": 1e-5, "float16": 2e-3, "bfloat16": 1e-2}
+_SINGLE, _DOUBLE = np.dtype(np.float32), np.dtype(np.float64)
+_ROUNDINGS = {"float32": 1e-5, "float16": 2e-3, "bfloat16": 1e-2}
 
 
 @dataclass(frozen=True, eq=False, repr=False, slots=True)
@@ -73,9 +75,12 @@ class Problem:
         p: float | None = None,
     ) -> Problem:
         """The problem that `solve` solves."""
-        source, target, a, b = paired_points(x, y, a, b)
-        problem = point_problem(source.copy(), target.copy(), a, b, cost, p)
-        names = column_names(x) or column_names(y)
+        names = None
+        if not _are_paired(x, y):
+            names = column_names(x) or column_names(y)
+            x, y, a, b = paired_points(x, y, a, b)
+        source, target, extents = _own_points(x, y)
+        problem = point_problem(source, target, a, b, cost, p, extents)
         return problem if names is None else replace(problem, _names=names)
 
     @classmethod
@@ -142,8 +147,37 @@ def paired_points(x: Any, y: Any, a: Any, b: Any) -> tuple[Floats, Floats, Any, 
     return x, y, a, b
 
 
+def _are_paired(x: Any, y: Any) -> bool:
+    """Whether all that `paired_points` could still do is to refuse NaN and infinity."""
+    return (
+        type(x) is type(y) is np.ndarray
+        and x.ndim == y.ndim == 2
+        and x.shape[1] == y.shape[1]
+        and x.dtype is y.dtype
+        and (x.dtype is _SINGLE or x.dtype is _DOUBLE)
+        and x.flags.c_contiguous
+        and y.flags.c_contiguous
+        and x.size * y.size > 0
+    )
+
+
+def _own_points(x: Any, y: Any) -> tuple[Floats, Floats, Extents]:
+    """Copy, check and measure paired points in one pass, as each takes long beside a solve."""
+    source, target = np.empty(x.shape, x.dtype), np.empty(y.shape, y.dtype)
+    extents = _core.copy_points(x, y, source, target)
+    if math.isnan(extents[0]):
+        raise ValueError(f"{'y' if np.isfinite(x).all() else 'x'} contains NaN or infinity")
+    return source, target, extents
+
+
 def point_problem(
-    x: Floats, y: Floats, a: Any, b: Any, cost: str | CostFunction, p: float | None = None
+    x: Floats,
+    y: Floats,
+    a: Any,
+    b: Any,
+    cost: str | CostFunction,
+    p: float | None = None,
+    extents: Extents | None = None,
 ) -> Problem:
     """The problem between checked points, which it does not copy."""
     if p is not None:
@@ -156,7 +190,7 @@ def point_problem(
         error = ValueError if isinstance(cost, str) else TypeError
         given = repr(cost) if isinstance(cost, str) else type(cost).__name__
         raise error(f"cost must be a function or one of {', '.join(NAMED_COSTS)}, not {given}")
-    return _weighted(PointCosts.named(x, y, cost, p), a, b, x.dtype, (x, y))
+    return _weighted(PointCosts.named(x, y, cost, p, extents), a, b, x.dtype, (x, y))
 
 
 def evaluate_cost(cost: CostFunction, x: Floats, y: Floats) -> DenseCosts:

@@ -27,47 +27,50 @@ class _Matrix(NamedTuple):
     error: float = 0.0
 
 
-_NO_MATRIX = _Matrix()
+_NO_MATRIX, _CONVERGED = _Matrix(), _core.Status.converged
 
 
-def run(
-    problems: Sequence[Problem], starts: Sequence[Any], options: Options, *, batch: bool = False
+# A problem with the frame and the matrix in which its task is set.
+_Setting = tuple[Problem, Frame, _Matrix]
+
+
+def run(problem: Problem, start: Any, options: Options) -> Solution:
+    task, setting = _pose(problem, start, options, 1, options.memory_budget)
+    return _solution(setting, _answers([task], [setting], options)[0], options, "")
+
+
+def run_batch(
+    problems: Sequence[Problem], starts: Sequence[Any], options: Options
 ) -> list[Solution]:
-    problems, frames, matrices, tasks = list(problems), [], [], []
+    tasks, settings = [], []
     budget = options.memory_budget / max(min(options.threads, len(problems)), 1)
     for index, (problem, start) in enumerate(zip(problems, starts, strict=True)):
         try:
-            if options.balanced:
-                problem = problems[index] = balanced(problem, "normalise them, or give rho or mass")
-            frames.append(problem._costs.frame(options.balanced))
-            matrices.append(_matrix(problem, frames[-1], options, len(problems)))
-            tasks.append(_task(problem, frames[-1], matrices[-1], start, options, budget))
+            task, setting = _pose(problem, start, options, len(problems), budget)
         except ValueError as error:
-            if not batch:
-                raise
             raise ValueError(f"problem {index}: {error}") from None
+        tasks.append(task)
+        settings.append(setting)
+    solutions = []
+    for index, answer in enumerate(_answers(tasks, settings, options)):
+        solutions.append(_solution(settings[index], answer, options, f"problem {index}: "))
+    return solutions
+
+
+def _answers(tasks: list[Task], settings: list[_Setting], options: Options) -> Sequence[Any]:
     if options.device is None:
         solver = _core.solve_entropic if options.epsilon else _core.solve_exact
-        answers = solver(tasks, options.threads)
-    else:
-        from monge.transport._device.run import solve_on_device
+        return solver(tasks, options.threads)
+    from monge.transport._device.run import solve_on_device
 
-        costs = [frame.costs for frame in frames]
-        answers = solve_on_device(tasks, costs, options.device, options.threads)
-    solutions = []
-    for index, answer in enumerate(answers):
-        solutions.append(
-            _solution(problems[index], frames[index], matrices[index], answer, options)
-        )
-        if not solutions[-1].converged:
-            _report_miss(answer[0], solutions[-1], options, f"problem {index}: " if batch else "")
-    return solutions
+    costs = [frame.costs for _, frame, _ in settings]
+    return solve_on_device(tasks, costs, options.device, options.threads)
 
 
 def _matrix(problem: Problem, frame: Frame, options: Options, count: int) -> _Matrix:
     """Solutions keep their matrices, so all `count` of them share half of the budget."""
     costs = frame.costs
-    if not options.epsilon or options.device is not None or not isinstance(costs, PointCosts):
+    if options.device is not None or not isinstance(costs, PointCosts):
         return _NO_MATRIX
     if costs.matrix_bytes() > options.memory_budget / (2 * count):
         return _NO_MATRIX
@@ -78,9 +81,13 @@ def _matrix(problem: Problem, frame: Frame, options: Options, count: int) -> _Ma
     return _Matrix(values, 2 * error / epsilon if error else 0.0)
 
 
-def _task(
-    problem: Problem, frame: Frame, matrix: _Matrix, start: Any, options: Options, budget: float
-) -> Task:
+def _pose(
+    problem: Problem, start: Any, options: Options, count: int, budget: float
+) -> tuple[Task, _Setting]:
+    if options.balanced:
+        problem = balanced(problem, "normalise them, or give rho or mass")
+    frame = problem._costs.frame(options.balanced)
+    matrix = _matrix(problem, frame, options, count) if options.epsilon else _NO_MATRIX
     a, b, mass, rounding = problem.a, problem.b, options.mass, problem._weight_rounding
     if mass is not None:
         most = min(problem._totals)
@@ -101,7 +108,7 @@ def _task(
         geometry = frame.costs.native()
     common = geometry, a, b, f, g, mass, tolerance, rounding, options.max_iter, budget
     if not options.epsilon:
-        return Task(*common)
+        return Task(*common), (problem, frame, matrix)
     epsilon, rho_a, rho_b = (value / frame.scale for value in (options.epsilon, *options.rho))
     if not 1e-290 < epsilon < 1e290:
         raise ValueError(f"epsilon={options.epsilon:g} is out of all proportion to the costs")
@@ -111,7 +118,7 @@ def _task(
         and isinstance(costs, DenseCosts | SparseCosts)
         and (costs.barred or costs.high - costs.low > 1e6 * options.epsilon)
     )
-    return Task(*common, epsilon, rho_a, rho_b, start_exact)
+    return Task(*common, epsilon, rho_a, rho_b, start_exact), (problem, frame, matrix)
 
 
 def _starting_potentials(start: Any, problem: Problem, frame: Frame) -> list[Floats | None]:
@@ -127,14 +134,13 @@ def _starting_potentials(start: Any, problem: Problem, frame: Frame) -> list[Flo
             raise ValueError(f"init has {len(values)} potentials for the {size} of {'ab'[side]}")
         if frame.offsets is not None:
             values -= frame.offsets[side]
-        if np.abs(values).max() < 1e280 * frame.scale:  # anything larger is no help
+        if max(map(abs, _core.value_range(values))) < 1e280 * frame.scale:  # or it is no help
             potentials[side] = values / frame.scale
     return potentials
 
 
-def _solution(
-    problem: Problem, frame: Frame, matrix: _Matrix, answer: tuple[Any, ...], options: Options
-) -> Solution:
+def _solution(setting: _Setting, answer: Any, options: Options, prefix: str) -> Solution:
+    problem, frame, matrix = setting
     status, f, g, cost, value, error, n_iter, entries = answer
     plan: ExactPlan | EntropicPlan
     if entries is None:
@@ -155,8 +161,11 @@ def _solution(
         u, v = frame.offsets
         constant = float(problem.a @ u + problem.b @ v)
         cost, value, f, g = cost + constant, value + constant, f + u, g + v
-    converged = status is _core.Status.converged
-    return Solution(cost, value, (f, g), error, converged, n_iter, problem, frame, plan)
+    converged = status is _CONVERGED
+    solution = Solution(cost, value, (f, g), error, converged, n_iter, problem, frame, plan)
+    if not converged:
+        _report_miss(status, solution, options, prefix)
+    return solution
 
 
 def _report_miss(status: _core.Status, solution: Solution, options: Options, prefix: str) -> None:
@@ -175,4 +184,4 @@ def _report_miss(status: _core.Status, solution: Solution, options: Options, pre
     message = f"{prefix}the solver stopped after {solution.n_iter} iterations: {state}; {remedy}"
     if options.strict:
         raise ConvergenceError(message, solution)
-    warnings.warn(message, ConvergenceWarning, stacklevel=4)
+    warnings.warn(message, ConvergenceWarning, stacklevel=5)

@@ -124,4 +124,6 @@ class Solution:
             shifted = matrix.values.astype(np.float64) - matrix.low
             return replace(matrix, values=shifted / self._frame.scale)
         between = costs.as_points() if isinstance(costs, GridCosts) else cast(PointCosts, costs)
-        return replace(between, x=sources.astype(np.float64), y=targets.astype(np.float64))
+        return replace(
+            between, x=sources.astype(np.float64), y=targets.astype(np.float64), extents=None
+        )

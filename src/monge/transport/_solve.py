@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from monge.transport._cloud import Cloud
 from monge.transport._options import Options, SolveOptions
 from monge.transport._problem import CostFunction, Problem
-from monge.transport._run import run
+from monge.transport._run import run, run_batch
 from monge.transport._solution import Solution
 from monge.transport._stack import is_stack, solve_matrix_stack, solve_point_stack
 
@@ -169,8 +169,8 @@ def solve_batch(problems: Iterable[Problem], **options: Unpack[SolveOptions]) ->
         starts = [None] * len(problems)
     if not isinstance(starts, list | tuple) or len(starts) != len(problems):
         raise ValueError(f"init must be a list with an entry for each of {len(problems)} problems")
-    return run(problems, starts, checked, batch=True)
+    return run_batch(problems, starts, checked)
 
 
 def solve_problem(problem: Problem, options: SolveOptions) -> Solution:
-    return run([problem], [options.get("init")], Options(options))[0]
+    return run(problem, options.get("init"), Options(options))

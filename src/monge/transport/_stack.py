@@ -16,7 +16,7 @@ from monge.transport._costs import Frame, finite_range
 from monge.transport._options import Options, SolveOptions
 from monge.transport._plans import ExactPlan
 from monge.transport._problem import CostFunction, Problem, paired_points, point_problem
-from monge.transport._run import run
+from monge.transport._run import run, run_batch
 from monge.transport._solution import Solution
 
 _LARGEST_ASSIGNMENT = 160  # past this, choosing a solver for each matrix is worth its cost
@@ -134,7 +134,7 @@ def _assign(costs: Floats, options: Options) -> StackSolution | None:
     found = _Assignments(costs, *_core.assign_stack(costs, options.threads), options.threads)
     for k in np.flatnonzero(np.isnan(found.means)):
         try:
-            (alone,) = run([Problem.from_matrix(costs[k])], [None], options)
+            alone = run(Problem.from_matrix(costs[k]), None, options)
         except ValueError as error:
             raise type(error)(f"problem {k}: {error}") from None
         rows, columns, _ = alone._plan.entries()
@@ -166,7 +166,7 @@ def _solve_each(
     starts: Sequence[Any] = [pair] * len(problems)
     if isinstance(pair, tuple | list) and len(pair) == 2:
         starts = list(zip(*(_each(side, 1, len(problems), "init") for side in pair), strict=True))
-    members = run(problems, starts, Options(options), batch=True)
+    members = run_batch(problems, starts, Options(options))
 
     def stacked(name: str) -> Any:
         return np.array([getattr(member, name) for member in members])

@@ -158,7 +158,7 @@ class Descent:
             f, g = None if f is None else f + offsets[0], g + offsets[1]
         start = None if g is None else (f if offsets else None, g)
         try:
-            solution = run([problem], [start], self.options)[0]
+            solution = run(problem, start, self.options)
         except ConvergenceError as error:
             solution, self.failure = error.solution, str(error)
         self.n_iter += 1
