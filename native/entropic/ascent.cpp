@@ -17,7 +17,8 @@ constexpr double kIterationsBeforeNewton = 30, kNewtonWorkPerEntry = 1500, kFirs
 constexpr double kWorkBetweenNewtonSteps = 0.2;
 // An iteration that costs this much for each point is worth a Newton step after very few.
 constexpr double kCostlyIteration = 1e4, kCostlyIterationsBeforeNewton = 3;
-constexpr double kSampledDepth = 15;  // in bits
+constexpr double kSampledDepth = 15;   // in bits
+constexpr double kSampleEnough = 1e6;  // entries, besides some for each point
 
 double listing(const Geometry& geometry, double entries) {
   return std::min(geometry.work(), listing_work(geometry, entries));
@@ -144,7 +145,7 @@ Iterate Ascent::climb(Iterate current, double tolerance, double allowance) {
     }
     if (newton_due && since_newton >= *newton_due) {
       newton_due = std::max(
-          2.0, kWorkBetweenNewtonSteps * take_newton_step(current, tolerance) / iteration_work());
+          2.0, kWorkBetweenNewtonSteps * take_newton_steps(current, tolerance) / iteration_work());
       since_newton = 0;
       anderson_.forget();
     } else {
@@ -164,11 +165,12 @@ Iterate Ascent::climb(Iterate current, double tolerance, double allowance) {
   return current;
 }
 
-// The step only has to point the right way, so a sample stands in for a plan that does not fit.
+// The step only has to point the right way, so a sample stands in for a large plan.
 Ascent::NewtonPlan Ascent::plan_newton_step(View bias, double depth) const {
   const Gibbs gibbs{*problem_.geometry, bias, scale_of(epsilon_), 1e-3};
-  const double room = kNewtonShare * problem_.memory_budget / kBytesPerEntry +
-                      16.0 * double(a_.shares.size() + b_.shares.size());
+  double room = kNewtonShare * problem_.memory_budget / kBytesPerEntry;
+  if (!gibbs.geometry.listed()) room = std::min(room, kSampleEnough);
+  room += 16.0 * double(a_.shares.size() + b_.shares.size());
   Cut cut{depth};
   double entries = Truncated::estimate_entries(gibbs, depth);
   if (entries > room && !gibbs.geometry.listed()) {
@@ -179,31 +181,42 @@ Ascent::NewtonPlan Ascent::plan_newton_step(View bias, double depth) const {
   return {cut, room, listing_work, listing_work + kNewtonWorkPerEntry * std::min(entries, room)};
 }
 
-double Ascent::take_newton_step(Iterate& current, double tolerance) {
+// One listing of the plan serves for as long as each step gains much.
+double Ascent::take_newton_steps(Iterate& current, double tolerance) {
+  const double scale = scale_of(epsilon_);
   const Vector bias = b_.bias(current.g, epsilon_);
   const NewtonPlan planned = plan_newton_step(bias, 7 - std::log2(tolerance));
-  const auto plan = Truncated::build({*problem_.geometry, bias, scale_of(epsilon_), 1e-3},
-                                     planned.cut, 1.5 * planned.room, context_);
+  auto plan = Truncated::build({*problem_.geometry, bias, scale, 1e-3}, planned.cut,
+                               1.5 * planned.room, context_);
   if (!plan) return kInfinity;
+  spent_ += planned.listing_work;
   const bool sampled = planned.cut.row_length < kInfinity;
-  const NewtonStep step = newton_step(*plan, sampled, {a_, current.f, current.rows, current.rows},
-                                      {b_, current.g, current.columns, current.required_columns},
-                                      epsilon_, damping_, context_);
-  const double work = step.work + planned.listing_work;
-  spent_ += work;
-  bool full = false;
+  for (;;) {
+    const NewtonStep step = newton_step(*plan, sampled, {a_, current.f, current.rows, current.rows},
+                                        {b_, current.g, current.columns, current.required_columns},
+                                        epsilon_, damping_, context_);
+    spent_ += step.work;
+    const double before = current.residual;
+    const bool full = search_along(step.change, current) == 1;
+    damping_ = std::clamp(damping_ * (full ? 0.2 : 4), 1e-14, 1.0);
+    if (!full || current.residual > before / 2 || current.residual <= tolerance || exhausted())
+      return step.work + planned.listing_work;
+    plan->tilt(step.change, scale, context_);
+  }
+}
+
+// Returns the share of the change that was taken.
+double Ascent::search_along(View change, Iterate& current) {
   for (double length = 1; length > 0.01 && !exhausted(); length /= 4) {
     Vector g = current.g;
-    for (std::size_t j = 0; j < g.size(); ++j) g[j] += length * step.change[j];
+    for (std::size_t j = 0; j < g.size(); ++j) g[j] += length * change[j];
     Iterate trial = iterate(std::move(g));
     if (improves(trial, current)) {
       current = std::move(trial);
-      full = length == 1;
-      break;
+      return length;
     }
   }
-  damping_ = std::clamp(damping_ * (full ? 0.2 : 4), 1e-14, 1.0);
-  return work;
+  return 0;
 }
 
 // Averaging a potential with its response converges in a few steps, whatever epsilon is.

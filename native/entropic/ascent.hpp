@@ -52,8 +52,9 @@ class Ascent {
   Vector column_log_sums(Vector columns, View f, View g);
   bool improves(const Iterate& trial, const Iterate& current) const;
   NewtonPlan plan_newton_step(View bias, double depth) const;
-  // Returns the operations spent, or infinity if the plan does not fit the budget.
-  double take_newton_step(Iterate& current, double tolerance);
+  // Returns the operations of the listing and the last step, or infinity if the plan does not fit.
+  double take_newton_steps(Iterate& current, double tolerance);
+  double search_along(View change, Iterate& current);
   double iteration_work() const;
 
   const Problem& problem_;

@@ -2,7 +2,6 @@
 
 #include "entropic/sinkhorn.hpp"
 #include "entropic/sums/separable.hpp"
-#include "geometry/spatial_order.hpp"
 
 namespace monge {
 namespace {
@@ -10,26 +9,30 @@ namespace {
 constexpr int kFewestPoints = 600, kMostDimensions = 8;
 constexpr int kFewestToCorrect = 4000;  // below this, a stored kernel makes iterations cheaper
 constexpr int kFewestToSettle = 25000;
-constexpr int kRun = 8;  // points to a cluster
+constexpr double kNarrowSpreads[] = {0.1, 0.2, 0.4};         // over epsilon
+constexpr double kWantedShare = 0.125, kLargestShare = 0.3;  // of clusters to points
+constexpr int kStartLevel = 3;
 
 }  // namespace
 
-CoarseProblem::Clusters::Clusters(const PointSetPtr& points, View weights, const Geometry& geometry,
-                                  const Context& context) {
-  for (int i = 0; i < points->size; ++i) {
-    if (weights[i] > 0) order.push_back(i);
+// A correction needs every cluster to be small beside the blur. A start does not, but it too must
+// keep the outlying points apart, since they decide what crosses between far clouds.
+void CoarseProblem::choose_clusters() {
+  const Geometry& fine = *problem_.geometry;
+  const CellTree x(*fine.row_points(), problem_.a, fine, context_),
+      y(*fine.column_points(), problem_.b, fine, context_);
+  if (std::min(fine.rows, fine.columns) >= kFewestToCorrect) {
+    for (const double spread : kNarrowSpreads) {
+      x_ = x.clusters(CellTree::kTopLevel, spread * problem_.epsilon);
+      y_ = y.clusters(CellTree::kTopLevel, spread * problem_.epsilon);
+      const double share = double(x_.masses.size() + y_.masses.size()) / (fine.rows + fine.columns);
+      narrow_ = share < kLargestShare;
+      if (share < kWantedShare) break;
+    }
+    if (narrow_) return;
   }
-  sort_spatially(*points, order, context);
-  const PointSetPtr sorted = points->subset(order);
-  const Vector sorted_weights = gather(weights, order);
-  centers = run_centroids(*sorted, sorted_weights, kRun);
-  masses.assign(centers->size, 0.0);
-  const GeometryPtr to_centers = geometry.between(sorted, centers);
-  const double all = total(sorted_weights);
-  for (int i = 0; i < sorted->size; ++i) {
-    masses[i / kRun] += sorted_weights[i];
-    spread += sorted_weights[i] / all * to_centers->cost(i, i / kRun);
-  }
+  x_ = x.clusters(kStartLevel, 2 * x.mean_spread(kStartLevel));
+  y_ = y.clusters(kStartLevel, 2 * y.mean_spread(kStartLevel));
 }
 
 std::optional<Start> CoarseProblem::start(double easy) {
@@ -38,9 +41,8 @@ std::optional<Start> CoarseProblem::start(double easy) {
       std::min(fine.rows, fine.columns) < kFewestPoints || fine.dimension() > kMostDimensions) {
     return std::nullopt;
   }
-  x_.emplace(fine.row_points(), problem_.a, fine, context_);
-  y_.emplace(fine.column_points(), problem_.b, fine, context_);
-  const int stages = stage_count(x_->spread + y_->spread, problem_.epsilon);
+  choose_clusters();
+  const int stages = stage_count(x_.spread + y_.spread, problem_.epsilon);
   epsilon_ = problem_.epsilon * std::pow(kStageRatio, stages);
   // The little mass that crosses between far clusters takes many iterations to settle, so a large
   // problem has that done here.
@@ -52,17 +54,14 @@ std::optional<Start> CoarseProblem::start(double easy) {
 
 std::optional<Vector> CoarseProblem::correction(View columns, double tolerance) {
   const bool balanced = !problem_.mass && std::min(problem_.rho_a, problem_.rho_b) == kInfinity;
-  if (g_.empty() || !balanced || epsilon_ != problem_.epsilon ||
-      std::min(x_->order.size(), y_->order.size()) < kFewestToCorrect) {
-    return std::nullopt;
-  }
-  const double mass = total(x_->masses);
-  Vector& wanted = y_->masses;
+  if (g_.empty() || !balanced || !narrow_) return std::nullopt;
+  const double mass = total(x_.masses);
+  Vector& wanted = y_.masses;
   const Vector last = wanted;
-  for (std::size_t k = 0; k < y_->order.size(); ++k) {
-    wanted[k / kRun] += mass * (b_.shares[y_->order[k]] - columns[y_->order[k]]);
+  for (std::size_t j = 0; j < columns.size(); ++j) {
+    if (y_.of_point[j] >= 0) wanted[y_.of_point[j]] += mass * (b_.shares[j] - columns[j]);
   }
-  // Far out, where clusters are wide, the error can exceed a cluster's own mass.
+  // At first, the error can exceed a cluster's own mass.
   for (std::size_t k = 0; k < wanted.size(); ++k) wanted[k] = std::max(last[k] / 2, wanted[k]);
   const double balance = mass / total(wanted);
   for (double& value : wanted) value *= balance;
@@ -74,15 +73,15 @@ std::optional<Vector> CoarseProblem::correction(View columns, double tolerance) 
 bool CoarseProblem::solve(double tolerance) {
   const Geometry& fine = *problem_.geometry;
   Problem coarse = problem_;
-  coarse.geometry = fine.between(x_->centers, y_->centers);
-  coarse.a = x_->masses, coarse.b = y_->masses;
+  coarse.geometry = fine.between(x_.centers, y_.centers);
+  coarse.a = x_.masses, coarse.b = y_.masses;
   coarse.f = {}, coarse.g = coarse_g_;
   coarse.epsilon = epsilon_, coarse.tolerance = tolerance, coarse.max_iterations = 1000;
   Result result = solve_entropic(coarse, context_);
   if (result.status != Status::converged) return false;
   coarse_g_ = std::move(result.g);
-  const Vector bias = Marginal(x_->masses, 1, kInfinity, {}).bias(result.f, epsilon_);
-  const GeometryPtr from_centers = fine.between(fine.column_points(), x_->centers);
+  const Vector bias = Marginal(x_.masses, 1, kInfinity, {}).bias(result.f, epsilon_);
+  const GeometryPtr from_centers = fine.between(fine.column_points(), x_.centers);
   g_ = respond_to(*from_centers, bias, b_, epsilon_, context_);
   return true;
 }

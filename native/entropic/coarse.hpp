@@ -3,9 +3,8 @@
 
 #include <optional>
 
+#include "entropic/clusters.hpp"
 #include "entropic/marginal.hpp"
-#include "geometry/points.hpp"
-#include "support/context.hpp"
 #include "support/problem.hpp"
 
 namespace monge {
@@ -29,23 +28,15 @@ class CoarseProblem {
   std::optional<Vector> correction(View columns, double tolerance);
 
  private:
-  struct Clusters {
-    Clusters(const PointSetPtr& points, View weights, const Geometry& geometry,
-             const Context& context);
-
-    std::vector<int> order;  // of the points with mass, cluster by cluster
-    PointSetPtr centers;
-    Vector masses;
-    double spread = 0;  // the mean cost from a point to its centre
-  };
-
+  void choose_clusters();
   // Solves from the last solution, and extends the result to all columns.
   bool solve(double tolerance);
 
   const Problem& problem_;
   const Marginal& b_;
   const Context& context_;
-  std::optional<Clusters> x_, y_;
+  Clusters x_, y_;
+  bool narrow_ = false;  // whether every cluster is small beside the blur
   double epsilon_ = 0;
   Vector coarse_g_, g_;
 };

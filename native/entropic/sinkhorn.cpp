@@ -18,6 +18,8 @@ namespace {
 
 constexpr double kStageTolerance = 0.03;
 constexpr double kExactWorkPerPoint = 6e4;
+// Of the errors that are too fine for the clusters, a plain step leaves up to a third.
+constexpr double kOverRelaxation = 1.2;
 constexpr int kThinning = 8, kFewestToSort = 8000;
 
 bool outnumbers(int many, int few) { return many >= 1000 && many / 16 >= few; }
@@ -103,16 +105,18 @@ class Sinkhorn {
     return ascent_.iterate(std::move(g));
   }
 
-  // Iterations with a correction from the clusters, for as long as each halves the residual.
+  // Iterations with a correction from the clusters, for as long as each gains much.
   Iterate correct(Iterate current, double aim) {
     while (current.residual > aim && !ascent_.exhausted()) {
       std::optional<Vector> g = coarse_.correction(current.columns, current.residual / 50);
       if (!g) break;
-      for (std::size_t j = 0; j < g->size(); ++j) (*g)[j] += current.next_g[j];
+      for (std::size_t j = 0; j < g->size(); ++j) {
+        (*g)[j] += std::lerp(current.g[j], current.next_g[j], kOverRelaxation);
+      }
       Iterate trial = ascent_.iterate(std::move(*g));
-      const bool halved = trial.residual < current.residual / 2;
+      const bool gained = trial.residual < 0.75 * current.residual;
       if (trial.residual < current.residual) current = std::move(trial);
-      if (!halved) break;
+      if (!gained) break;
     }
     return current;
   }

@@ -46,6 +46,18 @@ def test_far_clusters_settle_in_few_steps_when_the_plan_does_not_fit_in_memory(r
     assert solution.n_iter < 100
 
 
+@pytest.mark.parametrize("heavy", [0, 3])
+def test_long_tails_take_few_steps_even_if_some_points_hold_most_of_the_mass(rng, heavy):
+    x, y = rng.lognormal(0, 0.7, (2, 9000, 2))
+    a, b = np.ones((2, 9000))
+    a[:heavy] = 1e6
+    a, b = a / a.sum(), b / b.sum()
+    solution = monge.solve(x, y, a, b, epsilon=0.1, tol=1e-4)
+    rows, columns, *_ = measure(solution, x, y, a, b, 0.1)
+    assert np.abs(rows - a).sum() + np.abs(columns - b).sum() <= 1e-4
+    assert solution.n_iter < 12
+
+
 def test_a_cost_far_below_epsilon_keeps_its_digits(rng):
     x, y = rng.random((2, 8000, 2), np.float32)
     independent = x.var(axis=0).sum() + y.var(axis=0).sum() + ((x - y).mean(axis=0) ** 2).sum()

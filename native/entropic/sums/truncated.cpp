@@ -197,6 +197,23 @@ double Truncated::estimate_entries(const Gibbs& gibbs, double depth) {
   });
 }
 
+void Truncated::tilt(View change, double scale, const Context& context) {
+  context.parallel_for(bands_.size(), 40 * entries_, [&](std::size_t k) {
+    SparseRows& band = bands_[k];
+    take_logarithms(band.values);
+    for (std::size_t row = 0; row + 1 < band.starts.size(); ++row) {
+      const std::size_t begin = band.starts[row], end = band.starts[row + 1];
+      double peak = -kInfinity;
+      for (std::size_t e = begin; e < end; ++e) {
+        peak = std::max(peak, band.values[e] += scale * change[band.columns[e]]);
+      }
+      for (std::size_t e = begin; e < end; ++e) band.values[e] -= peak;
+      peaks[k * kBandRows + row] += peak;
+    }
+    exponentiate(band.values);
+  });
+}
+
 Sweep Truncated::sweep(View factors, double level, const RowRule* rule,
                        const Context& context) const {
   Sweep result{Vector(rows()), {}};

@@ -40,6 +40,9 @@ class Truncated {
   // Of the matrix with its columns times `factors` and 2^level. Without a rule, the rows alone.
   Sweep sweep(View factors, double level, const RowRule* rule, const Context& context) const;
 
+  // Adds scale * change to the columns' bias, on the entries that were kept.
+  void tilt(View change, double scale, const Context& context);
+
   Vector peaks;  // the logarithm of each row's largest entry
 
  private:
