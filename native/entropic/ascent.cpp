@@ -24,6 +24,12 @@ double listing(const Geometry& geometry, double entries) {
   return std::min(geometry.work(), listing_work(geometry, entries));
 }
 
+// The first steps gain the most, so the rest are taken to be slower than the last.
+double iterations_left(double before, double now, double tolerance) {
+  if (!(now < before)) return kInfinity;
+  return std::ceil(1.5 * std::log(tolerance / now) / std::log(now / before));
+}
+
 }  // namespace
 
 Ascent::Ascent(const Problem& problem, const Marginal& a, const Marginal& b, const Context& context)
@@ -45,6 +51,11 @@ void Ascent::set_epsilon(double epsilon, double accuracy) {
   by_row_.reset(epsilon, accuracy);
   by_column_.reset(epsilon, accuracy);
   context_.poll();
+}
+
+void Ascent::foresee(double iterations) {
+  by_row_.foresee(iterations);
+  by_column_.foresee(passes_per_iteration_ == 2 ? iterations : 1);
 }
 
 Vector Ascent::softmin(const Marginal& own, Vector values) const {
@@ -136,6 +147,7 @@ Iterate Ascent::climb(Iterate current, double tolerance, double allowance) {
   int idle = 0, since_newton = 0;
   std::optional<double> newton_due;
   while (!(current.residual <= tolerance) && !exhausted() && idle < kPatience && spent_ < limit) {
+    const double before = current.residual;
     const bool costly = iteration_work() > kCostlyIteration * double(a_.shares.size());
     if (!newton_due &&
         since_newton >= (costly ? kCostlyIterationsBeforeNewton : kIterationsBeforeNewton)) {
@@ -157,6 +169,7 @@ Iterate Ascent::climb(Iterate current, double tolerance, double allowance) {
       }
       ++since_newton;
     }
+    foresee(iterations_left(before, current.residual, tolerance));
     ++idle;
     if (current.residual < 0.99 * best_residual) best_residual = current.residual, idle = 0;
     const double noise = 10 * current.dual_rounding + accuracy_ * epsilon_ * total(current.rows);

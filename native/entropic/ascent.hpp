@@ -28,7 +28,8 @@ class Ascent {
 
   // `accuracy` is the relative error allowed in the passes.
   void set_epsilon(double epsilon, double accuracy);
-  void store_at_once() { by_row_.store_at_once(); }
+  // Lets the passes judge whether storing their matrices will pay.
+  void foresee(double iterations);
   Iterate iterate(Vector g);
   // Ends at the tolerance, at the problem's limit on iterations, when nothing is gained, or after
   // `allowance` operations.

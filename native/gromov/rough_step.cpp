@@ -11,7 +11,7 @@ namespace {
 // Beyond these, the whole solver's stages and restarts pay for its check.
 constexpr double kWorstResidual = 0.3;
 constexpr std::int64_t kMostIterations = 100;
-constexpr double kMostStored = 2e6;  // entries, which stay in the last cache from step to step
+constexpr double kUsualIterations = 6;
 
 void find_potentials(Problem problem, const Marginal& a, const Marginal& b, RoughStep& step,
                      const Context& context) {
@@ -20,7 +20,7 @@ void find_potentials(Problem problem, const Marginal& a, const Marginal& b, Roug
     brief.max_iterations = kMostIterations;
     Ascent ascent(brief, a, b, context);
     ascent.set_epsilon(problem.epsilon, problem.tolerance / 2);
-    if (double(a.shares.size()) * double(b.shares.size()) <= kMostStored) ascent.store_at_once();
+    ascent.foresee(kUsualIterations);
     Iterate last = ascent.iterate({problem.g.begin(), problem.g.end()});
     if (last.residual < kWorstResidual) last = ascent.climb(std::move(last), problem.tolerance);
     step = {std::move(last.f), std::move(last.next_g), {}, ascent.iterations()};

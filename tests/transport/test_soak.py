@@ -5,7 +5,7 @@ from tests.transport.soak import KINDS, check, cliffs
 
 @pytest.mark.parametrize("kind", range(len(KINDS)))
 def test_the_first_problems_of_the_soak(kind):
-    for seed in range(kind, 500, len(KINDS)):
+    for seed in range(kind, 600, len(KINDS)):
         check(seed)
 
 

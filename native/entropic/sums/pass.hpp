@@ -10,17 +10,17 @@
 
 namespace monge {
 
-// A pass streams at first. Once it has been used a few times at one epsilon, it stores the matrix
-// whole or truncated if that is quicker and fits the budget, and then only rescales the columns
-// until the bias has drifted too far. A truncated sum is an estimate, which callers must check.
+// A pass streams until enough calls are to come at one epsilon. It then stores the matrix whole or
+// truncated if that is quicker and fits the budget, and only rescales the columns until the bias
+// has drifted too far. A truncated sum is an estimate, which callers must check.
 class Pass {
  public:
   Pass(GeometryPtr geometry, double budget, const Context& context)
       : geometry_(std::move(geometry)), budget_(budget), context_(context) {}
 
   void reset(double epsilon, double accuracy);
-  // Until the next reset, stores the whole matrix from the first call, if it fits the budget.
-  void store_at_once() { next_choice_ = 0, eager_ = true; }
+  // How many calls are to come. Without this, the pass expects more once it has had a few.
+  void foresee(double calls) { foreseen_ = calls; }
   // Gives the column sums too if there is a rule and the route allows.
   Sweep sweep(View bias, const RowRule* rule);
   Vector log_row_sums(View bias) { return sweep(bias, nullptr).log_row_sums; }
@@ -28,8 +28,8 @@ class Pass {
   double work() const;
 
  private:
-  bool settles_soon(View bias);
-  void choose_route(const Gibbs& gibbs);
+  double expected_uses() const;
+  void choose_route(const Gibbs& gibbs, double uses);
   std::optional<Vector> factors_since_stored(View bias, double& peak) const;
   double depth() const;
 
@@ -37,13 +37,14 @@ class Pass {
   const double budget_;
   const Context& context_;
   double scale_ = 1, accuracy_ = 0;
-  int calls_ = 0, next_choice_ = 0;
-  bool eager_ = false;
+  int calls_ = 0;
+  std::optional<double> foreseen_;
+  double uses_to_reconsider_ = 0;
   std::variant<std::monostate, Stored<float>, Stored<double>, Truncated> matrix_;
   std::optional<Separable> separable_;
   std::optional<NearbyPass> nearby_;
-  Vector stored_bias_, last_bias_;
-  double drift_limit_ = 0, work_ = 0, last_move_ = 0;
+  Vector stored_bias_;
+  double drift_limit_ = 0, work_ = 0;
 };
 
 }  // namespace monge

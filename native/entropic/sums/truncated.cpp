@@ -185,7 +185,7 @@ double Truncated::estimate_entries(const Gibbs& gibbs, double depth) {
   return with_scores(gibbs, [&](const auto& scores) {
     const int blocks = (geometry.rows + kTileRows - 1) / kTileRows;
     // Large clouds are in a spatial order, so a block shows only one place.
-    const int samples = std::clamp(blocks / 16, 1, blocks < 1000 ? 5 : 16);
+    const int samples = std::clamp(blocks / 40, 1, blocks < 1000 ? 5 : 16);
     double entries = 0, rows = 0;
     for (int k = 0; k < samples; ++k) {
       const int begin = int(std::int64_t(2 * k + 1) * blocks / (2 * samples)) * kTileRows;
