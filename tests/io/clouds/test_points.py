@@ -113,7 +113,7 @@ def test_decimal_option_settles_a_doubt(save):
         ("1.5,2.5x\n4,5\n", "line 1: column 2 holds '2.5x', which is not a number"),
         ("1,2,3x\n4,5,6\n", "line 1: column 3 holds '3x'"),
         ("1.5,oops\n" + "4,5\n" * 3, "line 1: column 2 holds 'oops'"),
-        ("a,b\nmm,mm\n1,2\n3,4\n", "line 2: column 'a' holds 'mm'"),
+        ("a,b\nell,ell\n1,2\n3,4\n", "line 2: column 'a' holds 'ell'"),
         ("a,b\n1,2\n3,1_0\n", "line 3: column 'b' holds '1_0'"),
         ("1 2 3\n4 5 6\n7 8\n", "line 3: expected 3 cells but found 2"),
         ("1 2 3\n" * 500 + "1 2 3 4\n", "line 501: expected 3 cells but found 4"),

@@ -3,6 +3,7 @@ import pytest
 
 from monge.io import FileFormatError, read_cloud
 from monge.io.tables._table import find_column, parse_numbers, read_table
+from monge.io.tables._variables import read_variable
 
 ROWS = [
     ["file", "genus name", "subject", "age"],
@@ -55,6 +56,9 @@ def test_another_code_page_is_given_by_name(save):
         ("a,b\nx,p;q\ny,r;s\n", {"a": ["x", "y"], "b": ["p;q", "r;s"]}),
         (",b\nx,p\ny,q\n", {"column 1": ["x", "y"], "b": ["p", "q"]}),
         ("file\nmy a\nmy b\n", {"file": ["my a", "my b"]}),
+        ("My study\na;b\nx 1;p q\ny 2;r s\n", {"a": ["x 1", "y 2"], "b": ["p q", "r s"]}),
+        ("a, b\nx 1, p q\ny 2, r s\n", {"a": ["x 1", "y 2"], "b": ["p q", "r s"]}),
+        ("a,b\nm,1\nf,2\nm,3\n", {"a": [*"mfm"], "b": [*"123"]}),
         ("#id,b\nx,p\n", {"#id": ["x"], "b": ["p"]}),
         ("a,b\ntooth 1,5\ntooth 2,6\n", {"a": ["tooth 1", "tooth 2"], "b": ["5", "6"]}),
         ("a\tb\tc\n1\t\t3\n\t5\t6\n", {"a": ["1", ""], "b": ["", "5"], "c": ["3", "6"]}),
@@ -81,6 +85,24 @@ def test_a_last_row_of_totals_is_left_out_and_named(save, n, footer):
             values = read()
         assert len(values) == n
         assert np.all(values == 1)
+
+
+@pytest.mark.parametrize("mark", [",", ";", "\t", " "])
+@pytest.mark.parametrize("units", [("mm", "mm"), ("[bar]", "µmol/L"), ("%", "years"), ("-", "-")])
+def test_a_row_of_units_is_left_out_and_named(save, mark, units):
+    rows = [("a", "b"), units, ("1", "2"), ("3", "4")]
+    path = save("t.csv", "".join(mark.join(row) + "\n" for row in rows))
+    with pytest.warns(UserWarning, match=r"t\.csv, line 2: this row is taken for units"):
+        table, cloud = read_table(path), read_cloud(path)
+    assert table.to_dict("list") == {"a": [*"13"], "b": [*"24"]}
+    assert cloud.feature_names == ("a", "b")
+    assert cloud.points.tolist() == [[1, 2], [3, 4]]
+
+
+def test_a_word_that_turns_numbers_into_categories_is_named(save):
+    column = read_table(save("t.csv", "a,b\nx,furlongs\ny,1\nz,2\n"))["b"]
+    with pytest.warns(UserWarning, match="'b' counts as categories, as it holds 'furlongs'"):
+        assert read_variable([column])[0].kind == "category"
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import re
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -17,6 +18,7 @@ from monge.io._text import stream_numbers
 from monge.io.tables._delimiter import SPACES, find_delimiter
 from monge.io.tables._footer import without_footer
 from monge.io.tables._numbers import is_number, is_word
+from monge.io.tables._units import DASHES, holds_units, is_unit
 from monge.io.tables._workbook import is_workbook, sheet_lines
 
 _SAMPLE_LINES = 200
@@ -32,7 +34,7 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class Rows:
-    """A table from its first row on, without titles, totals and empty rows.
+    """A table from its first row on, without titles, units, totals and empty rows.
 
     `head` is a sample of the first rows, stripped of stray spaces. `rest` streams the lines
     after them, with their numbers, for `read_rows`.
@@ -81,6 +83,9 @@ def split_rows(
     head = _without_titles(head, sample, delimiter)
     if not head:
         raise fault(path, "the file has no rows")
+    if len(head) > 2 and holds_units(head[1].cells, [row.cells for row in head[2:]]):
+        remark = fault(path, "this row is taken for units, and left out", head.pop(1).line)
+        warnings.warn(str(remark), stacklevel=2)
     return Rows(delimiter, head, numbered)
 
 
@@ -201,6 +206,7 @@ def _is_title(row: Row, following: list[Row], width: int, filled: int, delimiter
     return (
         set_apart
         and not any(map(is_number, below))
+        and not all(is_unit(cell) or cell in DASHES for cell in below)
         and len(following) > 1
         and all(any(map(is_number, later.cells)) for later in following[1:])
         and all(map(is_word, below[1:filled]))

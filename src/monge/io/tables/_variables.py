@@ -101,4 +101,8 @@ def _categories(name: str, columns: Sequence[pd.Series]) -> tuple[Variable, list
     totals = counts.groupby(keys).sum().sort_values(ascending=False, kind="stable")
     codes = dict(zip(counts.index, totals.index.get_indexer(keys), strict=True))
     levels = tuple(counts.groupby(keys).idxmax()[totals.index])
+    words = [level for level in levels if not is_number(level)]
+    if 0 < len(words) < len(levels) - len(words):
+        remark = f"column {quoted(name)} counts as categories, as it holds {listed(words, 3)}"
+        warnings.warn(str(table_fault(columns[0], f"{remark} among numbers")), stacklevel=2)
     return Variable(name, "category", levels), [one.map(codes).to_numpy(float) for one in columns]
