@@ -36,6 +36,15 @@ def again(path):
     return save_and_load
 
 
+def test_equal_models_are_equal_files(path):
+    contents = set()
+    for _ in range(5):
+        save_model(Cloud(X, name="Lémur"), path)
+        contents.add(path.read_bytes())
+    assert len(contents) == 1
+    assert load_model(path).name == "Lémur"
+
+
 def write_by_hand(path, model, tensors=None, version=1):
     text, tensors = json.dumps(model), tensors or {}
     metadata = {"format": "monge", "format_version": str(version), "model": text}

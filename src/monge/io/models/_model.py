@@ -49,7 +49,15 @@ def save_model(model: Any, path: AnyPath) -> None:
         "sha256": _digest(description, tensors),
     }
     with atomic_path(path) as temporary:
-        temporary.write_bytes(save(tensors, metadata))
+        temporary.write_bytes(_in_fixed_order(save(tensors, metadata)))
+
+
+def _in_fixed_order(content: bytes) -> bytes:
+    """safetensors writes the metadata in a random order, but equal models should be equal files."""
+    end = 8 + int.from_bytes(content[:8], "little")
+    header = json.dumps(json.loads(content[8:end]), sort_keys=True, separators=(",", ":")).encode()
+    header += b" " * (-len(header) % 8)
+    return b"".join([len(header).to_bytes(8, "little"), header, memoryview(content)[end:]])
 
 
 def load_model(path: AnyPath, *, networks: Iterable[type] = ()) -> Any:
