@@ -1,4 +1,6 @@
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -39,6 +41,12 @@ def test_the_command_gives_the_pvalue_of_the_function_and_names_the_channel(tmp_
     )
     assert "No difference" in monge("compare", "a.csv", "b.csv", "--drop-channels", "v").out
     assert "No difference is shown" in (tmp_path / "comparison.html").read_text("utf-8")
+
+
+@pytest.mark.slow
+def test_the_command_ends_with_nothing_on_standard_error():
+    command = [sys.executable, "-m", "monge", "compare", "a.csv", "b.csv", "--no-page"]
+    assert subprocess.run(command, capture_output=True, check=True).stderr == b""
 
 
 def test_a_table_as_a_spreadsheet_saves_it_gives_the_same_result():

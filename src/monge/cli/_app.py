@@ -44,7 +44,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     if arguments is None:  # the process is ours
         # The libraries make many objects that are never garbage. Searching those costs a second.
         gc.set_threshold(100_000)
-        atexit.register(gc.freeze)
+        atexit.register(_skip_last_collection)
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: complain("warning", str(message))
@@ -60,6 +60,12 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     except (ValueError, ModuleNotFoundError) as error:
         _fail(str(error), 2)
     sys.exit(status or 0)
+
+
+def _skip_last_collection() -> None:
+    """PyTorch's optimisers load Triton, which would list its uncollected objects as leaks."""
+    if "triton" not in sys.modules:
+        gc.freeze()
 
 
 def _fail(message: str, status: int) -> NoReturn:
