@@ -130,6 +130,14 @@ def test_each_flag_is_a_keyword():
 
 
 @pytest.mark.slow
+def test_subpackages_load_on_first_use():
+    program = (
+        "import monge; monge.clouds.Align, monge.io.read_cloud; assert not hasattr(monge, 'x')"
+    )
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+@pytest.mark.slow
 def test_importing_monge_does_not_load_the_main_job():
     program = "import sys, monge; sys.exit(bool({'pandas', 'sklearn'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0

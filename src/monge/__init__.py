@@ -1,5 +1,6 @@
 """Optimal transport for machine learning on data that are distributions."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from monge.transport import (
@@ -51,12 +52,18 @@ __all__ = [
     "solve_matrix",
     "wasserstein",
 ]
+_SUBPACKAGES = (
+    *("analysis", "clouds", "cluster", "compat", "datasets", "graphs", "io"),
+    *("layers", "losses", "manifold", "neural", "particles", "tables"),
+)
 
 
 def __getattr__(name: str) -> Any:
-    """The main job needs pandas and scikit-learn, which the engine does without."""
+    """These need pandas, scikit-learn or PyTorch, which the engine does without."""
     if name in ("Analysis", "analyze"):
         from monge import _analyze
 
         return getattr(_analyze, name)
+    if name in _SUBPACKAGES:
+        return import_module(f"monge.{name}")
     raise AttributeError(f"module 'monge' has no attribute {name!r}")
