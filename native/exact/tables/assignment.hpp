@@ -22,14 +22,18 @@ class Assignment {
   const Matching* solve(const CostTable& costs, View start);
 
  private:
+  void match_ties(const CostTable& costs);
+  int take_best(int row, std::vector<std::uint64_t>& among);
+  bool reroute(int row);
   bool augment(const CostTable& costs, int free_row);
 
   const PathKernels<double>& kernels_ = path_kernels<double>();
-  const int n_, width_;
+  const int n_, width_, words_;
   Matching matching_;
   Aligned<double> g_, open_, lengths_, origins_;
   std::vector<int> owner_;
-  std::vector<std::uint64_t> free_;  // a bit for each column
+  std::vector<std::uint64_t> free_, unseen_;  // a bit for each column
+  std::vector<std::uint64_t> best_;  // for each row, the same for its best columns at the start
   std::vector<std::pair<int, double>> settled_;
 };
 

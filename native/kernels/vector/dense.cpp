@@ -100,6 +100,23 @@ void lower_room(const T* costs, double f, int count, double* room) {
   for (int j = whole; j < count; ++j) room[j] = lesser(costs[j] - f, room[j]);
 }
 
+// A bit for each of the 64 columns from `first` on at which value(column) is at most `limit`.
+template <class T, class Value>
+inline std::uint64_t at_most(T limit, int first, int width, Value value) {
+  constexpr int L = kLanes<T>;
+  std::uint64_t bits = 0;
+  const auto add = [&](int j) {
+    bits |= std::uint64_t{at_least<T>(splat(limit), value(first + j))} << j;
+  };
+  if (first + 64 <= width) {
+#pragma GCC unroll 16
+    for (int j = 0; j < 64; j += L) add(j);
+  } else {
+    for (int j = 0; first + j < width; j += L) add(j);
+  }
+  return bits;
+}
+
 template <class T>
 int relax(const T* costs, const T* potentials, int width, T base, T row, T* lengths, T* origins,
           const std::uint64_t* preferred) {
@@ -110,7 +127,7 @@ int relax(const T* costs, const T* potentials, int width, T base, T row, T* leng
     const Vec<T> offered = base + (load(costs + j) - load(potentials + j)),
                  known = load(lengths + j);
     const Vec<T> length = lesser(offered, known);
-    store(origins + j, offered < known ? splat(row) : load(origins + j));
+    store(origins + j, length < known ? splat(row) : load(origins + j));
     store(lengths + j, length);
     nearest = lesser(nearest, length);
   }
@@ -118,10 +135,8 @@ int relax(const T* costs, const T* potentials, int width, T base, T row, T* leng
   if (!(shortest < -kLowest<T>)) return -1;
   int column = -1;
   for (int first = 0; first < width; first += 64) {
-    std::uint64_t bits = 0;
-    for (int j = width - first < 64 ? width - L : first + 64 - L; j >= first; j -= L) {
-      bits = bits << L | at_least<T>(splat(shortest), load(lengths + j));
-    }
+    const std::uint64_t bits =
+        at_most(shortest, first, width, [&](int j) { return load(lengths + j); });
     if (const std::uint64_t best = bits & preferred[first / 64])
       return first + __builtin_ctzll(best);
     column = bits ? first + __builtin_ctzll(bits) : column;
@@ -170,6 +185,17 @@ void row_minima(const T* costs, int rows, int width, const T* g, T* minima) {
 }
 
 template <class T>
+void mark_minima(const T* costs, int rows, int width, const T* g, std::uint64_t* marks) {
+  for (int i = 0; i < rows; ++i, costs += width) {
+    const T minimum = least<T>(lane_minima(costs, width, g));
+    const auto net = [&](int j) { return load(costs + j) - load(g + j); };
+    for (int first = 0; first < width; first += 64) {
+      *marks++ = minimum < -kLowest<T> ? at_most(minimum, first, width, net) : 0;
+    }
+  }
+}
+
+template <class T>
 void shift_subtree(const Step* __restrict entries, int nodes, Step first, Step last,
                    const T* __restrict signs, T shift, T* __restrict potentials) {
   using Unsigned = std::uint16_t;
@@ -201,8 +227,8 @@ template const DenseKernels<double>& dense_kernels();
 
 template <class T>
 const PathKernels<T>& path_kernels() {
-  static constexpr PathKernels<T> table{relax<T>, least_pair<T>, row_minima<T>, shift_subtree<T>,
-                                        splice};
+  static constexpr PathKernels<T> table{relax<T>,       least_pair<T>,    row_minima<T>,
+                                        mark_minima<T>, shift_subtree<T>, splice};
   return table;
 }
 template const PathKernels<double>& path_kernels();
