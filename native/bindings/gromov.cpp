@@ -27,8 +27,7 @@ nb::tuple rough_step(const GeometryHandle& handle, Input<double, 1> a, Input<dou
     return take_rough_step(problem, {values.data(), values.size()}, int(values.shape(1)), context);
   });
   return nb::make_tuple(to_numpy(std::move(step.f)), to_numpy(std::move(step.g)),
-                        to_numpy(std::move(step.means), {std::size_t(n), values.shape(1)}),
-                        step.iterations);
+                        to_numpy(std::move(step.means), {std::size_t(n), values.shape(1)}));
 }
 
 }  // namespace

@@ -34,6 +34,10 @@ class Ascent {
   // Ends at the tolerance, at the problem's limit on iterations, when nothing is gained, or after
   // `allowance` operations.
   Iterate climb(Iterate start, double tolerance, double allowance = kInfinity);
+  // Of values[columns][channels] under each row's entries, to the accuracy of the passes.
+  RowMeans row_means(View g, View values, int channels) const {
+    return by_row_.row_means(b_.bias(g, epsilon_), values, channels);
+  }
   // For a problem that is its own transpose: the potential of both sides.
   Vector climb_symmetric(double tolerance);
 

@@ -9,7 +9,6 @@ namespace monge {
 struct RoughStep {
   Vector f, g;   // the plan's rows have the right sums
   Vector means;  // [rows][channels], of the values under each row of the plan
-  std::int64_t iterations = 0;
 };
 
 // For a balanced problem of total mass 1, and values[columns][channels]. From good potentials g it

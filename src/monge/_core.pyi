@@ -93,7 +93,7 @@ def rough_step(
     budget: float,
     threads: int,
     /,
-) -> tuple[_Array, _Array, _Array, int]: ...
+) -> tuple[_Array, _Array, _Array]: ...
 def esp_forward(
     inputs: Sequence[_Array],
     query_padding: _Array | None,

@@ -55,34 +55,34 @@ Vector stream_sums(const Scores<T>& scores, const Geometry& geometry, const Cont
   return log_sums;
 }
 
-RowMeans stream_means(const Gibbs& gibbs, View values, int channels, const Context& context) {
-  const Geometry& geometry = gibbs.geometry;
-  const GibbsKernels<double>& kernels = gibbs_kernels<double>();
-  const auto scores = geometry.double_scores(gibbs.bias, gibbs.scale, gibbs.accuracy);
+template <class T>
+RowMeans stream_means(const Scores<T>& scores, const Geometry& geometry, View values, int channels,
+                      const Context& context) {
+  const GibbsKernels<T>& kernels = gibbs_kernels<T>();
   // A line for each channel, and one of ones for the sum itself.
   const std::size_t stride = round_up(geometry.columns, kPanel);
-  Aligned<double> lines(stride * (channels + 1), 0.0);
+  Aligned<T> lines(stride * (channels + 1), T(0));
   for (std::size_t j = 0; j < std::size_t(geometry.columns); ++j) {
-    for (int k = 0; k < channels; ++k) lines[k * stride + j] = values[j * channels + k];
+    for (int k = 0; k < channels; ++k) lines[k * stride + j] = T(values[j * channels + k]);
     lines[channels * stride + j] = 1;
   }
   RowMeans result{Vector(std::size_t(geometry.rows) * channels, 0.0), Vector(geometry.rows)};
   for_each_band(geometry, context, [&](Band band) {
-    RunningSum<double> sums[kBandRows];
-    Vector products(channels + 1);
-    for_each_stretch(*scores, band, geometry.columns, [&](const Stretch<double>& s) {
-      RunningSum<double>& sum = sums[s.row - band.begin];
+    RunningSum<T> sums[kBandRows];
+    Aligned<T> products(channels + 1);
+    for_each_stretch(scores, band, geometry.columns, [&](const Stretch<T>& s) {
+      RunningSum<T>& sum = sums[s.row - band.begin];
       if (sum.ignores(s.peak)) return;
       const double shrink = sum.raise_peak(s.peak);
-      kernels.raise(s.scores, s.width, sum.peak, -500);
+      kernels.raise(s.scores, s.width, sum.peak, sizeof(T) == 4 ? -60 : -500);
       kernels.multiply(&lines[s.column], stride, channels + 1, s.scores, s.width, products.data());
       double* totals = result.means.data() + std::size_t(s.row) * channels;
       for (int k = 0; k < channels; ++k) totals[k] = totals[k] * shrink + products[k];
       sum.total += products[channels];
     });
     for (int i = band.begin; i < band.end; ++i) {
-      const RunningSum<double>& sum = sums[i - band.begin];
-      result.log_sums[i] = sum.log(scores->shift[i]);
+      const RunningSum<T>& sum = sums[i - band.begin];
+      result.log_sums[i] = sum.log(scores.shift[i]);
       for (int k = 0; k < channels && sum.total > 0; ++k)
         result.means[std::size_t(i) * channels + k] /= sum.total;
     }
@@ -168,7 +168,10 @@ RowMeans row_means(const Gibbs& gibbs, View values, int channels, const Context&
   if (const auto nearby = NearbyPass::choose(gibbs, (1 + channels / 10.0) / (1 + 2 * channels))) {
     return nearby->means(gibbs, values, channels, context);
   }
-  return (gibbs.geometry.listed() ? listed_means : stream_means)(gibbs, values, channels, context);
+  if (gibbs.geometry.listed()) return listed_means(gibbs, values, channels, context);
+  return with_scores(gibbs, [&](const auto& scores) {
+    return stream_means(scores, gibbs.geometry, values, channels, context);
+  });
 }
 
 template <class T>

@@ -77,6 +77,15 @@ Sweep Pass::sweep(View bias, const RowRule* rule) {
       matrix_);
 }
 
+RowMeans Pass::row_means(View bias, View values, int channels) const {
+  double peak = 0;
+  if (const auto* stored = std::get_if<Stored<float>>(&matrix_)) {
+    if (const std::optional<Vector> factors = factors_since_stored(bias, peak))
+      return stored->row_means(*factors, peak, values, channels, context_);
+  }
+  return monge::row_means({*geometry_, bias, scale_, accuracy_}, values, channels, context_);
+}
+
 double Pass::expected_uses() const {
   const double most = std::max<double>(kUsualUses, calls_);
   return std::min(most, foreseen_.value_or(calls_ < kStreamedCalls ? 1 : most));

@@ -24,6 +24,7 @@ class Pass {
   // Gives the column sums too if there is a rule and the route allows.
   Sweep sweep(View bias, const RowRule* rule);
   Vector log_row_sums(View bias) { return sweep(bias, nullptr).log_row_sums; }
+  RowMeans row_means(View bias, View values, int channels) const;
   // Operations in one call, by the present route.
   double work() const;
 

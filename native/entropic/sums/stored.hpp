@@ -52,6 +52,32 @@ class Stored {
     return finish_sweep(std::move(result), peaks_, factors, level, rule);
   }
 
+  RowMeans row_means(View factors, double level, View values, int channels,
+                     const Context& context) const {
+    // A line for each channel, and one of the factors alone for the sum itself.
+    Aligned<T> lines(stride_ * (channels + 1), T(0));
+    for (std::size_t j = 0; j < factors.size(); ++j) {
+      for (int k = 0; k < channels; ++k)
+        lines[k * stride_ + j] = T(factors[j] * values[j * channels + k]);
+      lines[channels * stride_ + j] = T(factors[j]);
+    }
+    const std::size_t rows = peaks_.size();
+    RowMeans result{Vector(rows * channels, 0.0), Vector(rows)};
+    const std::size_t bands = (rows + kBandRows - 1) / kBandRows;
+    context.parallel_for(bands, double(entries_.size()) * channels / 4, [&](std::size_t band) {
+      Aligned<T> products(channels + 1);
+      for (std::size_t i = band * kBandRows; i < std::min(rows, (band + 1) * kBandRows); ++i) {
+        gibbs_kernels<T>().multiply(lines.data(), stride_, channels + 1, &entries_[i * stride_],
+                                    int(stride_), products.data());
+        const double sum = products[channels];
+        result.log_sums[i] = peaks_[i] + level + std::log2(sum);
+        for (int k = 0; k < channels && sum > 0; ++k)
+          result.means[i * channels + k] = products[k] / sum;
+      }
+    });
+    return result;
+  }
+
  private:
   std::size_t stride_;
   Aligned<T> entries_;

@@ -25,7 +25,7 @@ class _Secant(NamedTuple):
     step: Floats
     fall: Floats  # of the residual
     curvature: float
-    drift: Floats | None  # of the targets' potentials
+    move: Floats  # the step, followed by the drift of the targets' potentials
 
 
 class Approach:
@@ -65,48 +65,50 @@ class Approach:
         if self._landscape is None:
             self.here = landscape.visit(self._start, None, _LOOSEST_MARGINALS)
         else:
-            self._secants = deque((one._replace(drift=None) for one in self._secants), _MEMORY)
-            self.here = landscape.visit(self.here.moments[:-1, :-1], None, _marginal_tol(1e-3))
+            still = np.zeros(len(landscape.b))
+            secants = (one._replace(move=np.append(one.step, still)) for one in self._secants)
+            self._secants = deque(secants, _MEMORY)
+            place = self.here.moments[:-1, :-1].ravel()
+            self.here = landscape.visit(place, None, _marginal_tol(1e-3))
         self._landscape, self.n_iter = landscape, 1
 
     def _try(self, landscape: Landscape, trust: float, tol: float) -> Site:
-        here = self.here
-        step, drift = self._newton_step()
-        longest = max(_LONGEST**2 * np.vdot(here.place, here.place), here.gap)
-        square = np.vdot(step, step)
+        here, size = self.here, len(self.here.place)
+        move = self._newton_move()
+        longest = max(_LONGEST**2 * here.place.dot(here.place), here.gap)
+        square = move[:size].dot(move[:size])
         share = trust * (math.sqrt(longest / square) if square > longest else 1)
-        step, g = share * step, here.potentials[1]
-        there = landscape.visit(here.place + step, g + share * drift, tol)
+        move *= share
+        step, g = move[:size], here.potentials[1]
+        there = landscape.visit(here.place + step, g + move[size:], tol)
         self.n_iter += 1
         fall, expected = here.residual - there.residual, share * here.residual
-        curvature, foreseen = float(np.vdot(step, fall)), float(np.vdot(step, expected))
+        curvature, foreseen = float(step.dot(fall)), float(step.dot(expected))
         if foreseen > 0:
             if curvature < _LEAST_CURVATURE * foreseen:
                 kept = (1 - _LEAST_CURVATURE) * foreseen / (foreseen - curvature)
                 fall, curvature = kept * fall + (1 - kept) * expected, _LEAST_CURVATURE * foreseen
-            self._secants.append(_Secant(step, fall, curvature, there.potentials[1] - g))
+            np.subtract(there.potentials[1], g, out=move[size:])
+            self._secants.append(_Secant(step, fall, curvature, move))
         return there
 
-    def _newton_step(self) -> tuple[Floats, Floats]:
+    def _newton_move(self) -> Floats:
         """The step, and how the potentials moved along the earlier steps that make it up."""
-        step, drift, shares = self.here.residual, np.zeros_like(self.here.potentials[1]), []
+        move = np.concatenate([self.here.residual, np.zeros(len(self.here.potentials[1]))])
+        step, shares = move[: len(self.here.residual)], []
         for one in reversed(self._secants):
-            shares.append(np.vdot(one.step, step) / one.curvature)
-            step = step - shares[-1] * one.fall
+            shares.append(one.step.dot(step) / one.curvature)
+            step -= shares[-1] * one.fall
         for one in self._secants:
-            share = shares.pop() - np.vdot(one.fall, step) / one.curvature
-            step = step + share * one.step
-            if one.drift is not None:
-                drift += share * one.drift
-        return step, drift
+            move += (shares.pop() - one.fall.dot(step) / one.curvature) * one.move
+        return move
 
 
 def _is_lower(there: Site, here: Site, slack: float, *, short: bool) -> bool:
     """Rough marginals can hide a small fall, which over a short step the slopes still show."""
     if there.height <= here.height + slack:
         return True
-    fall = np.vdot(here.residual + there.residual, there.place - here.place)
-    return short and bool(fall > 0)
+    return short and bool((here.residual + there.residual).dot(there.place - here.place) > 0)
 
 
 def _marginal_tol(gap: float) -> float:

@@ -82,9 +82,8 @@ class _Energy(Generic[Side]):
     def cross_term(self, plan: Any) -> float:
         return 0.0 if self.cross is None else plan.weigh(self.cross)
 
-    def _own_terms(self, plan: Plan) -> float:
-        """Σ (A_ik² + B_jl²) P_ij P_kl."""
-        sent, received = plan.marginals()
+    def _own_terms(self, sent: Floats, received: Floats) -> float:
+        """Σ (A_ik² + B_jl²) P_ij P_kl, for a plan with these marginals."""
         return float(sent @ self.x.mean_squares(sent) + received @ self.y.mean_squares(received))
 
     def _matrix_tangent(self, gradient: Floats) -> Tangent:
@@ -139,11 +138,15 @@ class PointEnergy(_Energy[PointSpace]):
 
     def distortion(self, plan: Any, pull: Floats) -> float:
         """`alpha` times Σ (A_ik - B_jl)² P_ij P_kl, with the plan's marginals as they are."""
-        (x_left, x_right), (y_left, y_right) = self.x.factors, self.y.factors
-        both = plan.between(np.hstack([x_left, x_right]), np.hstack([y_left, y_right]))
-        rows, columns = x_left.shape[1], y_left.shape[1]
-        shared = np.vdot(both[:rows, :columns], both[rows:, columns:])
-        return self.alpha * (self._own_terms(plan) - 2 * float(shared))
+        x, y, (sent, received) = self.x, self.y, plan.marginals()
+        sources, targets = sent @ x.features, received @ y.features
+        # Σ A_ik B_jl P_ij P_kl, with A_ik = r_i + r_k - 2 x_i·x_k and B likewise.
+        shared = (
+            2 * (sent.sum() * pull[-1, -1] + sources[-1] * targets[-1])
+            - 4 * (sources[:-1] @ pull[:-1, -1] + targets[:-1] @ pull[-1, :-1])
+            + 4 * np.vdot(pull[:-1, :-1], pull[:-1, :-1])
+        )
+        return self.alpha * (self._own_terms(sent, received) - 2 * float(shared))
 
     def omitted(self, pull: Floats) -> tuple[Floats, Floats]:
         """The terms of the gradient that depend on the row alone, and on the column alone."""
@@ -193,7 +196,7 @@ class MatrixEnergy(_Energy[MatrixSpace]):
         return MatrixPlan(solution.dense_plan())
 
     def distortion(self, plan: Any, pull: Floats) -> float:
-        own = self._own_terms(plan) if self.fixed else 0.0
+        own = self._own_terms(*plan.marginals()) if self.fixed else 0.0
         return self.form(pull, plan, pull) + self.alpha * own
 
     def omitted(self, pull: Floats) -> tuple[Floats, Floats]:

@@ -20,7 +20,7 @@ from monge.transport._options import Options
 
 @dataclass(slots=True)
 class Site:
-    """The best plan for the tangent at `place`, which is Z."""
+    """The best plan for the tangent at `place`, which holds the entries of Z in a row."""
 
     place: Floats
     moments: Floats  # XᵀPY, with a further row and column for the eccentricities
@@ -51,7 +51,7 @@ class Landscape:
         self._weighted = self.x.T * self.a
 
     def place_of(self, plan: Plan) -> Floats:
-        return (self.energy.pull(plan) / self.units)[:-1, :-1]
+        return (self.energy.pull(plan) / self.units)[:-1, :-1].ravel()
 
     def visit(self, place: Floats, g: Floats | None, tol: float) -> Site:
         """`g` is a guess at the targets' potentials, and `tol` bounds the marginals' error."""
@@ -63,13 +63,13 @@ class Landscape:
         else:
             geometry, offsets = _core.Geometry.from_dense(self._costs(u, v)), (0.0, 0.0)
         guess, options = g if g is None else g + offsets[1], self.options
-        f, g, means, _ = _core.rough_step(
+        f, g, means = _core.rough_step(
             geometry, self.a, self.b, guess, self.y, tol, options.memory_budget, options.threads
         )
         f, g, moments = f - offsets[0], g - offsets[1], self._weighted @ means
-        residual = moments[:-1, :-1] - place
-        gap = float(np.vdot(residual, residual))
-        height = float(self.a @ f + self.b @ g + np.vdot(place, place)) - gap
+        residual = moments[:-1, :-1].ravel() - place
+        gap = float(residual.dot(residual))
+        height = float(self.a.dot(f) + self.b.dot(g) + place.dot(place)) - gap
         return Site(place, moments, residual, gap, height, (f, g))
 
     def plan(self, site: Site) -> Floats:
@@ -99,8 +99,8 @@ class Landscape:
     def _factors(self, place: Floats) -> tuple[Floats, Floats]:
         """Points whose products are minus half the costs, in the narrower side's dimensions."""
         coupling = np.zeros(self.units.shape)
-        coupling[:-1, :-1], coupling[-1, -1] = place, 1
-        if len(place) >= place.shape[1]:
+        coupling[:-1, :-1].flat[:], coupling[-1, -1] = place, 1
+        if len(coupling) >= coupling.shape[1]:
             return self.x @ coupling, self.y
         return self.x, self.y @ coupling.T
 
