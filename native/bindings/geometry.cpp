@@ -36,19 +36,24 @@ GeometryHandle from_wide_points(Input<T, 2> x, Input<T, 2> y, Formula formula, d
           {nb::ndarray<nb::ro>(x), nb::ndarray<nb::ro>(y)}};
 }
 
-// The matrix of wide points' costs and its error: in single precision if that is within `allowed`.
+// The matrix of wide points' costs, its error and a bound on its entries. It is in single precision
+// if that error is within `allowed`.
 nb::tuple cost_matrix(const GeometryHandle& handle, double allowed, int threads) {
   const WideGeometry* points = handle.geometry->wide();
   if (!points) throw nb::value_error("only wide points have a matrix product");
   const std::size_t n = points->rows, m = points->columns;
-  const auto write = [&]<class T>(Aligned<T> costs) {
-    interruptibly(threads,
-                  [&](const Context& context) { points->write_costs(costs.data(), context); });
-    return to_numpy(std::move(costs), {n, m});
-  };
-  const double error = allowed > 0 ? points->float_error() : kInfinity;
-  if (error <= allowed) return nb::make_tuple(write(Aligned<float>(n * m)), error);
-  return nb::make_tuple(write(Aligned<double>(n * m)), 0.0);
+  if (allowed > 0) {
+    Aligned<float> costs(n * m);
+    const auto written = interruptibly(threads, [&](const Context& context) {
+      return points->write_floats(costs.data(), allowed, context);
+    });
+    if (written)
+      return nb::make_tuple(to_numpy(std::move(costs), {n, m}), written->error, written->largest);
+  }
+  Aligned<double> costs(n * m);
+  interruptibly(threads,
+                [&](const Context& context) { points->write_costs(costs.data(), context); });
+  return nb::make_tuple(to_numpy(std::move(costs), {n, m}), 0.0, kInfinity);
 }
 
 GeometryHandle from_grid(Input<double, 2> x, Input<double, 2> y, GridGeometry::Shape source,
@@ -59,8 +64,8 @@ GeometryHandle from_grid(Input<double, 2> x, Input<double, 2> y, GridGeometry::S
 }
 
 template <class T>
-GeometryHandle from_dense(Input<T, 2> costs) {
-  return {dense_geometry(costs.data(), int(costs.shape(0)), int(costs.shape(1))),
+GeometryHandle from_dense(Input<T, 2> costs, double largest) {
+  return {dense_geometry(costs.data(), int(costs.shape(0)), int(costs.shape(1)), largest),
           {nb::ndarray<nb::ro>(costs)}};
 }
 
@@ -138,8 +143,8 @@ void bind_geometry(nb::module_& module) {
       .def_static("from_points", from_points<float>)
       .def_static("from_wide_points", from_wide_points<double>)
       .def_static("from_wide_points", from_wide_points<float>)
-      .def_static("from_dense", from_dense<double>)
-      .def_static("from_dense", from_dense<float>)
+      .def_static("from_dense", from_dense<double>, nb::arg(), nb::arg() = kInfinity)
+      .def_static("from_dense", from_dense<float>, nb::arg(), nb::arg() = kInfinity)
       .def_static("from_grid", from_grid)
       .def_static("from_sparse", from_sparse)
       .def("transposed",

@@ -1,7 +1,9 @@
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <type_traits>
 
+#include "geometry/cost_table.hpp"
 #include "geometry/matrix.hpp"
 #include "kernels/dense.hpp"
 #include "kernels/scores.hpp"
@@ -9,17 +11,52 @@
 namespace monge {
 namespace {
 
+class SingleScores final : public Scores<float> {
+ public:
+  SingleScores(CostRows<float> costs, double largest, View bias, double scale)
+      : costs_(costs), bias_(bias.size()), scale_(float(scale)) {
+    double low = kInfinity, high = -kInfinity;
+    for (const double term : bias) {
+      if (term > -kInfinity) low = std::min(low, term), high = std::max(high, term);
+    }
+    if (low > high) low = high = 0;
+    for (std::size_t j = 0; j < bias.size(); ++j) bias_[j] = float(bias[j] - high);
+    shift.assign(costs.rows, high);
+    typical_error = 0x1p-25 * (high - low + scale * largest);
+    error = 8 * typical_error + 0x1p-52 * std::abs(high) + 0x1p-126;
+  }
+
+  void fill(int row, int column, int width, float* tile, float* peaks) const override {
+    const int count = std::min(width, costs_.columns - column);
+    for (int r = 0; r < std::min(kTileRows, costs_.rows - row); ++r) {
+      float* scores = tile + r * kTileColumns;
+      const float* next = costs_[std::min(row + r + kTileRows, costs_.rows - 1)];
+      std::fill(scores + count, scores + width, float(-kInfinity));
+      peaks[r] = kernels_.score_alike(costs_[row + r] + column, next + column, &bias_[column],
+                                      scale_, count, scores);
+    }
+  }
+
+ private:
+  const DenseKernels<float>& kernels_ = dense_kernels<float>();
+  CostRows<float> costs_;
+  Aligned<float> bias_;
+  float scale_;
+};
+
 // Entry (i, j) lies at row_offsets[i] + column_offsets[j], which covers subsets and transposes.
 template <class T>
 class DenseGeometry final : public Geometry {
  public:
   using Offsets = std::vector<std::size_t>;
 
-  DenseGeometry(const T* costs, Offsets row_offsets, Offsets column_offsets, bool by_column)
+  DenseGeometry(const T* costs, Offsets row_offsets, Offsets column_offsets, bool by_column,
+                double largest = kInfinity)
       : Geometry(int(row_offsets.size()), int(column_offsets.size())),
         costs_(costs),
         row_offsets_(std::move(row_offsets)),
         column_offsets_(std::move(column_offsets)),
+        largest_(largest),
         by_column_(by_column),
         contiguous_(!by_column && std::is_sorted(column_offsets_.begin(), column_offsets_.end()) &&
                     column_offsets_.back() + 1 == std::size_t(columns)) {}
@@ -33,6 +70,12 @@ class DenseGeometry final : public Geometry {
   GeometryPtr subset(std::span<const int> rows, std::span<const int> columns) const override {
     return std::make_shared<DenseGeometry>(costs_, gather(row_offsets_, rows),
                                            gather(column_offsets_, columns), by_column_);
+  }
+  std::unique_ptr<Scores<float>> float_scores(View bias, double scale) const override {
+    const float* costs = float_rows();
+    if (!costs || !(largest_ < 1e30 && scale > 1e-30 && scale < 1e30)) return nullptr;
+    return std::make_unique<SingleScores>(
+        CostRows<float>{costs, rows, columns, std::size_t(columns)}, largest_, bias, scale);
   }
   std::unique_ptr<Scores<double>> double_scores(View bias, double scale, double) const override {
     return std::make_unique<DenseScores>(*this, bias, scale);
@@ -120,20 +163,21 @@ class DenseGeometry final : public Geometry {
 
   const T* costs_;
   Offsets row_offsets_, column_offsets_;
+  double largest_;
   bool by_column_, contiguous_;
 };
 
 }  // namespace
 
 template <class T>
-GeometryPtr dense_geometry(const T* costs, int rows, int columns) {
+GeometryPtr dense_geometry(const T* costs, int rows, int columns, double largest) {
   std::vector<std::size_t> row_offsets(rows), column_offsets(columns);
   for (int i = 0; i < rows; ++i) row_offsets[i] = std::size_t(i) * columns;
   std::iota(column_offsets.begin(), column_offsets.end(), std::size_t{0});
   return std::make_shared<DenseGeometry<T>>(costs, std::move(row_offsets),
-                                            std::move(column_offsets), false);
+                                            std::move(column_offsets), false, largest);
 }
-template GeometryPtr dense_geometry(const float*, int, int);
-template GeometryPtr dense_geometry(const double*, int, int);
+template GeometryPtr dense_geometry(const float*, int, int, double);
+template GeometryPtr dense_geometry(const double*, int, int, double);
 
 }  // namespace monge

@@ -9,7 +9,7 @@ namespace monge {
 namespace {
 
 constexpr int kSampled = 16;
-constexpr int kBlockBytes = 200'000;  // of the columns' points, which stay in the second cache
+constexpr int kBlockBytes = 320'000;  // of the columns' points, which stay in the second cache
 // A squared distance below this share of the two squared norms has lost too many digits.
 constexpr double kCancelled = 1.0 / 16;
 
@@ -67,12 +67,15 @@ class WidePoints final : public WideGeometry {
   double work_per_pair() const override { return 8 + dim_ / 8.0; }
 
   void write_costs(double* costs, const Context& context) const override { write(costs, context); }
-  void write_costs(float* costs, const Context& context) const override { write(costs, context); }
 
-  double float_error() const override {
-    const double reach = farthest(x_, rows) + farthest(y_, columns);
-    if (!fits_float(reach) || metric_.exponent < 1 || metric_.exponent > 2) return kInfinity;
-    return 0x1p-23 * metric_.of_squared(reach) * (metric_.exponent == 2 ? 1 : 2);
+  // A few points mostly tell in advance whether the error will be allowed.
+  std::optional<WrittenFloats> write_floats(float* costs, double allowed,
+                                            const Context& context) const override {
+    if (!(float_error(sampled_reach(x_, rows) + sampled_reach(y_, columns)) <= allowed))
+      return std::nullopt;
+    const double reach = write(costs, context), error = float_error(reach);
+    if (!(error <= allowed)) return std::nullopt;
+    return WrittenFloats{error, metric_.of_squared(2.01 * reach)};
   }
 
   bool write_lower_bounds(double* bounds, const Context& context) const override {
@@ -93,12 +96,18 @@ class WidePoints final : public WideGeometry {
   const In* row(int i) const { return x_ + std::size_t(i) * dim_; }
   const In* column(int j) const { return y_ + std::size_t(j) * dim_; }
 
-  double farthest(const In* points, int count) const {
+  // A reach is a squared distance from the centre, or the sum of each side's largest.
+  double sampled_reach(const In* points, int count) const {
     double reach = 0;
-    for (std::size_t i = 0; i < std::size_t(count); ++i) {
+    for (std::size_t i = 0; i < std::size_t(count); i += count / kSampled + 1) {
       reach = std::max(reach, kernels_.squared_distance(points + i * dim_, center_.data(), dim_));
     }
     return reach;
+  }
+
+  double float_error(double reach) const {
+    if (!fits_float(reach) || metric_.exponent < 1 || metric_.exponent > 2) return kInfinity;
+    return 0x1p-23 * metric_.of_squared(reach) * (metric_.exponent == 2 ? 1 : 2);
   }
 
   template <class T>
@@ -149,17 +158,21 @@ class WidePoints final : public WideGeometry {
     });
   }
 
+  // Returns the reach.
   template <class T>
-  void write(T* costs, const Context& context) const {
+  double write(T* costs, const Context& context) const {
+    Vector reaches(columns);
     Prepared<T> x = prepare<T>(x_, rows, kStripRows, context);
     multiply(x, context,
              [&](int i, int first, std::span<double> squares, const auto& y, bool sound) {
+               if (i == 0) std::ranges::copy(y.norms, &reaches[first]);
                for (std::size_t j = 0; j < squares.size() && !sound; ++j) {
                  if (squares[j] > kCancelled * (x.norms[i] + y.norms[j])) continue;
                  squares[j] = kernels_.squared_distance(row(i), column(first + int(j)), dim_);
                }
                store(squares, costs + std::size_t(i) * columns + first);
              });
+    return std::ranges::max(x.norms) + std::ranges::max(reaches);
   }
 
   template <class T>

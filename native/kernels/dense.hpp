@@ -41,6 +41,8 @@ struct DenseKernels {
   // into the cache meanwhile.
   double (*score)(const T* costs, const T* next, const double* bias, double scale, int count,
                   double* scores);
+  // The same in the precision of the costs.
+  T (*score_alike)(const T* costs, const T* next, const T* bias, T scale, int count, T* scores);
   // The least of costs - g.
   double (*least_net)(const T* costs, const double* g, int count);
   // Lowers each of `room` to the cost less f.

@@ -81,6 +81,29 @@ def test_wide_entropic_error_is_no_less_than_the_true_one(rng, instruction_set, 
     np.testing.assert_allclose(solution.apply(x, transpose=True), plan.T @ x, atol=1e-6)
 
 
+@pytest.mark.parametrize("share", [0.1, 0.01])
+def test_an_outlier_between_the_sampled_points_counts_in_the_error(rng, share):
+    x, y = (side.astype(np.float32) for side in clouds(rng, 90, 70, 300))
+    epsilon = share * cost_matrix(x, y).mean()
+    y[1] *= 300
+    solution, costs = monge.solve(x, y, epsilon=epsilon), cost_matrix(x, y)
+    f, g = solution.potentials
+    plan = np.exp((f[:, None] + g - costs) / epsilon) / costs.size
+    error = abs(plan.sum(1) - 1 / 90).sum() + abs(plan.sum(0) - 1 / 70).sum()
+    assert error <= solution.marginal_error + 1e-9 <= 1e-4
+
+
+@pytest.mark.parametrize("offset", [0, -40, 1e3])
+@pytest.mark.parametrize("epsilon", [1, 0.05])
+def test_entropic_matrices_of_floats(rng, instruction_set, offset, epsilon):
+    costs = (cost_matrix(*clouds(rng, 150, 530, 3)) + offset).astype(np.float32)
+    a, b = weights(rng, 150), weights(rng, 530, "counts")
+    solution = monge.solve_matrix(costs, a, b, epsilon=epsilon)
+    f, g = solution.potentials
+    plan = np.outer(a, b) * np.exp((f[:, None] + g - costs) / epsilon)
+    assert abs(plan.sum(1) - a).sum() + abs(plan.sum(0) - b).sum() <= 1e-4
+
+
 def test_wide_points_keep_to_the_memory_budget(rng, monkeypatch):
     x, y = clouds(rng, 60, 60, 200)
     monkeypatch.setattr(monge.transport._costs.PointCosts, "wide", None)

@@ -64,20 +64,22 @@ bool bound(const T* values, std::size_t count, std::size_t run, T* lows, T* high
   return sum<T>(bound_by<Vec<T>>(values, count, run, lows, highs, copy)) == 0;
 }
 
-template <class T>
-double score(const T* costs, const T* next, const double* bias, double scale, int count,
-             double* scores) {
-  constexpr int L = kLanes<double>;
-  Vec<double> best = splat(kLowest<double>);
+template <class T, class Score>
+Score score(const T* costs, const T* next, const Score* bias, Score scale, int count,
+            Score* scores) {
+  constexpr int L = kLanes<Score>;
+  Vec<Score> best = splat(kLowest<Score>);
   int j = 0;
   for (; j + L <= count; j += L) {
     __builtin_prefetch(next + j);
-    const Vec<double> v = load(bias + j) - scale * load_doubles(costs + j);
+    Vec<Score> v = load(bias + j);
+    if constexpr (kSingle<Score>) v -= scale * load(costs + j);
+    if constexpr (!kSingle<Score>) v -= scale * load_doubles(costs + j);
     store(scores + j, v);
     best = max(best, v);
   }
   for (; j < count; ++j) best = max(best, splat(scores[j] = bias[j] - scale * costs[j]));
-  return largest<double>(best);
+  return largest<Score>(best);
 }
 
 template <class T>
@@ -219,7 +221,8 @@ void splice(Step* steps, int count, const Splice& given) {
 
 template <class T>
 const DenseKernels<T>& dense_kernels() {
-  static constexpr DenseKernels<T> table{range<T>, bound<T>, score<T>, least_net<T>, lower_room<T>};
+  static constexpr DenseKernels<T> table{range<T>,    bound<T>,     score<T, double>,
+                                         score<T, T>, least_net<T>, lower_room<T>};
   return table;
 }
 template const DenseKernels<float>& dense_kernels();

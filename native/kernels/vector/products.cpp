@@ -76,9 +76,9 @@ inline Vec<Sum<T>> products(Vec<T> a, Vec<T> b) {
   }
 }
 
-// Adds the sum of each vector's lanes to its result.
+// Each result is what it was `before`, plus the sum of a vector's lanes.
 template <class T>
-inline void add_sums(const Vec<T> (&totals)[kAtOnce], double* results) {
+inline void add_sums(const Vec<T> (&totals)[kAtOnce], const double* before, double* results) {
 #if defined(__AVX512F__)
   // Interleaved, four sums take hardly more steps than one.
   if constexpr (kSingle<T>) {
@@ -94,7 +94,7 @@ inline void add_sums(const Vec<T> (&totals)[kAtOnce], double* results) {
     const auto half =
         __m256(Eight(_mm512_castps512_ps256(all)) + Eight(_mm512_extractf32x8_ps(all, 1)));
     const Four sums = Four(_mm256_castps256_ps128(half)) + Four(_mm256_extractf128_ps(half, 1));
-    _mm256_storeu_pd(results, _mm256_loadu_pd(results) + _mm256_cvtps_pd(sums));
+    _mm256_storeu_pd(results, _mm256_loadu_pd(before) + _mm256_cvtps_pd(sums));
   } else {
     const auto pair = [](Vec<T> a, Vec<T> b) {
       const __m512d both = _mm512_unpacklo_pd(a, b) + _mm512_unpackhi_pd(a, b);
@@ -103,28 +103,29 @@ inline void add_sums(const Vec<T> (&totals)[kAtOnce], double* results) {
     const __m256d left = pair(totals[0], totals[1]), right = pair(totals[2], totals[3]);
     const __m256d sums =
         _mm256_permute2f128_pd(left, right, 0x21) + _mm256_blend_pd(left, right, 0b1100);
-    _mm256_storeu_pd(results, _mm256_loadu_pd(results) + sums);
+    _mm256_storeu_pd(results, _mm256_loadu_pd(before) + sums);
   }
 #else
 #pragma GCC unroll 4
-  for (int c = 0; c < kAtOnce; ++c) results[c] += sum<T>(totals[c]);
+  for (int c = 0; c < kAtOnce; ++c) results[c] = before[c] + sum<T>(totals[c]);
 #endif
 }
 
 // Only each lane is sure to fit into 32 bits.
 template <>
-inline void add_sums<std::int32_t>(const Ints (&totals)[kAtOnce], double* results) {
+inline void add_sums<std::int32_t>(const Ints (&totals)[kAtOnce], const double* before,
+                                   double* results) {
   Vec<float> floats[kAtOnce];
 #pragma GCC unroll 4
   for (int c = 0; c < kAtOnce; ++c) floats[c] = __builtin_convertvector(totals[c], Vec<float>);
-  add_sums<float>(floats, results);
+  add_sums<float>(floats, before, results);
 }
 
 template <class T>
 void multiply(const T* x, const T* next, const T* y, int columns, int length, std::size_t stride,
               double* results) {
   constexpr int kChunk = kChunkBytes / sizeof(T);
-  for (int k = 0; k < kStripRows * columns; ++k) results[k] = 0;
+  static constexpr double kZeros[kAtOnce] = {};
   const T* const next_end = next + kStripRows * stride;
   for (int begin = 0; begin < length; begin += kChunk) {
     const int count = length - begin < kChunk ? length - begin : kChunk;
@@ -148,7 +149,10 @@ void multiply(const T* x, const T* next, const T* y, int columns, int length, st
         }
       }
 #pragma GCC unroll 6
-      for (int r = 0; r < kStripRows; ++r) add_sums<Sum<T>>(totals[r], results + r * columns + j);
+      for (int r = 0; r < kStripRows; ++r) {
+        double* own = results + r * columns + j;
+        add_sums<Sum<T>>(totals[r], begin ? own : kZeros, own);
+      }
     }
   }
 }

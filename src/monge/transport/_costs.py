@@ -153,7 +153,7 @@ class DenseCosts:
         return self.values.shape[0], self.values.shape[1]
 
     def native(self) -> _core.Geometry:
-        return _core.Geometry.from_dense(self.values)
+        return _core.Geometry.from_dense(self.values, max(-self.low, self.high))
 
     def frame(self, balanced: bool) -> Frame:
         return _matrix_frame(self, balanced)

@@ -25,6 +25,7 @@ class _Matrix(NamedTuple):
 
     values: Floats | None = None
     error: float = 0.0
+    largest: float = math.inf
 
 
 _NO_MATRIX, _CONVERGED = _Matrix(), _core.Status.converged
@@ -77,8 +78,8 @@ def _matrix(problem: Problem, frame: Frame, options: Options, count: int) -> _Ma
     epsilon = options.epsilon / frame.scale
     # Only points in single precision may have their costs in it.
     allowed = epsilon * options.tolerance(problem._dtype) / 4 * (problem._dtype == np.float32)
-    values, error = costs.wide().cost_matrix(allowed, options.threads)
-    return _Matrix(values, 2 * error / epsilon if error else 0.0)
+    values, error, largest = costs.wide().cost_matrix(allowed, options.threads)
+    return _Matrix(values, 2 * error / epsilon if error else 0.0, largest)
 
 
 def _pose(
@@ -97,7 +98,7 @@ def _pose(
     f, g = (None, None) if start is None else _starting_potentials(start, problem, frame)
     tolerance = options.tolerance(problem._dtype) - matrix.error
     if matrix.values is not None:
-        geometry, budget = _core.Geometry.from_dense(matrix.values), budget / 2
+        geometry, budget = _core.Geometry.from_dense(matrix.values, matrix.largest), budget / 2
     elif (
         not options.epsilon
         and isinstance(frame.costs, PointCosts)
