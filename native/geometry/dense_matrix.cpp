@@ -11,6 +11,9 @@
 namespace monge {
 namespace {
 
+// Below this, single precision would lose digits and save no time.
+constexpr double kLeastWorkForSingle = 1e5;
+
 class SingleScores final : public Scores<float> {
  public:
   SingleScores(CostRows<float> costs, double largest, View bias, double scale)
@@ -72,7 +75,7 @@ class DenseGeometry final : public Geometry {
                                            gather(column_offsets_, columns), by_column_);
   }
   std::unique_ptr<Scores<float>> float_scores(View bias, double scale) const override {
-    const float* costs = float_rows();
+    const float* costs = work() < kLeastWorkForSingle ? nullptr : float_rows();
     if (!costs || !(largest_ < 1e30 && scale > 1e-30 && scale < 1e30)) return nullptr;
     return std::make_unique<SingleScores>(
         CostRows<float>{costs, rows, columns, std::size_t(columns)}, largest_, bias, scale);
