@@ -8,7 +8,7 @@
 #include "bindings/bindings.hpp"
 #include "entropic/barycenter.hpp"
 #include "entropic/sinkhorn.hpp"
-#include "exact/line.hpp"
+#include "exact/line_distance.hpp"
 #include "exact/tables/stack.hpp"
 #include "exact/transport.hpp"
 #include "support/sort.hpp"
@@ -103,13 +103,11 @@ nb::tuple stack(Input<T, 3> costs, int threads) {
                         to_numpy(std::move(all.mean_costs)), to_numpy(std::move(all.steps)));
 }
 
-nb::object line(Weights x, Weights y, Weights a, Weights b) {
-  const View from = view_of(x, int(a.size())), to = view_of(y, int(b.size()));
-  std::optional<Moves> moves = interruptibly(1, [&](const Context&) {
-    return moves_on_line(from, to, {a.data(), a.size()}, {b.data(), b.size()});
-  });
-  if (!moves) return nb::none();
-  return nb::make_tuple(to_numpy(std::move(moves->gaps)), to_numpy(std::move(moves->shares)));
+std::optional<double> line(Weights x, Weights y, Weights a, Weights b, double total_a,
+                           double total_b, double p) {
+  const LinePoints from{{x.data(), x.size()}, view_of(a, int(x.size())), total_a},
+      to{{y.data(), y.size()}, view_of(b, int(y.size())), total_b};
+  return interruptibly(1, [&](const Context&) { return distance_on_line(from, to, p); });
 }
 
 nb::tuple barycenter(const GeometryHandle& handle, Input<double, 2> histograms,
@@ -156,7 +154,7 @@ void bind_solvers(nb::module_& module) {
   module.def("solve_exact", exact);
   module.def("assign_stack", stack<double>);
   module.def("assign_stack", stack<float>);
-  module.def("moves_on_line", line);
+  module.def("distance_on_line", line);
   module.def("solve_entropic", entropic);
   module.def("histogram_barycenter", barycenter);
 }

@@ -124,6 +124,25 @@ def test_tensors_of_any_kind():
         transport_loss(x, y, epsilon=torch.tensor(0.5, requires_grad=True))
 
 
+LINES = {
+    "normal": lambda rng, n: rng.normal(size=n),
+    "long tails": lambda rng, n: rng.standard_cauchy(n),
+    "few values": lambda rng, n: rng.integers(3, size=n).astype(float),
+    "one value": lambda rng, n: np.full(n, rng.normal()),
+}
+
+
+@pytest.mark.parametrize("kind", LINES)
+@pytest.mark.parametrize("p", [1, 2, 3.5])
+@pytest.mark.parametrize("n", [700, 40_000])
+def test_counts_on_a_line_are_as_good_as_repeated_points(rng, instruction_set, kind, p, n):
+    x, y = LINES[kind](rng, n), LINES[kind](rng, n // 2)
+    a, b = (rng.multinomial(n, np.full(len(side), 1 / len(side))) for side in (x, y))
+    gaps = np.sort(x.repeat(a)) - np.sort(y.repeat(b))
+    expected = np.linalg.norm(gaps, p)
+    assert monge.wasserstein(x, y, a, b, p=p) == pytest.approx(expected, rel=1e-11)
+
+
 def test_a_distance_on_a_line_does_not_overflow():
     assert monge.wasserstein([0, 1e200], [1e200, 3e200]) == pytest.approx(2.5**0.5 * 1e200)
     assert monge.wasserstein([0], [1e160, -1e160]) == pytest.approx(1e160)

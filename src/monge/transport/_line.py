@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from monge import _core
-from monge._base.checks import Floats, as_weights
-from monge.transport._problem import require_equal_totals, weight_rounding
+from monge._base.checks import Floats
+from monge.transport._problem import require_equal, totalled, weight_rounding
 from monge.transport._sliced import norms
 
 
@@ -20,12 +20,8 @@ def distance_on_line(x: Floats, y: Floats, a: Any, b: Any, p: float) -> float | 
         gaps = np.subtract(np.sort(x), np.sort(y), dtype=np.float64)
         return float(norms(gaps[None], 1 / len(x), p)[0])
     rounding = weight_rounding(a, b)
-    a, b = as_weights(a, len(x), "a"), as_weights(b, len(y), "b")
-    require_equal_totals(a, b, rounding, "normalise them")
-    moves = _core.moves_on_line(
-        x.astype(np.float64, copy=False), y.astype(np.float64, copy=False), a, b
-    )
-    if moves is None:
-        return None
-    gaps, shares = moves
-    return float(norms(gaps[None], shares[None], p)[0] * a.sum() ** (1 / p))
+    (a, total_a), (b, total_b) = totalled(a, len(x), "a"), totalled(b, len(y), "b")
+    require_equal(total_a, total_b, rounding, "normalise them")
+    x, y = x.astype(np.float64, copy=False), y.astype(np.float64, copy=False)
+    distance = _core.distance_on_line(x, y, a, b, total_a, total_b, p)
+    return None if distance is None else float(distance * total_a ** (1 / p))

@@ -215,7 +215,10 @@ def weight_rounding(*weights: Any) -> float:
 
 
 def require_equal_totals(a: Floats, b: Floats, rounding: float, remedy: str) -> None:
-    total_a, total_b = float(a.sum()), float(b.sum())
+    require_equal(float(a.sum()), float(b.sum()), rounding, remedy)
+
+
+def require_equal(total_a: float, total_b: float, rounding: float, remedy: str) -> None:
     if abs(total_a - total_b) > max(rounding, LEAST_SLACK) * max(total_a, total_b):
         raise ValueError(
             f"a and b must have equal totals, but have {total_a:.9g} and {total_b:.9g}; {remedy}"
@@ -227,7 +230,7 @@ def balanced(problem: Problem, remedy: str) -> Problem:
     total_a, total_b = problem._totals
     if abs(total_a - total_b) <= 1e-15 * total_a:
         return problem
-    require_equal_totals(problem.a, problem.b, problem._weight_rounding, remedy)
+    require_equal(total_a, total_b, problem._weight_rounding, remedy)
     return replace(problem, b=problem.b * (total_a / total_b), _totals=(total_a, total_a))
 
 
@@ -240,18 +243,18 @@ def _weighted(
     cost_function: CostFunction | None = None,
 ) -> Problem:
     n, m = costs.shape
-    (source, total_a), (target, total_b) = _own_weights(a, n, "a"), _own_weights(b, m, "b")
+    (source, total_a), (target, total_b) = totalled(a, n, "a", True), totalled(b, m, "b", True)
     rounding = weight_rounding(a, b)
     return Problem(
         costs, source, target, (total_a, total_b), dtype, rounding, points, cost_function
     )
 
 
-def _own_weights(weights: Any, size: int, name: str) -> tuple[Floats, float]:
-    """Checked weights that the caller cannot change, and their total."""
+def totalled(weights: Any, size: int, name: str, copy: bool = False) -> tuple[Floats, float]:
+    """Checked weights and their total. With `copy`, the caller cannot change them afterwards."""
     if weights is None:
         return _shared_uniform(size) if size <= _MOST_SHARED else as_weights(None, size, name), 1.0
-    own = as_floats(weights, name).astype(np.float64)
+    own = as_floats(weights, name).astype(np.float64, copy=copy)
     if own.shape == (size,):
         least, total = _core.least_and_total(own)
         if least >= 0 and 0 < total < math.inf:
