@@ -9,6 +9,7 @@ from monge import Cloud
 from monge import analyze as analyze_clouds
 from monge.io import load_model, read_cloud, write_cloud
 from monge.io.landmarks._files import point_table
+from monge.study import _reader, _study
 from tests.analysis.synthetic import analyze, monge
 from tests.clouds.warp.specimens import NEAR, cut, leaf, potato, radius, tips, tossed
 
@@ -39,6 +40,18 @@ def test_the_warp_leads_and_names_the_broken_specimen(shapes):
     assert any("missing from 'high/9.ply'" in warning for warning in summary["warnings"])
     noise = summary["warp"]["repeatability"]
     assert 0 < noise["warp"] < noise["lot"] / 2
+
+
+def test_small_meshes_are_parsed_once_and_large_ones_give_the_same(tmp_path, monkeypatch):
+    for i in range(4):
+        write_cloud(tossed(potato(1 + i / 10), i), tmp_path / f"{i}.ply")
+    parsed, parse = [], _reader.read_source
+    monkeypatch.setattr(_reader, "read_source", lambda p, **k: parsed.append(p) or parse(p, **k))
+    held = analyze_clouds(tmp_path).summary
+    assert len(parsed) == 4
+    monkeypatch.setattr(_study, "_MOST_HELD_MESH_NUMBERS", 100)
+    assert analyze_clouds(tmp_path).summary == held
+    assert len(parsed) >= 12
 
 
 def test_a_scanner_that_stretches_is_corrected_for():

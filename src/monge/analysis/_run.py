@@ -24,7 +24,7 @@ from monge.analysis._request import Request
 from monge.analysis.findings import FINDERS
 from monge.analysis.findings._batch_effect import BatchEffect, batch_effects
 from monge.analysis.findings._confounds import check_confounds
-from monge.analysis.findings._diagnostics import Diagnostics, diagnose
+from monge.analysis.findings._diagnostics import Diagnostics, diagnose, start_probes
 from monge.analysis.findings._shapes import Shapes, find_shapes
 from monge.analysis.findings._structure import Structure, find_structure
 from monge.analysis.findings._variance import Term, variance_table
@@ -120,6 +120,7 @@ def _analyze(study: Study, request: Request, workers: Workers, cache: Cache) -> 
     _require_differences(views["lot"])
 
     design = design_after_views(design, described)
+    probes = start_probes(described, workers)
     evaluation, references, variance = None, None, []
     if design is not None:
         if settings["lot"].is_supervised:
@@ -153,7 +154,7 @@ def _analyze(study: Study, request: Request, workers: Workers, cache: Cache) -> 
         structure,
         partition,
         find_shapes(evidence, structure.components if headline == "lot" else None),
-        diagnose(evidence),
+        diagnose(evidence, probes),
         {name: find(evidence) for name, find in FINDERS.items() if name in views},
         model,
         tabulate_predictions(study, model, predictor.vectors, evaluation, structure.clusters),

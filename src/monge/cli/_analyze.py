@@ -1,5 +1,9 @@
 """`monge analyze`."""
 
+import gc
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -219,8 +223,22 @@ def analyze(
 
     # First, so that it loads Matplotlib while this process loads the rest.
     with second_renderer(jobs) as renderer:
-        from monge._analyze import analyze_with
-        from monge.cli._results import show
+        with _loading():
+            from monge._analyze import analyze_with
+            from monge.cli._results import show
 
         analysis = analyze_with(keywords, command, as_flags, renderer)
     show(analysis, out, as_json=as_json)
+
+
+@contextmanager
+def _loading() -> Iterator[None]:
+    """What the libraries define is never garbage, so no collection need search it."""
+    is_first = "monge._analyze" not in sys.modules
+    gc.disable()
+    try:
+        yield
+    finally:
+        if is_first:
+            gc.freeze()
+        gc.enable()

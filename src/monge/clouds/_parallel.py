@@ -36,13 +36,14 @@ def stream_parallel(
     n_jobs: int | None,
     description: str,
 ) -> Iterator[Result]:
-    """The results in order, as they come."""
+    """The results in order, as they come. With several jobs, the work begins at once."""
     if n_jobs == 1:
         return map(function, track(items, description=description))
     # Solves release the GIL, so threads serve unless `joblib.parallel_config` says otherwise.
     backend, configured = get_active_backend(prefer="threads")
     if getattr(backend, "uses_threads", False):
-        results = _in_threads(function, items, backend.effective_n_jobs(n_jobs or configured or 1))
+        count = min(backend.effective_n_jobs(n_jobs or configured or 1), len(items))
+        results = in_threads(function, items, count) if count > 1 else map(function, items)
     else:
         return_as = "generator" if backend.supports_return_generator else "list"
         batches = batches_for(items, effective_n_jobs(n_jobs))
@@ -51,13 +52,10 @@ def stream_parallel(
     return track(results, description=description, total=len(items))
 
 
-def _in_threads(
+def in_threads(
     function: Callable[[Item], Result], items: Sequence[Item], count: int
 ) -> Iterator[Result]:
-    """In the pool that joblib would use. It polls for results, which is slow for short jobs."""
-    if min(count, len(items)) < 2:
-        yield from map(function, items)
-        return
+    """Begins at once. Not through joblib, whose polling for results is slow for short jobs."""
 
     def attempt(item: Item) -> tuple[Any, BaseException | None]:
         try:
@@ -67,11 +65,17 @@ def _in_threads(
         ) as error:  # the pool would wait for ever after one that is no Exception
             return None, error
 
-    with ThreadPool(min(count, len(items))) as pool:
-        for result, error in pool.imap(attempt, items):
-            if error is not None:
-                raise error
-            yield result
+    def run() -> Iterator[Any]:
+        with ThreadPool(count) as pool:
+            outcomes = pool.imap(attempt, items)
+            yield  # from here on, dropping the results stops the pool
+            for result, error in outcomes:
+                if error is not None:
+                    raise error
+                yield result
+
+    next(results := run())
+    return results
 
 
 def batches_for(items: Sequence[Item], n_workers: int) -> list[list[Item]]:

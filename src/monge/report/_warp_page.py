@@ -27,6 +27,7 @@ def warp_data(results: Results) -> dict[str, Any]:
     sets = largest_sets(results, found.farthest_pair)
     most = int(np.clip(_VERTICES_IN_ALL / (len(sets) + len(found.modes)), *_VERTICES))
     mould = Mould.of(results, most)
+    mean = in_space(mould.view.points(found.mean[None])[0])
     return {
         "forms": forms_data(warp_forms(results, mould, sets)),
         "normals": packed(_template_normals(mould), 1) if _is_loose(mould) else None,
@@ -35,7 +36,7 @@ def warp_data(results: Results) -> dict[str, Any]:
         "differences": found.differences and _differences(results, mould),
         "landmarks": _mean_landmarks(results, mould),
         "usualDistance": mould.unit * np.median(_distances(results)),
-        "specimens": [_specimen(results, mould, row, cloud) for row, cloud in found.shown.items()],
+        "specimens": [_specimen(results, mould, mean, *one) for one in found.shown.items()],
     }
 
 
@@ -44,7 +45,9 @@ def _is_loose(mould: Mould) -> bool:
     return mould.faces is None and mould.view.template.dim == 3
 
 
-def _specimen(results: Results, mould: Mould, row: int, cloud: Cloud) -> dict[str, Any]:
+def _specimen(
+    results: Results, mould: Mould, mean: Floats, row: int, cloud: Cloud
+) -> dict[str, Any]:
     """Its own points at the mean's size. They borrow their normals from the fitted template."""
     described, found = results.views["warp"], results.findings["warp"]
     records, view = described.records, described.view
@@ -53,8 +56,7 @@ def _specimen(results: Results, mould: Mould, row: int, cloud: Cloud) -> dict[st
     points = in_space(scale * posed(results, row, Cloud(cloud.points[:count])).points)
     shape = described.vectors[row].reshape(-1, cloud.dim)
     own, normals = view.template.bent(in_space(shape))
-    mean = in_space(view.points(found.mean[None])[0])
-    _, near = KDTree(mould.unit * own).query(points)
+    _, near = KDTree(mould.unit * own, balanced_tree=False).query(points)
     specimen = {
         "name": results.study.names[row],
         "points": packed(points, 1),

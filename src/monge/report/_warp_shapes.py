@@ -47,7 +47,7 @@ class Mould:
 
     def shape(self, vector: Floats) -> Floats:
         """The vertices, in the files' units. Of a difference of vectors, how they move."""
-        return self.unit * self.values @ vector.reshape(-1, self.vertices.shape[1])
+        return self.values @ (self.unit * vector).reshape(-1, self.vertices.shape[1])
 
     def cloud(self, vector: Floats) -> Cloud:
         return Cloud(self.shape(vector), faces=self.faces)

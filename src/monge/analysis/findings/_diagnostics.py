@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
 from monge._base.checks import Floats, Integers
 from monge.analysis._evidence import Evidence
+from monge.analysis.views._describe import Descriptions
 from monge.clouds import Embedding
 from monge.clouds._lot import warn_of_collapse
-from monge.clouds._parallel import map_parallel
+from monge.clouds._parallel import stream_parallel
 from monge.io._errors import listed
 from monge.study._study import Study
+from monge.study._workers import Workers
 from monge.transport import wasserstein
 
 _N_PAIRS = 30
@@ -50,19 +54,32 @@ class Diagnostics:
         return np.flatnonzero(margins < DOUBTFUL_POSE_MARGIN)
 
 
-def diagnose(evidence: Evidence) -> Diagnostics:
+class Probes(NamedTuple):
+    """Some pairs of rows, and the true distances between their clouds as they are found."""
+
+    pairs: Integers
+    distances: Iterator[float]
+
+
+def start_probes(described: Descriptions, workers: Workers) -> Probes:
+    """Scoring keeps to one core, so these are begun before it."""
+    pairs = _sample_pairs(len(described.study.entries), described.study.reading.seed)
+    rows = np.unique(pairs)
+    specimens = dict(zip(rows, described.specimens(rows, workers), strict=True))
+    distances = stream_parallel(
+        lambda pair: wasserstein(specimens[pair[0]].cloud, specimens[pair[1]].cloud),
+        list(pairs),
+        n_jobs=workers.n_jobs,
+        description="Checking distances",
+    )
+    return Probes(pairs, distances)
+
+
+def diagnose(evidence: Evidence, probes: Probes) -> Diagnostics:
     study, lot, placements = evidence.study, evidence.views["lot"], evidence.descriptions.placements
     embedded = Embedding(lot.vectors, lot.records["lost"], lot.records["variance"])
     warn_of_collapse(embedded, lot.settings.epsilon, lambda row: study.entries[row].name)
-    pairs = _sample_pairs(len(study.entries), study.reading.seed)
-    rows = np.unique(pairs)
-    specimens = dict(zip(rows, evidence.specimens(rows), strict=True))
-    true = map_parallel(
-        lambda pair: wasserstein(specimens[pair[0]].cloud, specimens[pair[1]].cloud),
-        list(pairs),
-        n_jobs=evidence.workers.n_jobs,
-        description="Checking distances",
-    )
+    pairs, true = probes.pairs, list(probes.distances)
     sizes, margins = np.array([one.size for one in placements]), None
     if poses := [one.pose for one in placements if one.pose is not None]:
         costs = np.array([(pose.cost, pose.runner_up_cost) for pose in poses])

@@ -16,7 +16,7 @@ from monge._base.saving import saved
 from monge.analysis._geometry import sample_rows
 from monge.analysis.views import VIEWS
 from monge.analysis.views._view import Training, View
-from monge.clouds._parallel import map_parallel
+from monge.clouds._parallel import in_threads, map_parallel
 from monge.io._text import folded
 from monge.io.output._cache import Cache
 from monge.study._batches import BatchCorrection
@@ -96,8 +96,20 @@ def _fit_basis(
         preparation,
         correction,
         {study.digests[row]: one for row, one in zip(rows, placed, strict=True)},
-        {name: VIEWS[name].fit(training, own) for name, own in settings.items()},
+        _fit_views(training, settings),
     )
+
+
+def _fit_views(training: Training, settings: Mapping[str, Any]) -> dict[str, View]:
+    def fit(name: str) -> View:
+        return VIEWS[name].fit(training, settings[name])
+
+    has_room = training.workers.n_jobs > 1
+    beside = [name for name, own in settings.items() if has_room and VIEWS[name].fits_in_core(own)]
+    running = in_threads(fit, beside, 1)
+    views = {name: fit(name) for name in settings if name not in beside}
+    views.update(zip(beside, running, strict=True))
+    return {name: views[name] for name in settings}
 
 
 def _fit_correction(

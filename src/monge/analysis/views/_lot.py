@@ -58,6 +58,10 @@ class LotView(View):
         return replace(settings, reference=origin)
 
     @classmethod
+    def fits_in_core(cls, settings: LotSettings) -> bool:
+        return settings.reference == "barycenter"
+
+    @classmethod
     def fit(cls, training: Training, settings: LotSettings) -> Self:
         origin, n_points = _origin(training.study, settings), settings.reference_points or 0
         if isinstance(origin, Cloud):

@@ -65,6 +65,11 @@ class View(ABC):
         return settings
 
     @classmethod
+    def fits_in_core(cls, settings: Any) -> bool:
+        """Whether `fit` may run beside the others: it needs little Python, and never warns."""
+        return False
+
+    @classmethod
     @abstractmethod
     def fit(cls, training: Training, settings: Any) -> Self: ...
 

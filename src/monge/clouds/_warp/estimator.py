@@ -126,7 +126,8 @@ class TemplateWarp(CloudTransformer):
         elif align and self.dim_ == 2:
             outlines = at_most(HABIT_OUTLINES, _labelled(clouds), rng)
             habit = shared_habit(list(map(self._surface, outlines)))
-        clouds, surfaces = [cloud for _, cloud in chosen], list(map(self._surface, chosen))
+        clouds = [cloud for _, cloud in chosen]
+        surfaces = map_parallel(self._surface, chosen, n_jobs=self.n_jobs, description="Sampling")
         symmetric = are_own_mirror_images((s.even_cloud(self.dim_) for s in surfaces), self.n_jobs)
         posing = Posing(align, align and mirrors and not symmetric, habit)
         if self.template is not None:

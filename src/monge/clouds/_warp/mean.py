@@ -44,7 +44,8 @@ def mean_template(
 ) -> tuple[Template, Posing]:
     """Also the posing, in which a closer look may have turned mirrors on if `may_mirror`."""
     dim = clouds[0].dim
-    spreads = [surface.spread(_SKETCHED_POINTS) for surface in surfaces]
+    spread = partial(Surface.spread, count=_SKETCHED_POINTS)
+    spreads = map_parallel(spread, surfaces, n_jobs=n_jobs, description="Sketching")
     typical = _most_typical(spreads, dim, posing, n_jobs)
     template = template_from(clouds[typical], surfaces[typical], n_points)
     others = [row for row in range(len(clouds)) if row != typical]
@@ -53,11 +54,15 @@ def mean_template(
         posing = replace(posing, mirrors=_have_hands(template, tried, posing))
 
     for step in _STEPS:
-        fit = partial(match, template, posing=posing)
-        matches = map_parallel(fit, surfaces, n_jobs=n_jobs, description="Making a mean template")
-        shapes = [procrustes_fit(template, one, turn=posing.searches)[0] for one in matches]
+        fit = partial(_shape_of, template=template, posing=posing)
+        shapes = map_parallel(fit, surfaces, n_jobs=n_jobs, description="Making a mean template")
         template = _moved_towards(template, np.mean(shapes, axis=0), step)
     return template, posing
+
+
+def _shape_of(surface: Surface, template: Template, posing: Posing) -> Floats:
+    found = match(template, surface, posing=posing)
+    return procrustes_fit(template, found, turn=posing.searches)[0]
 
 
 def _moved_towards(template: Template, mean: Floats, step: float) -> Template:

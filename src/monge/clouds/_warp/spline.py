@@ -23,7 +23,7 @@ _WIDTH = 0.3
 _STRETCHING = 0.1
 # A flat template has no spread across itself to divide by.
 _LEAST_VARIANCE = 1e-4
-_ROWS_AT_ONCE = 4096
+_ROWS_AT_ONCE = 256  # which stay in the cache
 
 
 @saved("clouds.Spline")
@@ -67,10 +67,12 @@ class Spline:
 
     def values(self, points: Floats) -> Floats:
         """Of every function, a row for each point."""
-        return _features(points, self.centers) @ self.mixing
+        return self._sums(points, self.mixing)
 
     def move(self, points: Floats, coefficients: Floats) -> Floats:
-        weights = self.mixing @ coefficients
+        return self._sums(points, self.mixing @ coefficients)
+
+    def _sums(self, points: Floats, weights: Floats) -> Floats:
         blocks = np.array_split(points, len(points) // _ROWS_AT_ONCE + 1)
         return np.vstack([_features(block, self.centers) @ weights for block in blocks])
 
@@ -91,7 +93,9 @@ class Spline:
 
 
 def _bumps(points: Floats, centers: Floats) -> Floats:
-    return -np.sqrt(cdist(points, centers, "sqeuclidean") + _WIDTH**2)
+    bumps = cdist(points, centers, "sqeuclidean")
+    bumps += _WIDTH**2
+    return np.negative(np.sqrt(bumps, out=bumps), out=bumps)
 
 
 def _features(points: Floats, centers: Floats) -> Floats:
