@@ -11,13 +11,17 @@ namespace monge {
 namespace {
 constexpr auto kPollInterval = std::chrono::milliseconds(50);
 constexpr double kWorkPerThread = 1e5;
+// Workers are slow to wake, and other libraries' threads spin on for a while after their own work.
+// So a call that is over within this time gains only from large jobs.
+constexpr auto kBriefCall = std::chrono::milliseconds(1);
+constexpr double kWorkPerThreadInBriefCall = 2e6;
 }  // namespace
 
 Context::Context(int threads, std::function<bool()> should_stop)
     : threads_(std::max(threads, 1)), signal_(std::make_shared<Signal>()) {
   signal_->should_stop = std::move(should_stop);
   signal_->owner = std::this_thread::get_id();
-  signal_->asked = std::chrono::steady_clock::now();
+  signal_->began = signal_->asked = std::chrono::steady_clock::now();
 }
 
 Context Context::serial() const {
@@ -40,7 +44,10 @@ void Context::poll() const {
 
 void Context::parallel_for(std::size_t count, double work,
                            const std::function<void(std::size_t)>& task) const {
-  const int threads = int(std::min({double(threads_), double(count), work / kWorkPerThread}));
+  int threads = int(std::min({double(threads_), double(count), work / kWorkPerThread}));
+  if (threads > 1 && std::chrono::steady_clock::now() - signal_->began < kBriefCall) {
+    threads = int(std::min<double>(threads, work / kWorkPerThreadInBriefCall));
+  }
   if (threads <= 1) {
     for (std::size_t index = 0; index < count; ++index) {
       poll();

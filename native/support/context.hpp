@@ -32,7 +32,7 @@ class Context {
   struct Signal {
     std::function<bool()> should_stop;
     std::thread::id owner;
-    std::chrono::steady_clock::time_point asked;
+    std::chrono::steady_clock::time_point began, asked;
     std::atomic<bool> stopped{false};
   };
   int threads_;
