@@ -28,15 +28,20 @@ def measure(kind, n, dim, share=0.0, threads=2):
     return tuple(map(float, run_alone("large", kind, n, dim, threads, share).split()))
 
 
+def best_in_turns(*settings):
+    """The least of three times for each, since two short runs may meet different loads."""
+    rounds = [[measure(*one)[0] for one in settings] for _ in range(3)]
+    return map(min, zip(*rounds, strict=True))
+
+
 def title(kind, dim, share):
     return f"{f'At {share}' if share else 'Exact'}, {kind}, d = {dim}"
 
 
 def large(n):
-    """Clusters and scans have a quarter of the points."""
     work = [("standard", n, 2, 0), ("standard", n, 3, 0), ("images", 512**2, 2, 0)]
     work += [("standard", n, 3, 0.01), ("standard", n, 3, 0.001)]
-    work += [(kind, n // 4, 3, share) for share in (0, 0.001) for kind in ("blobs", "scans")]
+    work += [(kind, n, 3, share) for share in (0, 0.001) for kind in ("blobs", "scans")]
     print(f"The unit is {duration(unit())}.\n")
     print_header("Work", "Points a side", "Time", "Units", "Memory")
     for kind, size, dim, share in work:
@@ -51,14 +56,14 @@ SCALED = [("standard", 2, 0), ("standard", 3, 0), ("standard", 3, 0.01), ("stand
 def growth(_):
     print_header("Work", "15,000 points", "120,000 points", "Factor")
     for kind, dim, share in SCALED:
-        few, many = (measure(kind, n, dim, share)[0] for n in (15_000, 120_000))
+        few, many = best_in_turns(*((kind, n, dim, share) for n in (15_000, 120_000)))
         print_row(title(kind, dim, share), duration(few), duration(many), factor(many / few))
 
 
 def threads(_):
     print_header("Work, 100,000 points", "One thread", "Two", "Factor", "Serial share")
     for kind, dim, share in SCALED[:3]:
-        one, two = (measure(kind, 100_000, dim, share, count)[0] for count in (1, 2))
+        one, two = best_in_turns(*((kind, 100_000, dim, share, count) for count in (1, 2)))
         cells = duration(one), duration(two), f"{one / two:.2f}", f"{2 * two / one - 1:.0%}"
         print_row(title(kind, dim, share), *cells)
 
