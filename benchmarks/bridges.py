@@ -6,8 +6,13 @@ Scores are BW2-UVP in percent, as mean ± standard deviation over cold starts. T
 seconds of fitting, on one thread. All settings are the defaults unless a row names others.
 """
 
+import runpy
 import time
+from contextlib import redirect_stdout
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -181,8 +186,28 @@ def time_course(_):
         print_row(name, *(f"{one:.3f}" for one in distances), f"{seconds.mean():.1g}")
 
 
+def donors(_):
+    """The sliced Wasserstein distance to a held-out donor's stimulated cells, as in the example."""
+    titles = {
+        "unchanged": "Unchanged",
+        "mean shift": "Shifted by the mean",
+        "other donors": "Other donors' stimulated cells",
+        "ENOT": "`ENOT`",
+        "LightSB": "`LightSB`",
+    }
+    example = Path(__file__).parents[1] / "examples/bridge_cells.py"
+    with TemporaryDirectory() as scratch, redirect_stdout(None):
+        arguments = [example, data_folder() / "cytometry/bcrxl", Path(scratch, "picture.png")]
+        with patch("sys.argv", list(map(str, arguments))):
+            distances = runpy.run_path(str(example))["distances"]
+    print_header("Donor", *titles.values())
+    for number, own in enumerate(distances.values(), 1):
+        print_row(number, *(f"{own[name]:.3f}" for name in titles))
+
+
 def main():
-    tables = {table.__name__: table for table in (gaussian, budget, mixture, variants, time_course)}
+    cases = gaussian, budget, mixture, variants, time_course, donors
+    tables = {table.__name__: table for table in cases}
     arguments = parse_cases(tables, dims={"nargs": "+", "type": int, "default": [2, 16, 64, 128]})
     torch.set_num_threads(1)
     # The first optimizer imports much of PyTorch, which is no part of training.

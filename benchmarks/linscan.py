@@ -11,7 +11,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from _harness import data_folder, duration, print_header, print_row, run_alone, run_cases
+from _harness import data_folder, print_header, print_row, run_alone, run_cases
 from sklearn.base import clone
 from sklearn.cluster import DBSCAN, HDBSCAN, OPTICS
 from sklearn.metrics import adjusted_rand_score
@@ -82,16 +82,17 @@ def agreement(name):
     positions = table[["longitude", "latitude"]].to_numpy()
     X = Projection(positions, geographic=True).to_plane(positions)
     kept = [np.random.default_rng(seed).random(len(X)) > 0.05 for seed in (100, 101)]
-    print_header(name, "Agreement", "Largest fault, km", "On faults", "CPU time")
-    for title, model in (("One search", LINSCAN(n_runs=0)), ("Consensus", LINSCAN())):
+    print_header(
+        "Search", "Agreement", "Largest fault in km: all events, and the two draws", "Time"
+    )
+    for title, model in (("Once (`n_runs=0`)", LINSCAN(n_runs=0)), ("Consensus", LINSCAN())):
         start = time.process_time()
         whole = clone(model).fit(X)
         seconds, parts = time.process_time() - start, [clone(model).fit(X[rows]) for rows in kept]
         pairs = zip(kept, parts, strict=True)
         scores = (f"{adjusted_rand_score(whole.labels_[r], p.labels_):.2f}" for r, p in pairs)
         lengths = (f"{fit.lineaments_[0].length:.0f}" for fit in (whole, *parts))
-        share = f"{np.mean(whole.labels_ >= 0):.0%}"
-        print_row(title, ", ".join(scores), ", ".join(lengths), share, duration(seconds))
+        print_row(title, ", ".join(scores), ", ".join(lengths), f"{seconds:.1f} s")
 
 
 CATALOGUES = {"luding": "luding_2022.csv", "ridgecrest": "ridgecrest_2019.csv.gz"}

@@ -116,11 +116,12 @@ def search(method, raised, seed):
 
 
 def rare(results):
-    methods = {"monge": monge_tests, "FlowSOM and t-test": flowsom_tests}
-    print_header("0.2% against 0.02%", "Markers raised by", "Found", "Median purity if found")
-    for name, method in methods.items():
-        for raised in (3, 1.5):
-            runs = results.runs(f"{name} {raised}", partial(search, method, raised), 20)
+    """FlowSOM is slower, so it gets the first five of the studies."""
+    methods = ("monge", monge_tests, 20), ("FlowSOM and t-test", flowsom_tests, 5)
+    print_header("Method", "Markers raised by", "Found", "Median purity")
+    for raised in (3, 1.5):
+        for name, method, count in methods:
+            runs = results.runs(f"{name} {raised}", partial(search, method, raised), count)
             purity = f"{runs.purity[runs.found].median():.0%}" if runs.found.any() else ""
             print_row(name, raised, f"{runs.found.sum()} of {len(runs)}", purity)
 

@@ -38,6 +38,7 @@ bridges = {kind.__name__: kind(random_state=0).fit(resting, stimulated) for kind
 markers = shift.abs().nlargest(4).index
 figure, rows = plt.subplots(len(held_out), len(markers), figsize=(10, 4), layout="constrained")
 print(f"Distances to the donor's stimulated cells, over {len(shift)} markers")
+distances = {donor: {} for donor in held_out}
 for donor, panels in zip(held_out, rows, strict=True):
     before, after = cells[donor, "Reference"], cells[donor, "BCR-XL"]
     guesses = {
@@ -47,6 +48,7 @@ for donor, panels in zip(held_out, rows, strict=True):
     } | {k: pd.DataFrame(one.sample(before), columns=shift.index) for k, one in bridges.items()}
     for name, guess in guesses.items():
         sliced = monge.sliced_wasserstein(guess, after, n_slices=500, random_state=0)
+        distances[donor][name] = sliced
         means = np.linalg.norm(guess.mean() - after.mean())
         print(f"{donor} {name:13} sliced Wasserstein {sliced:.3f}, between means {means:.2f}")
     for panel, marker in zip(panels, markers, strict=True):
