@@ -6,8 +6,10 @@ from _harness import data_folder
 from scipy import sparse
 from sklearn import datasets
 
-from monge.graphs import neighbor_graph
 from monge.io.tables._features import feature_matrix
+
+# No rule or weight was chosen on these tables.
+HELD_OUT = ("iris", "diabetes", "hmda", "adult", "tecator", "emt")
 
 
 def citations(name):
@@ -59,13 +61,19 @@ def accuracy(labels, truth, y):
     return 100 * np.mean(labels[scored] == truth[scored])
 
 
+def balanced_accuracy(labels, truth, y):
+    """The mean over the classes of their accuracies."""
+    classes = np.unique(truth[(y == -1) & (truth >= 0)])
+    return np.mean([accuracy(labels, np.where(truth == one, one, -1), y) for one in classes])
+
+
 def feature_tables():
-    """Graphs as `monge label` builds them, of at most 1,500 rows, and their labels."""
+    """Features as `monge label` prepares them, of at most 1,500 rows, and their labels."""
     for name, table, target in _tables():
         table = table.sample(min(len(table), 1500), random_state=0)
         truth = pd.factorize(table.pop(target), sort=True)[0]
         features, _ = feature_matrix(table.astype(str).mask(table.isna(), ""))
-        yield name, (neighbor_graph(features), truth)
+        yield name, (features, truth)
 
 
 def _tables():
@@ -81,7 +89,7 @@ def _tables():
     yield "credit", read("tables/credit.csv"), "Status"
     yield "car", read("tables/car.csv"), "class"
     yield "concrete", *thirds(read("tables/concrete.csv"), "compressive_strength")
-    # No rule was chosen on the rest.
+    # The rest are `HELD_OUT`.
     yield "iris", datasets.load_iris(as_frame=True).frame, "target"
     yield "diabetes", *thirds(datasets.load_diabetes(as_frame=True).frame, "target")
     yield "hmda", read("tables/hmda.csv"), "deny"

@@ -9,19 +9,38 @@ import warnings
 from functools import partial
 
 import numpy as np
-from _graph_data import accuracy, citations, class_sizes, draw, feature_tables, mnist
+import pandas as pd
+from _graph_data import (
+    HELD_OUT,
+    accuracy,
+    balanced_accuracy,
+    citations,
+    class_sizes,
+    draw,
+    feature_tables,
+    mnist,
+)
 from _harness import best_time, duration, factor, print_header, print_row, run_alone, run_cases
-from scipy import sparse
+from scipy import sparse, stats
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import scale
 
 from monge import graphs
 
 COLUMNS = {"1": (1, None), "3": (3, None), "5": (5, None), "5, 40% wrong": (5, "wrong")}
 
 
-def own(kind, sized, graph, truth, y, **settings):
+def own(kind, sized, X, truth, y, **settings):
+    """X is a sparse graph or dense features."""
     classes = slice(None) if y.dtype == object else np.unique(y[y >= 0])  # a draw may miss some
     sizes = class_sizes(truth)[classes] if sized else None
-    return kind(affinity="precomputed", class_sizes=sizes, **settings).fit(graph, y).transduction_
+    affinity = "precomputed" if sparse.issparse(X) else "knn"
+    return kind(affinity=affinity, class_sizes=sizes, **settings).fit(X, y).transduction_
+
+
+def logistic(features, truth, y):
+    points = scale(features)
+    return LogisticRegression().fit(points[y >= 0], y[y >= 0]).predict(points)
 
 
 def peer(name, graph, truth, y):
@@ -109,42 +128,73 @@ def label_rates():
             print_row("" if row else title, rate, *cells)
 
 
+def both_accuracies(labels, truth, y):
+    return accuracy(labels, truth, y), balanced_accuracy(labels, truth, y)
+
+
+def lead_and_error(leads):
+    return f"{np.mean(leads):+.1f} ± {stats.sem(leads):.1f}"
+
+
 def tables():
-    """The lead is that of `AutoClassifier` over the single method that proved best."""
-    titles, leads = (AUTO, *SINGLE_METHODS), {rate: [] for rate in RATES}
-    print_header("Table", "Labels", *titles)
-    for name, data in feature_tables():
+    """The lead is that of `AutoClassifier` over the single method that proved best, in six draws.
+
+    Each ± is a standard error over the draws.
+    """
+    methods = {title: METHODS[title] for title in (AUTO, *SINGLE_METHODS)} | {"Logistic": logistic}
+    print_header("Table", "Labels", *methods, "Lead", "Balanced lead")
+    records = []
+    for name, (X, truth) in feature_tables():
         for rate, count in RATES.items():
-            scores = [score(METHODS[title], *data, count, draws=6) for title in titles]
-            leads[rate].append(scores[0] - max(scores[1:]))
-            print_row(name, rate, *(f"{one:.1f}" for one in scores))
+            ys = [draw(truth, count, seed) for seed in range(6)]
+            runs = [
+                [both_accuracies(m(X, truth, y), truth, y) for y in ys] for m in methods.values()
+            ]
+            plain, balanced = np.moveaxis(runs, 2, 0)
+            leads = [auto - max(single, key=np.mean) for auto, *single, _ in (plain, balanced)]
+            cells = (f"{one:.1f}" for one in plain.mean(axis=1))
+            print_row(name, rate, *cells, *map(lead_and_error, leads))
+            records.append((rate, name in HELD_OUT, *np.mean([*leads, plain[0] - plain[-1]], 1)))
     print()
-    print_header("Labels", "Within a point", "Mean lead", "Worst")
-    for rate, own in leads.items():
-        close = f"{np.count_nonzero(np.array(own) >= -1)} of {len(own)}"
-        print_row(rate, close, f"{np.mean(own):+.1f}", f"{min(own):+.1f}")
+    titles = (
+        "Within a point",
+        "Of those held out",
+        "Mean lead",
+        "Worst",
+        "Balanced",
+        "Over logistic",
+    )
+    print_header("Labels", *titles)
+    found = pd.DataFrame(records, columns=["rate", "held_out", "lead", "balanced", "logistic"])
+    for rate, own in found.groupby("rate", sort=False):
+        close = (f"{(part.lead >= -1).sum()} of {len(part)}" for part in (own, own[own.held_out]))
+        leads = own.lead.mean(), own.lead.min(), own.balanced.mean(), own.logistic.mean()
+        print_row(rate, *close, *(f"{lead:+.1f}" for lead in leads))
 
 
-def after_asking(rule, graph, truth, seed):
-    """The accuracy with one label a class, and twice as many that the rule chooses."""
-    graph, y = sparse.csr_array(graph), draw(truth, 1, seed)
-    asked = rule(graph, y, 2 * (truth.max() + 1), np.random.default_rng(seed))
-    y[asked] = truth[asked]
-    return accuracy(METHODS[AUTO](graph, truth, y), truth, y)
+def after_asking(X, truth, draws):
+    """For each rule and draw, both accuracies with one label a class and twice as many chosen."""
+    graph = sparse.csr_array(X) if sparse.issparse(X) else graphs.neighbor_graph(X)
+
+    def measure(rule, seed):
+        y = draw(truth, 1, seed)
+        asked = rule(graph, y, 2 * (truth.max() + 1), np.random.default_rng(seed))
+        y[asked] = truth[asked]
+        return both_accuracies(METHODS[AUTO](X, truth, y), truth, y)
+
+    return np.array([[measure(rule, 100 + n) for n in range(draws)] for rule in RULES.values()])
 
 
 def suggestions():
-    def measure(data, draws):
-        seeds = range(100, 100 + draws)
-        return [np.mean([after_asking(rule, *data, s) for s in seeds]) for rule in RULES.values()]
-
-    on_tables = {name: measure(data, 10) for name, data in feature_tables()}
-    on_graphs = {title: measure(citations(name), 5) for name, title in GRAPH_TITLES.items()}
+    """Leads are those of `suggest_labels`, with their standard errors over the draws."""
+    on_tables = {name: after_asking(*data, 30) for name, data in feature_tables()}
+    on_graphs = {title: after_asking(*citations(name), 5) for name, title in GRAPH_TITLES.items()}
     mean = {f"Mean of {len(on_tables)} tables": np.mean(list(on_tables.values()), axis=0)}
     for heading, rows in (("Table", on_tables), ("Graph", on_graphs | mean)):
-        print_header(heading, *RULES)
-        for name, scores in rows.items():
-            print_row(name, *(f"{one:.1f}" for one in scores))
+        print_header(heading, *RULES, "Lead over random", "Balanced")
+        for name, runs in rows.items():
+            cells = (f"{one:.1f}" for one in runs[..., 0].mean(axis=1))
+            print_row(name, *cells, *map(lead_and_error, (runs[-1] - runs[0]).T))
         print()
 
 

@@ -1,7 +1,9 @@
+import numpy as np
 import pandas as pd
 import pytest
 from sklearn.datasets import load_wine
 
+from monge.graphs import AutoClassifier
 from tests.analysis.synthetic import monge
 
 EDGES = "source,target,weight\na,b,2\nb,c,2\nc,d,0.25\nd,e,2\ne,f,2\nf,g,2\ng,h,2\nx,y,1\n"
@@ -121,6 +123,22 @@ def test_features_in_unlike_units_are_labelled(label, wines):
     assert list(label.table()["node"]) == list(wines.bottle)
     assert (label.table()["label"] == wines.grape.astype(str)).mean() > 0.9
     assert "'x' is not a row" in label(edges=features, labels=known + "x,1\n").error
+
+
+def test_features_are_labelled_as_in_python_and_not_from_their_graph_alone(label):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(200, 12)).round(3)
+    truth = (X[:, 0] > 0).astype(int)
+    features = pd.DataFrame(X).add_prefix("m").to_csv(index_label="id")
+    label(edges=features, labels=pd.Series(truth[:30], name="label").to_csv(index_label="id"))
+    y = np.where(np.arange(200) < 30, truth, -1)
+    model = AutoClassifier().fit(X, y)
+    expected, by_graph = (
+        model.transduction_,
+        AutoClassifier(affinity="precomputed").fit(model.graph_, y).transduction_,
+    )
+    assert list(label.table()["label"]) == list(expected.astype(str))
+    assert np.mean(expected == truth) > np.mean(by_graph == truth)
 
 
 def test_labels_may_be_a_column_of_the_features(label, wines, tmp_path):

@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 from scipy.linalg import expm
 from scipy.sparse.csgraph import laplacian
-from sklearn.datasets import load_digits, make_blobs
+from sklearn.datasets import load_digits, make_blobs, make_circles
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from monge import graphs
@@ -290,3 +290,35 @@ def test_a_label_on_a_hub_does_not_draw_the_other_class_to_it():
     )
     own, poisson = (np.mean(model.transduction_ == model.nodes_ // 150) for model in fits)
     assert own >= poisson > 0.7
+
+
+def thin_classes(seed, n=400):
+    """The classes differ in a ratio of two sizes, which is small beside the spread of the sizes."""
+    rng, truth = np.random.default_rng(seed), np.arange(n) % 2
+    shapes = np.outer(truth - 0.5, [1, -1, 0, 0, 0, 0]) + rng.normal(0, 0.2, (n, 6))
+    return shapes + rng.normal(0, [4, 4, 2, 2, 2, 2], (n, 6))[:, [0, 0, 2, 3, 4, 5]], truth
+
+
+@pytest.mark.parametrize("sizes", [None, [1, 1]])
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array, lambda X: 1e150 * (X + 1e4)])
+def test_features_reveal_a_thin_direction_that_distances_miss(form, sizes):
+    X, truth = thin_classes(0)
+    y, points = few(truth, 15), form(X)
+    by_graph = AutoClassifier(affinity="precomputed", class_sizes=sizes).fit(neighbor_graph(X), y)
+    by_features = AutoClassifier(class_sizes=sizes).fit(points, y)
+    assert np.mean(by_graph.transduction_ == truth) < 0.7
+    assert np.mean(by_features.transduction_ == truth) > 0.9  # Bayes' rule gets 0.9998
+    assert abs(points - form(X)).max() == 0
+
+
+def test_features_stay_with_their_rows_when_a_piece_has_no_label():
+    X, truth = thin_classes(1)
+    y = np.r_[np.full(20, -1), few(truth, 15)]
+    model = AutoClassifier().fit(np.vstack([X[:20] + 1000, X]), y)
+    assert list(model.unreachable_) == list(range(20))
+    assert np.mean(model.transduction_[20:] == truth) > 0.9
+
+
+def test_a_straight_border_is_not_trusted_between_rings():
+    X, truth = make_circles(400, noise=0.1, factor=0.4, random_state=0)
+    assert np.mean(AutoClassifier().fit(X, few(truth, 5)).transduction_ == truth) > 0.95

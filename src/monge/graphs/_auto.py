@@ -8,7 +8,7 @@ from monge._base.checks import Flags, Floats, Integers
 from monge._base.progress import track
 from monge._base.saving import saved
 from monge.graphs._baselines import PlainClassifier, harmonic_scores, poisson_sources, potentials
-from monge.graphs._blend import VOTES_ALONE, blended, fit_weights, gather_evidence
+from monge.graphs._blend import ON_FEATURES, ON_NETWORKS, blended, fit_weights, gather_evidence
 from monge.graphs._classifier import allowed_classes, assign
 from monge.graphs._conductance import one_against_all
 from monge.graphs._graph import Graph
@@ -16,7 +16,7 @@ from monge.graphs._laplacian import LaplacianSolver
 from monge.graphs._sizes import Sizes
 
 _FOLDS = 5
-_FEWEST_VALIDATED, _ENOUGH_VALIDATED = 30, 2000
+_ENOUGH_VALIDATED = 2000
 # In standard errors: how far a method must beat the blend on held-out labels to replace it.
 _CLEAR_LEAD = 1.5
 _SIZED_ROUNDS = {"blend": 3, "conductance": 3, "poisson": 3, "laplace": 0}
@@ -27,8 +27,9 @@ class AutoClassifier(PlainClassifier):
     """Labels a graph well at any share of labelled nodes, with nothing to tune.
 
     It blends the scores of conductance, Poisson and Laplace learning, and lets neighbours vote on
-    the result. Held-out labels say how far to trust those votes against how common each class is.
-    One of the three replaces the blend if it is clearly better on those labels.
+    the result. Given features and not a graph, it also consults a logistic regression on them.
+    Held-out labels say how far to trust the votes, the regression, and how common each class is.
+    One of the three methods replaces the blend if it is clearly better on those labels.
 
     Parameters
     ----------
@@ -58,10 +59,16 @@ class AutoClassifier(PlainClassifier):
         self.method_ = _choose(hits)
         candidates = _candidates(solver, given)
         scores = candidates[self.method_]
-        if self.method_ == "blend" and sizes is None:
-            evidence = gather_evidence(graph, given, scores, candidates["laplace"])
-            return scores, *assign(graph, evidence @ weights, given, None)
-        return scores, *assign(graph, scores, given, sizes, _SIZED_ROUNDS[self.method_])
+        labels, shifted = assign(graph, scores, given, sizes, _SIZED_ROUNDS[self.method_])
+        if self.method_ == "blend" and _weighs_evidence(graph, sizes):
+            evidence = gather_evidence(graph, given, scores, labels, candidates["laplace"])
+            labels, shifted = assign(graph, evidence @ weights, given, sizes)
+        return scores, labels, shifted
+
+
+def _weighs_evidence(graph: Graph, sizes: Sizes | None) -> bool:
+    """On a network, known sizes tell all that the evidence would add to the blend."""
+    return sizes is None or graph.points is not None
 
 
 def _candidates(solver: LaplacianSolver, given: Floats) -> dict[str, Floats]:
@@ -78,37 +85,46 @@ def _validate(
     solver: LaplacianSolver, given: Floats, sizes: Sizes | None
 ) -> tuple[dict[str, Flags], Floats]:
     """For each method, which held-out labels it gets right; and the blend's weights."""
-    graph, folds = solver.graph, _folds(solver.graph, given)
-    if not folds:
-        return {}, VOTES_ALONE
+    graph = solver.graph
+    trust = ON_NETWORKS if graph.points is None else ON_FEATURES
+    if not (folds := _folds(graph, given, trust.fewest_held_out)):
+        return {}, np.array(trust.unchecked)
     guesses: dict[str, list[Integers]] = {}
-    gathered = []
+    gathered, in_full = [], []
     for held_out in track(folds, description="Choosing a method"):
         rest = given.copy()
         rest[held_out] = 0
-        candidates = _candidates(solver, rest)
+        candidates, labels = _candidates(solver, rest), {}
         for name, scores in candidates.items():
-            labels = assign(graph, scores, rest, sizes, _SIZED_ROUNDS[name])[0]
-            guesses.setdefault(name, []).append(labels[held_out])
-        if sizes is None:
-            found = gather_evidence(graph, rest, candidates["blend"], candidates["laplace"])
+            labels[name] = assign(graph, scores, rest, sizes, _SIZED_ROUNDS[name])[0]
+            guesses.setdefault(name, []).append(labels[name][held_out])
+        if _weighs_evidence(graph, sizes):
+            found = gather_evidence(
+                graph, rest, candidates["blend"], labels["blend"], candidates["laplace"]
+            )
             gathered.append((found[held_out], allowed_classes(graph, rest)[held_out]))
-    classes, weights = given[np.concatenate(folds)].argmax(axis=1), VOTES_ALONE
-    if sizes is None:
+            if sizes is not None:  # to meet them takes the evidence on every node
+                in_full.append((found, rest, held_out))
+    classes, weights = given[np.concatenate(folds)].argmax(axis=1), np.array(trust.unchecked)
+    if gathered:
         evidence, allowed = map(np.concatenate, zip(*gathered, strict=True))
-        weights = fit_weights(evidence, allowed, classes)
+        weights = fit_weights(evidence, allowed, classes, trust)
         guesses["blend"] = [np.where(allowed, evidence @ weights, -np.inf).argmax(axis=1)]
+    if in_full:
+        guesses["blend"] = [
+            assign(graph, found @ weights, rest, sizes)[0][nodes] for found, rest, nodes in in_full
+        ]
     return {name: np.concatenate(parts) == classes for name, parts in guesses.items()}, weights
 
 
-def _folds(graph: Graph, given: Floats) -> list[Integers]:
+def _folds(graph: Graph, given: Floats, fewest: int) -> list[Integers]:
     """Nodes to hold out, such that each piece keeps a label of each of its classes."""
     nodes, classes = np.nonzero(given == 1)
     cells = graph.pieces[nodes].astype(np.int64) * given.shape[1] + classes
     _, cells, counts = np.unique(cells, return_inverse=True, return_counts=True)
     order = np.lexsort([np.random.default_rng(0).random(len(nodes)), cells])
     nodes = nodes[order][counts[cells[order]] > 1]
-    if len(nodes) < _FEWEST_VALIDATED:
+    if len(nodes) < fewest:
         return []
     wanted = min(_FOLDS, -(-_FOLDS * _ENOUGH_VALIDATED // len(nodes)))
     return [nodes[fold::_FOLDS] for fold in range(wanted)]

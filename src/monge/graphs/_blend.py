@@ -1,22 +1,40 @@
-"""How `AutoClassifier` joins the scores of its three methods."""
+"""How `AutoClassifier` joins the scores of its methods."""
 
 from __future__ import annotations
+
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from monge._base.checks import Flags, Floats, Integers
-from monge.graphs._classifier import assign
 from monge.graphs._graph import Graph
+from monge.graphs._linear import linear_chances
 
-# Of the two kinds of evidence, and how far held-out labels may be expected to move them.
-_USUAL_WEIGHTS, _WEIGHT_SPREADS = np.array([1.5, 1.0]), np.array([1.5, 0.5])
-# Among few labels, Laplace's scores favour the class of the best connected one, not the commonest.
-VOTES_ALONE = np.array([1.0, 0.0])
 _LEAST_WEIGHT = 0.01
 _LEAST_CHANCE = 0.02
 _SMOOTHING_STEPS = 4
+
+
+@dataclass(frozen=True)
+class Trust:
+    """The weights of the kinds of evidence.
+
+    `fewest_held_out` labels or more move them from `usual`, by about `spreads` at most. With fewer
+    they are `unchecked`.
+    """
+
+    usual: tuple[float, ...]
+    spreads: tuple[float, ...]
+    unchecked: tuple[float, ...]
+    fewest_held_out: int
+
+
+# Among few labels, Laplace's scores favour the class of the best connected ones. In a network that
+# is luck. Among nearest neighbours it tends to be the class that lies where most rows do.
+ON_NETWORKS = Trust((1.5, 1.0), (1.5, 0.5), (1.0, 0.0), 30)
+ON_FEATURES = Trust((0.7, 1.0, 0.3), (1.0, 0.5, 0.5), (1.0, 0.5, 0.2), 10)
 
 
 def blended(
@@ -35,33 +53,37 @@ def blended(
     return (scaled(conductance) + scaled(poisson)) / 4 + scaled(balanced) / 2
 
 
-def gather_evidence(graph: Graph, given: Floats, blend: Floats, laplace: Floats) -> Floats:
-    """Of shape (n, k, 2): the neighbours' votes on the blend, and the log of Laplace's scores.
+def gather_evidence(
+    graph: Graph, given: Floats, blend: Floats, guesses: Integers, laplace: Floats
+) -> Floats:
+    """Of shape (n, k, kinds): the neighbours' votes on the blend's guesses, then logs of chances.
 
-    The votes find the borders of classes. The second knows which classes are common, which counts
-    for more the less the graph says about them.
+    The votes find the borders of classes. Laplace's scores know which classes are common, which
+    counts for more the less the graph says about them. If the nodes have features, a linear model
+    finds the directions that matter, which distances drown in all the others.
     """
-    votes = np.eye(given.shape[1])[assign(graph, blend, given, None)[0]]
+    votes = np.eye(given.shape[1])[guesses]
     labelled = given.any(axis=1)
     degrees = np.where(graph.degrees > 0, graph.degrees, 1)[:, None]
     for _ in range(_SMOOTHING_STEPS):
         votes[labelled] = given[labelled]
         votes = (votes + graph.weights @ votes / degrees) / 2
+    chances = [laplace.clip(0)]
+    if graph.points is not None:
+        chances.append(linear_chances(graph.points, given))
     # A trace of the scores gives an order to nodes whose votes are unanimous.
-    return np.dstack([votes + np.arcsinh(blend) / 20, np.log(laplace.clip(0) + _LEAST_CHANCE)])
+    return np.dstack([votes + np.arcsinh(blend) / 20, *np.log(np.add(chances, _LEAST_CHANCE))])
 
 
-def fit_weights(evidence: Floats, allowed: Flags, classes: Integers) -> Floats:
+def fit_weights(evidence: Floats, allowed: Flags, classes: Integers, trust: Trust) -> Floats:
     """The most probable weights, if a softmax of the weighted evidence gave these classes."""
-    rows = np.arange(len(classes))
+    rows, usual, spreads = np.arange(len(classes)), np.array(trust.usual), np.array(trust.spreads)
 
     def objective(weights: Floats) -> tuple[float, Floats]:
         logs = log_softmax(np.where(allowed, evidence @ weights, -np.inf), axis=1)
-        surprise = (weights - _USUAL_WEIGHTS) / _WEIGHT_SPREADS
+        surprise = (weights - usual) / spreads
         slope = np.tensordot(np.exp(logs), evidence) - evidence[rows, classes].sum(axis=0)
-        return surprise @ surprise / 2 - logs[
-            rows, classes
-        ].sum(), slope + surprise / _WEIGHT_SPREADS
+        return surprise @ surprise / 2 - logs[rows, classes].sum(), slope + surprise / spreads
 
-    bounds = [(_LEAST_WEIGHT, None)] * len(_USUAL_WEIGHTS)
-    return np.asarray(minimize(objective, _USUAL_WEIGHTS, jac=True, bounds=bounds).x)
+    bounds = [(_LEAST_WEIGHT, None)] * len(usual)
+    return np.asarray(minimize(objective, usual, jac=True, bounds=bounds).x)

@@ -45,6 +45,8 @@ class GraphClassifier(ClassifierMixin, BaseEstimator, ABC):
         present = (whole.totals(given) > 0)[whole.pieces]
         reached = np.flatnonzero(present.any(axis=1))
         graph, given, present = whole.part(reached), given[reached], present[reached]
+        if whole.points is not None and graph is not whole:
+            graph = Graph(graph.weights, points=whole.points[reached])
         sizes = None
         if self.class_sizes is not None:
             sizes = Sizes.checked(self.class_sizes, self.size_slack, labels.classes, len(graph))
@@ -116,7 +118,7 @@ class GraphClassifier(ClassifierMixin, BaseEstimator, ABC):
             raise TypeError("X is a graph, so give affinity='precomputed'")
         X = validate_data(self, X, accept_sparse="csr", dtype=np.float64)
         self._neighborhoods, weights = Neighborhoods.build(X, self.n_neighbors)
-        return Graph(weights)
+        return Graph(weights, points=X)
 
 
 def allowed_classes(graph: Graph, given: Floats) -> Flags:

@@ -22,10 +22,14 @@ _MASS_ROUNDING = 1e-6  # masses often pass through float32
 
 @dataclass(frozen=True, eq=False)
 class Graph:
-    """Positive symmetric weights with sorted rows and no diagonal. Unnamed nodes are numbered."""
+    """Positive symmetric weights with sorted rows and no diagonal. Unnamed nodes are numbered.
+
+    `points` holds the nodes' features, dense or sparse, if the graph was built from such.
+    """
 
     weights: sparse.csr_array
     names: list[Hashable] | None = None
+    points: Any = None
 
     def __len__(self) -> int:
         return int(self.weights.shape[0])
@@ -93,7 +97,7 @@ class Graph:
         return [rows.indices[rows.indptr[piece] : rows.indptr[piece + 1]] for piece in pieces]
 
     def part(self, nodes: Integers) -> Graph:
-        """The graph among some nodes, given in rising order."""
+        """The graph among some nodes, given in rising order. A true part has edges only."""
         return self if len(nodes) == len(self) else Graph(self.weights[nodes][:, nodes])
 
     def reweighted(self, values: Floats) -> Graph:

@@ -46,8 +46,10 @@ def label_graph(request: Request) -> tuple[pd.DataFrame, dict[str, Any]]:
     network = read_network(request.files)
     positions = {name: position for position, name in enumerate(network.nodes)}
     given = _given_labels(network.labels, positions, request.files)
-    n = len(positions)
-    listed_edges = sparse.coo_array((network.edges.data, network.edges.coords), shape=(n, n))
+    n, measured = len(positions), network.measured
+    if has_edges := sparse.issparse(measured):
+        measured.resize((n, n))
+        classifier.set_params(affinity="precomputed")
     if request.sizes is not None:
         classes = set().union(*given.values())
         classifier.set_params(
@@ -58,7 +60,7 @@ def label_graph(request: Request) -> tuple[pd.DataFrame, dict[str, Any]]:
     with warnings.catch_warnings():
         # Files usually list each edge one way, so the summary says this and no warning does.
         warnings.filterwarnings("ignore", "X was made symmetric")
-        classifier.fit(listed_edges, given)
+        classifier.fit(measured, given)
 
     reached = np.isin(np.arange(n), classifier.unreachable_, invert=True)
     status = np.where(reached, "predicted", "unreachable").astype(object)
@@ -82,7 +84,7 @@ def label_graph(request: Request) -> tuple[pd.DataFrame, dict[str, Any]]:
         "features": network.features,
         "nodes": n,
         "edges": classifier.graph_.nnz // 2,
-        "one_way_edges": int(classifier.graph_.nnz - _directed_count(listed_edges)),
+        "one_way_edges": int(classifier.graph_.nnz - _directed_count(measured)) if has_edges else 0,
         "labelled": len(given),
         "unreachable": len(classifier.unreachable_),
         "classes": dict(sorted(Counter(table["label"][reached]).items())),
@@ -92,7 +94,7 @@ def label_graph(request: Request) -> tuple[pd.DataFrame, dict[str, Any]]:
 
 def _classifier(request: Request) -> Any:
     check_choice(request.method, "`method`", _METHODS)
-    classifier = _METHODS[request.method](affinity="precomputed")
+    classifier = _METHODS[request.method]()
     for name in request.settings.keys() - classifier.get_params().keys():
         raise ValueError(f"`{name}` needs `method='conductance'`")
     if "size_slack" in request.settings and request.sizes is None:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from monge.graphs import neighbor_graph
+from monge._base.checks import Floats
 from monge.io._errors import fault, listed, quoted
 from monge.io.tables._features import feature_matrix, holds_features, node_column, read_features
 from monge.io.tables._graph_tables import known_labels, label_column, read_edges, read_node_labels
@@ -35,10 +35,10 @@ class Files:
 
 @dataclass(frozen=True)
 class Network:
-    """`labels` pairs names of nodes with labels. `features` is None for a table of edges."""
+    """`measured` holds edges, or rows that `features` describes. `labels` has names and labels."""
 
     nodes: list[str]
-    edges: sparse.coo_array
+    measured: sparse.coo_array | Floats
     labels: list[tuple[str, str]]
     features: dict[str, object] | None = None
 
@@ -94,7 +94,7 @@ def _from_features(files: Files) -> Network:
     measured = table.drop(columns=[name for name in (node, target) if name])
     points, standardized = feature_matrix(measured)
     about = {"columns": list(measured.columns), "standardized": standardized}
-    return Network(names, sparse.coo_array(neighbor_graph(points)), labels, about)
+    return Network(names, points, labels, about)
 
 
 def _listed_labels(path: Path, nodes: list[str], files: Files) -> list[tuple[str, str]]:
