@@ -60,6 +60,7 @@ style = {"s": 5, "cmap": "tab10", "vmin": 0, "vmax": 9}
 panels[0].scatter(*view.transform(expression).T, c=colours, **style)
 panels[0].set(title="Measured expression", xticks=[], yticks=[])
 print("| Method | CPU seconds | Loss | Cells nearer than the true partner | Right cell type |")
+print("|---" * 5 + "|")
 for axes, (name, method) in zip(panels[1:], methods.items(), strict=True):
     start = time.process_time()
     plan = method()
@@ -69,7 +70,7 @@ for axes, (name, method) in zip(panels[1:], methods.items(), strict=True):
     distances = cdist(landed, expression)
     nearer = np.mean(distances < distances[np.arange(len(order)), order, None])
     right = np.mean(types[distances.argmin(axis=1)] == types[order])
-    print(f"| {name} | {seconds:.1f} | {loss:.5f} | {nearer:.1%} | {right:.1%} |")
+    print(f"| {name} | {seconds:.1f} | {loss:.4f} | {nearer:.0%} | {right:.0%} |")
     axes.scatter(*view.transform(landed).T, c=colours[order], **style)
     axes.set(title=f"From chromatin: {name}")
 if arguments:

@@ -1,6 +1,7 @@
 // The search over all pairs for those of least reduced cost.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 
 #include "exact/simplex/network_simplex.hpp"
@@ -45,6 +46,11 @@ class Offers {
 // column. Single precision only narrows the search: what is returned was compared in double.
 Offers cheapest(const Geometry& geometry, View potentials, View bounds, int count,
                 const Context& context);
+
+// A side with fewer points needs more arcs for each.
+inline int arcs_per_point(int base, int points, int others) {
+  return int(std::min<double>(base * std::max(1.0, 0.5 * others / points), others));
+}
 
 // Whether that search takes time near linear in the points.
 bool prices_by_tree(const Geometry& geometry);

@@ -89,7 +89,7 @@ def test_a_benchmark_that_fails_changes_nothing(tables):
 
 def test_every_mark_names_a_benchmark_and_stands_above_a_table():
     manual = "".join(p.read_text("utf-8") for p in [ROOT / "README.md", *ROOT.glob("docs/*.md")])
-    marks = re.findall(r"^<!-- (benchmarks/\S+).*-->(\s*.)", manual, re.MULTILINE)
+    marks = re.findall(r"^<!-- (\w+/\S+).*-->(\s*.)", manual, re.MULTILINE)
     assert marks
     for script, following in marks:
         assert (ROOT / script).exists()

@@ -25,10 +25,6 @@ constexpr double kLeftShare = 1e-4, kLeftAtEnd = 0.03;
 constexpr std::size_t kPatience = 10;
 constexpr double kLeastProgress = 0.6;
 
-int arcs_per_point(int base, int points, int others) {
-  return int(base * std::max(1.0, 0.5 * others / points));
-}
-
 // The level in a market's terms: rows renumbered, and costs less the first potentials, in spacings.
 class Auction {
  public:

@@ -74,10 +74,8 @@ class ColumnGeneration {
   int sink() const { return n_ + m_; }
   int source() const { return n_ + m_ + 1; }
 
-  // A side with fewer points needs more arcs for each.
-  static int arcs_per_point(int base, int points, int others) {
-    return int(
-        std::min<double>({base * std::max(1.0, 0.5 * others / points), kPanel, 1.0 * others}));
+  static int arcs_for(int base, int points, int others) {
+    return std::min(arcs_per_point(base, points, others), kPanel);
   }
 
   // Completes the potentials so that they are feasible, and lists each point's cheapest arcs.
@@ -88,12 +86,12 @@ class ColumnGeneration {
     }
     for (double& f : duals.f) f = std::min(f, duals.f_cap);
     const Offers columns =
-        cheapest(*by_column_, duals.f, {}, arcs_per_point(kSeedArcs, m_, n_), context_);
+        cheapest(*by_column_, duals.f, {}, arcs_for(kSeedArcs, m_, n_), context_);
     duals.g.resize(m_);
     for (int j = 0; j < m_; ++j) {
       duals.g[j] = std::min(columns[j].empty() ? 0 : columns[j][0].net, duals.g_cap);
     }
-    const Offers rows = cheapest(by_row_, duals.g, {}, arcs_per_point(kSeedArcs, n_, m_), context_);
+    const Offers rows = cheapest(by_row_, duals.g, {}, arcs_for(kSeedArcs, n_, m_), context_);
     std::vector<Arc> arcs;
     arcs.reserve(std::size_t(n_) * rows.capacity + std::size_t(m_) * columns.capacity);
     Vector gaps;
@@ -166,8 +164,7 @@ class ColumnGeneration {
   }
 
   bool add_offers(NetworkSimplex& simplex, View g, View bounds) const {
-    const Offers offers =
-        cheapest(by_row_, g, bounds, arcs_per_point(kAddedArcs, n_, m_), context_);
+    const Offers offers = cheapest(by_row_, g, bounds, arcs_for(kAddedArcs, n_, m_), context_);
     const std::size_t before = simplex.arcs.size();
     for (int i = 0; i < n_; ++i) {
       for (const Offer& offer : offers[i])
