@@ -12,7 +12,7 @@ namespace {
 constexpr int kLargestAssignment = 256;
 // Beyond these numbers of pairs, a start from a coarser problem pays. It does so soonest for
 // squared distances in few dimensions.
-constexpr double kLargestTable = 3e5, kLargestTableOfPoints = 8e4;
+constexpr double kLargestTable = 2.5e5, kLargestTableOfPoints = 8e4;
 constexpr int kFewDimensions = 8;
 
 bool is_assignment(const Level& level) {
