@@ -16,7 +16,7 @@ from _harness import (
     print_row,
     run_cases,
 )
-from scipy import sparse
+from scipy import sparse, stats
 from scipy.optimize import linprog
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
@@ -50,8 +50,8 @@ def compas():
     )
 
 
-def folds(table):
-    splits = StratifiedKFold(5, shuffle=True, random_state=0).split(table, table.label)
+def folds(table, seed=0):
+    splits = StratifiedKFold(5, shuffle=True, random_state=seed).split(table, table.label)
     return [(table.iloc[train], table.iloc[test]) for train, test in splits]
 
 
@@ -207,9 +207,9 @@ def continuous_tables():
     )
 
 
-def quantile_repair(train, test, left, features):
+def quantile_repair(train, test, left, features, seed):
     """Each numeric column alone goes to the groups' mean quantile (Feldman and others, 2015)."""
-    rng, shares = np.random.default_rng(0), train[left].value_counts(normalize=True)
+    rng, shares = np.random.default_rng(seed), train[left].value_counts(normalize=True)
     for table in (train, test):
         repaired = table.copy()
         for name in train[features].select_dtypes("number"):
@@ -223,13 +223,17 @@ def quantile_repair(train, test, left, features):
         yield repaired
 
 
-def rounded(table, train, features):
-    """Each number becomes the nearest that the training rows hold."""
-    table = table.copy()
+def respaced(train, test, pattern, features):
+    """Each numeric column goes through one rising function, onto its quantiles in `pattern`.
+
+    The function is the same for all groups, so it neither adds nor removes information.
+    """
+    train, test = train.copy(), test.copy()
     for name in train[features].select_dtypes("number"):
-        known = np.unique(train[name])
-        table[name] = known[np.searchsorted((known[1:] + known[:-1]) / 2, table[name])]
-    return table
+        rising = pd.Series(np.sort(pattern[name])).groupby(np.sort(train[name])).mean()
+        for table in (train, test):
+            table[name] = np.interp(table[name], rising.index, rising)
+    return train, test
 
 
 def leaks(train, test, left, features):
@@ -246,24 +250,28 @@ def leaks(train, test, left, features):
 
 
 def continuous():
-    print_header("Table and hidden column", "Repair", "AUC", "Leak", "Trees")
+    """Five folds, dealt three times. The lead is in AUC, with its standard error over the folds."""
+    print_header("Table and hidden column", "Repair", "AUC", "Leak", "Trees", "Lead")
     for title, table, left, features in continuous_tables():
-        runs = {"None": [], "Quantiles": [], "Rounded": [], "OTClean": []}
-        for seed, (train, test) in enumerate(folds(table)):
+        runs = {"None": [], "Quantiles": [], "OTClean": [], "Respaced": []}
+        for seed, (train, test) in enumerate(
+            pair for deal in range(3) for pair in folds(table, deal)
+        ):
             cleaner = OTClean(left, features, random_state=seed).fit(train)
             mapped = cleaner.repair(train).table, cleaner.repair(test).table
-            matched = list(quantile_repair(train, test, left, features))
-            versions = (
-                (train, test),
-                matched,
-                [rounded(t, train, features) for t in matched],
-                mapped,
-            )
+            matched = list(quantile_repair(train, test, left, features, seed))
+            versions = (train, test), matched, mapped, respaced(*mapped, matched[0], features)
             for figures, version in zip(runs.values(), versions, strict=True):
                 figures.append(leaks(*version, left, features))
         for name, figures in runs.items():
             cells = (f"{mean:.3f}" for mean in np.mean(figures, axis=0))
-            print_row(title if name == "None" else "", name, *cells)
+            leads = np.subtract(figures, runs["Quantiles"])[:, 0]
+            lead = (
+                f"{leads.mean():+.3f}±{stats.sem(leads):.3f}"
+                if name in ("OTClean", "Respaced")
+                else ""
+            )
+            print_row(title if name == "None" else "", name, *cells, lead)
 
 
 CASES = {
