@@ -11,8 +11,9 @@ namespace {
 
 constexpr int kLargestAssignment = 256;
 // Beyond these numbers of pairs, a start from a coarser problem pays. It does so soonest for
-// squared distances in few dimensions.
-constexpr double kLargestTable = 2.5e5, kLargestTableOfPoints = 8e4;
+// squared distances in few dimensions, and latest for other costs between points, whose optima tie
+// more.
+constexpr double kLargestTable = 2.5e5, kLargestOfSquares = 8e4, kLargestOfLengths = 4e5;
 constexpr int kFewDimensions = 8;
 
 bool is_assignment(const Level& level) {
@@ -22,9 +23,10 @@ bool is_assignment(const Level& level) {
 bool is_small(const Level& level) {
   const Geometry& geometry = *level.geometry;
   if (geometry.rows <= kLargestAssignment && is_assignment(level)) return true;
-  const bool coarsens_well = geometry.squares() && geometry.dimension() <= kFewDimensions;
-  return double(geometry.rows) * geometry.columns <=
-         (coarsens_well ? kLargestTableOfPoints : kLargestTable);
+  const double pairs = double(geometry.rows) * geometry.columns;
+  if (geometry.dimension() == 0 || geometry.dimension() > kFewDimensions)
+    return pairs <= kLargestTable;
+  return pairs <= (geometry.squares() ? kLargestOfSquares : kLargestOfLengths);
 }
 
 template <class T>
