@@ -9,8 +9,8 @@ namespace {
 constexpr int kFewestPoints = 600, kMostDimensions = 8;
 constexpr int kFewestToCorrect = 4000;  // below this, a stored kernel makes iterations cheaper
 constexpr int kFewestToSettle = 25000;
-constexpr double kNarrowSpreads[] = {0.1, 0.2, 0.4};         // over epsilon
-constexpr double kWantedShare = 0.125, kLargestShare = 0.3;  // of clusters to points
+constexpr double kNarrowSpread = 0.3;  // over epsilon
+constexpr double kLargestShare = 0.3;  // of clusters to points
 constexpr int kStartLevel = 3;
 
 }  // namespace
@@ -22,13 +22,10 @@ void CoarseProblem::choose_clusters() {
   const CellTree x(*fine.row_points(), problem_.a, fine, context_),
       y(*fine.column_points(), problem_.b, fine, context_);
   if (std::min(fine.rows, fine.columns) >= kFewestToCorrect) {
-    for (const double spread : kNarrowSpreads) {
-      x_ = x.clusters(CellTree::kTopLevel, spread * problem_.epsilon);
-      y_ = y.clusters(CellTree::kTopLevel, spread * problem_.epsilon);
-      const double share = double(x_.masses.size() + y_.masses.size()) / (fine.rows + fine.columns);
-      narrow_ = share < kLargestShare;
-      if (share < kWantedShare) break;
-    }
+    x_ = x.clusters(CellTree::kTopLevel, kNarrowSpread * problem_.epsilon);
+    y_ = y.clusters(CellTree::kTopLevel, kNarrowSpread * problem_.epsilon);
+    narrow_ =
+        double(x_.masses.size() + y_.masses.size()) < kLargestShare * (fine.rows + fine.columns);
     if (narrow_) return;
   }
   x_ = x.clusters(kStartLevel, 2 * x.mean_spread(kStartLevel));
@@ -45,8 +42,8 @@ std::optional<Start> CoarseProblem::start(double easy) {
   const int stages = stage_count(x_.spread + y_.spread, problem_.epsilon);
   epsilon_ = problem_.epsilon * std::pow(kStageRatio, stages);
   // The little mass that crosses between far clusters takes many iterations to settle, so a large
-  // problem has that done here.
-  const double rough = std::min(fine.rows, fine.columns) < kFewestToSettle ? 1e-3 : 5e-5;
+  // problem has that done here, unless corrections are to follow.
+  const double rough = narrow_ || std::min(fine.rows, fine.columns) < kFewestToSettle ? 1e-3 : 5e-5;
   if ((epsilon_ > easy && stages > 0) || !solve(std::max(problem_.tolerance / 2, rough)))
     return std::nullopt;
   return Start{g_, epsilon_};

@@ -108,7 +108,8 @@ class Sinkhorn {
   // Iterations with a correction from the clusters, for as long as each gains much.
   Iterate correct(Iterate current, double aim) {
     while (current.residual > aim && !ascent_.exhausted()) {
-      std::optional<Vector> g = coarse_.correction(current.columns, current.residual / 50);
+      const double enough = std::max(current.residual / 20, aim / 4);
+      std::optional<Vector> g = coarse_.correction(current.columns, enough);
       if (!g) break;
       for (std::size_t j = 0; j < g->size(); ++j) {
         (*g)[j] += std::lerp(current.g[j], current.next_g[j], kOverRelaxation);
