@@ -249,33 +249,32 @@ def leaks(train, test, left, features):
     ]
 
 
-def continuous():
+def continuous(shown=("None", "Quantiles", "OTClean")):
     """Five folds, dealt three times. The lead is in AUC, with its standard error over the folds."""
     print_header("Table and hidden column", "Repair", "AUC", "Leak", "Trees", "Lead")
     for title, table, left, features in continuous_tables():
-        runs = {"None": [], "Quantiles": [], "OTClean": [], "Respaced": []}
+        runs = {name: [] for name in shown}
         for seed, (train, test) in enumerate(
             pair for deal in range(3) for pair in folds(table, deal)
         ):
             cleaner = OTClean(left, features, random_state=seed).fit(train)
             mapped = cleaner.repair(train).table, cleaner.repair(test).table
             matched = list(quantile_repair(train, test, left, features, seed))
-            versions = (train, test), matched, mapped, respaced(*mapped, matched[0], features)
-            for figures, version in zip(runs.values(), versions, strict=True):
-                figures.append(leaks(*version, left, features))
-        for name, figures in runs.items():
-            cells = (f"{mean:.3f}" for mean in np.mean(figures, axis=0))
-            leads = np.subtract(figures, runs["Quantiles"])[:, 0]
-            lead = (
-                f"{leads.mean():+.3f}±{stats.sem(leads):.3f}"
-                if name in ("OTClean", "Respaced")
-                else ""
-            )
-            print_row(title if name == "None" else "", name, *cells, lead)
+            versions = {"None": (train, test), "Quantiles": matched, "OTClean": mapped}
+            versions["Respaced"] = respaced(*mapped, matched[0], features)
+            for name in shown:
+                runs[name].append(leaks(*versions[name], left, features))
+        for name in shown:
+            cells = (f"{mean:.3f}" for mean in np.mean(runs[name], axis=0))
+            leads = np.subtract(runs[name], runs["Quantiles"])[:, 0]
+            lead = f"{leads.mean():+.3f} ± {stats.sem(leads):.3f}"
+            is_ours = name in ("OTClean", "Respaced")
+            print_row(title if name == shown[0] else "", name, *cells, lead if is_ours else "")
 
 
 CASES = {
     "continuous": continuous,
+    "spacing": lambda: continuous(("Quantiles", "OTClean", "Respaced")),
     "adult": lambda: fairness("Adult", [adult()] * len(SEEDS), ADULT),
     "compas": lambda: fairness("COMPAS", folds(compas()), COMPAS),
     "car": car,

@@ -3,7 +3,6 @@
 
 #include "bindings/bindings.hpp"
 #include "gromov/rough_step.hpp"
-#include "gromov/single_matrix.hpp"
 
 namespace monge::bindings {
 namespace {
@@ -13,10 +12,9 @@ constexpr std::int64_t kMostIterations = 10'000;
 nb::tuple rough_step(const GeometryHandle& handle, Input<double, 1> a, Input<double, 1> b,
                      std::optional<Input<double, 1>> g, Input<double, 2> values, double tolerance,
                      double budget, int threads) {
-  GeometryPtr geometry = handle.geometry;
+  const GeometryPtr geometry = handle.geometry;
   const int n = geometry->rows, m = geometry->columns;
   if (values.shape(0) != std::size_t(m)) throw nb::value_error("an array has the wrong length");
-  if (const float* costs = geometry->float_rows()) geometry = single_matrix(costs, n, m);
   Problem problem{};
   problem.geometry = geometry, problem.a = view_of(a, n), problem.b = view_of(b, m);
   if (g) problem.g = view_of(*g, m);

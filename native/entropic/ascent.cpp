@@ -27,7 +27,7 @@ double listing(const Geometry& geometry, double entries) {
 // The first steps gain the most, so the rest are taken to be slower than the last.
 double iterations_left(double before, double now, double tolerance) {
   if (!(now < before)) return kInfinity;
-  return std::ceil(1.5 * std::log(tolerance / now) / std::log(now / before));
+  return std::ceil(2.5 * std::log(tolerance / now) / std::log(now / before));
 }
 
 }  // namespace

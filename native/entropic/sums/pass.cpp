@@ -6,8 +6,8 @@ namespace monge {
 namespace {
 
 // Costs are in units of one streamed pair of low-dimensional points in single precision.
-constexpr double kSparseEntry = 13, kBuildSparseEntry = 90;
-constexpr double kUsualUses = 12, kFewestUses = 2;
+constexpr double kSparseEntry = 5.5, kBuildSparseEntry = 45;  // besides its bytes
+constexpr double kUsualUses = 16, kFewestUses = 2;
 // The first steps at a new epsilon move the potentials most, and are often all that it needs.
 constexpr int kStreamedCalls = 2;
 
@@ -124,12 +124,15 @@ void Pass::choose_route(const Gibbs& gibbs, double uses) {
     // A matrix that sits in the cache is too quick for truncation to matter.
     const bool small = bytes < kNearCache / 8 && bytes <= budget_;
     const double entries = small ? kInfinity : Truncated::estimate_entries(gibbs, depth());
+    const ByteCosts sparse = byte_costs(entries * kBytesPerEntry);
+    const double per_use = kSparseEntry + kBytesPerEntry * sparse.reading;
+    const double to_build = kBuildSparseEntry + 2 * kBytesPerEntry * sparse.writing;
     if (entries * kBytesPerEntry <= budget_ &&
         std::min(all_pairs, listing_work(*geometry_, entries)) +
-                entries * (kBuildSparseEntry + uses * kSparseEntry) <
+                entries * (to_build + uses * per_use) <
             best_other) {
       if (auto kept = Truncated::build(gibbs, {depth()}, budget_ / kBytesPerEntry, context_)) {
-        work_ = kSparseEntry * kept->entries();
+        work_ = per_use * kept->entries();
         matrix_ = std::move(*kept);
         drift_limit_ = 24;
         return;

@@ -61,7 +61,8 @@ class Landscape:
             geometry = _core.Geometry.from_points(u, v, _core.Formula.sqeuclidean, 2.0)
             offsets = np.einsum("ij,ij->i", u, u), np.einsum("ij,ij->i", v, v)
         else:
-            geometry, offsets = _core.Geometry.from_dense(self._costs(u, v)), (0.0, 0.0)
+            # Large costs carry no mass, so only the potentials need fit single precision.
+            geometry, offsets = _core.Geometry.from_dense(self._costs(u, v), 0), (0.0, 0.0)
         guess, options = g if g is None else g + offsets[1], self.options
         f, g, means = _core.rough_step(
             geometry, self.a, self.b, guess, self.y, tol, options.memory_budget, options.threads
