@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import threading
 
 import pytest
@@ -25,3 +27,16 @@ def test_whatever_a_thread_raises_reaches_the_caller(kind):
 
     with pytest.raises(kind, match="three"):
         map_parallel(fail_at_three, range(9), n_jobs=2, description="")
+
+
+@pytest.mark.slow
+def test_a_program_that_ends_during_the_work_keeps_its_exit_status():
+    program = """
+import sys, numpy, monge
+from monge.clouds._parallel import stream_parallel
+x, y = numpy.random.default_rng(0).random((2, 1500, 3))
+results = stream_parallel(lambda _: monge.solve(x, y), range(10**5), n_jobs=2, description="")
+next(results)
+sys.exit(2)
+"""
+    assert subprocess.run([sys.executable, "-c", program], timeout=100).returncode == 2

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 from multiprocessing.pool import ThreadPool
@@ -60,20 +61,26 @@ def in_threads(
     def attempt(item: Item) -> tuple[Any, BaseException | None]:
         try:
             return function(item), None
-        except (
-            BaseException
-        ) as error:  # the pool would wait for ever after one that is no Exception
+        except BaseException as error:  # the pool would hang on one that is no Exception
             return None, error
 
+    def finish() -> None:
+        """A thread that is still in the core when Python ends would abort the process."""
+        pool.terminate()
+        pool.join()
+
     def run() -> Iterator[Any]:
-        with ThreadPool(count) as pool:
+        with pool:
             outcomes = pool.imap(attempt, items)
             yield  # from here on, dropping the results stops the pool
             for result, error in outcomes:
                 if error is not None:
                     raise error
                 yield result
+        atexit.unregister(finish)
 
+    pool = ThreadPool(count)
+    atexit.register(finish)
     next(results := run())
     return results
 

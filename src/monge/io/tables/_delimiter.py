@@ -12,12 +12,13 @@ _SNIFFED_LINES = 20
 
 def find_delimiter(sample: Iterable[str], decimal: str | None) -> str:
     """CleverCSV chooses, but it would cut at decimal commas and at the spaces within names."""
-    lines = [line.strip(" \n") for line in sample if line.strip()] or [""]
-    first, last, text = lines[0], lines[-1], "\n".join(lines[-_SNIFFED_LINES:])  # past any titles
+    lines = [line.strip() for line in sample if line.strip()] or [""]
+    first, last, sniffed = lines[0], lines[-1], lines[-_SNIFFED_LINES:]  # past any titles
     for mark in "\t;| ":
         cells = last.split(None if mark == SPACES else mark)
-        if mark in last and not any(is_word(cell.strip()) for cell in cells):
+        if all(mark in line for line in sniffed) and not any(is_word(c.strip()) for c in cells):
             return mark
+    text = "\n".join(sniffed)
     marks = [mark for mark in "\t;,|" if mark in text and mark != decimal]
     commas_throughout = "," in marks and all("," in line for line in (*lines[:2], last))
     if not (commas_throughout or any(mark in last for mark in "\t;|")):
