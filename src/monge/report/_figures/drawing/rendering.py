@@ -11,7 +11,6 @@ import warnings
 
 from matplotlib import rc_context
 
-from monge.report._figures.drawing.quick import quick_files
 from monge.report._figures.drawing.style import SETTINGS, Drawing, draw_blank
 
 # Without dates, equal results give equal files.
@@ -22,7 +21,7 @@ _SURFACE_DPI = 200
 def rendered(draw: Drawing) -> dict[str, bytes]:
     """By suffix."""
     contents = {}
-    with rc_context(SETTINGS), quick_files(), warnings.catch_warnings():
+    with rc_context(SETTINGS), warnings.catch_warnings():
         # Such letters are boxes in the PDF, but the SVG leaves them to the viewer's fonts.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure = draw()
