@@ -17,6 +17,8 @@ constexpr double kIterationsBeforeNewton = 30, kNewtonWorkPerEntry = 1500, kFirs
 constexpr double kWorkBetweenNewtonSteps = 0.2;
 // An iteration that costs this much for each point is worth a Newton step after very few.
 constexpr double kCostlyIteration = 1e4, kCostlyIterationsBeforeNewton = 3;
+// While iterations gain more than this, a listed plan would soon be out of date.
+constexpr double kCrawlingRate = 0.8;
 constexpr double kSampledDepth = 15;   // in bits
 constexpr double kSampleEnough = 1e6;  // entries, besides some for each point
 
@@ -25,9 +27,9 @@ double listing(const Geometry& geometry, double entries) {
 }
 
 // The first steps gain the most, so the rest are taken to be slower than the last.
-double iterations_left(double before, double now, double tolerance) {
-  if (!(now < before)) return kInfinity;
-  return std::ceil(2.5 * std::log(tolerance / now) / std::log(now / before));
+double iterations_left(double rate, double residual, double tolerance) {
+  if (!(rate < 1)) return kInfinity;
+  return std::ceil(2.5 * std::log(tolerance / residual) / std::log(rate));
 }
 
 }  // namespace
@@ -146,10 +148,11 @@ Iterate Ascent::climb(Iterate current, double tolerance, double allowance) {
   double best_residual = current.residual, best_dual = current.dual;
   int idle = 0, since_newton = 0;
   std::optional<double> newton_due;
+  double rate = 0;  // of the last residual to the one before
   while (!(current.residual <= tolerance) && !exhausted() && idle < kPatience && spent_ < limit) {
     const double before = current.residual;
     const bool costly = iteration_work() > kCostlyIteration * double(a_.shares.size());
-    if (!newton_due &&
+    if (!newton_due && rate > kCrawlingRate &&
         since_newton >= (costly ? kCostlyIterationsBeforeNewton : kIterationsBeforeNewton)) {
       // Wait until the iterations have cost about as much as a Newton step would.
       const Vector bias = b_.bias(current.g, epsilon_);
@@ -169,7 +172,8 @@ Iterate Ascent::climb(Iterate current, double tolerance, double allowance) {
       }
       ++since_newton;
     }
-    foresee(iterations_left(before, current.residual, tolerance));
+    rate = current.residual / before;
+    foresee(iterations_left(rate, current.residual, tolerance));
     ++idle;
     if (current.residual < 0.99 * best_residual) best_residual = current.residual, idle = 0;
     const double noise = 10 * current.dual_rounding + accuracy_ * epsilon_ * total(current.rows);

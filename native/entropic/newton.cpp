@@ -6,7 +6,8 @@ namespace monge {
 namespace {
 
 constexpr int kMostIterations = 2000;
-constexpr double kRelativeResidual = 0.03;
+// A sample does not point the way well enough to be worth following closely.
+constexpr double kRelativeResidual = 0.03, kRelativeResidualOfSample = 0.15;
 
 // In partial transport the points that are not full share one potential, and move as one.
 std::vector<char> sharing_cap(const NewtonSide& side) {
@@ -104,7 +105,8 @@ NewtonStep newton_step(const Truncated& plan, bool sampled, const NewtonSide& ro
   NewtonStep step{Vector(m, 0.0), 0};
   Vector residual(m);
   for (std::size_t j = 0; j < m; ++j) residual[j] = columns.required[j] - columns.actual[j];
-  const double enough = kRelativeResidual * distance(columns.required, columns.actual);
+  const double enough = (sampled ? kRelativeResidualOfSample : kRelativeResidual) *
+                        distance(columns.required, columns.actual);
   Vector direction = hessian.precondition(residual);
   double size = inner(residual, direction);
   const double first_size = size;
