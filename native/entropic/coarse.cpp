@@ -21,12 +21,13 @@ void CoarseProblem::choose_clusters() {
   const Geometry& fine = *problem_.geometry;
   const CellTree x(*fine.row_points(), problem_.a, fine, context_),
       y(*fine.column_points(), problem_.b, fine, context_);
-  if (std::min(fine.rows, fine.columns) >= kFewestToCorrect) {
+  const bool balanced = !problem_.mass && std::min(problem_.rho_a, problem_.rho_b) == kInfinity;
+  if (balanced && std::min(fine.rows, fine.columns) >= kFewestToCorrect) {
     x_ = x.clusters(CellTree::kTopLevel, kNarrowSpread * problem_.epsilon);
     y_ = y.clusters(CellTree::kTopLevel, kNarrowSpread * problem_.epsilon);
-    narrow_ =
+    corrects_ =
         double(x_.masses.size() + y_.masses.size()) < kLargestShare * (fine.rows + fine.columns);
-    if (narrow_) return;
+    if (corrects_) return;
   }
   x_ = x.clusters(kStartLevel, 2 * x.mean_spread(kStartLevel));
   y_ = y.clusters(kStartLevel, 2 * y.mean_spread(kStartLevel));
@@ -43,15 +44,15 @@ std::optional<Start> CoarseProblem::start(double easy) {
   epsilon_ = problem_.epsilon * std::pow(kStageRatio, stages);
   // The little mass that crosses between far clusters takes many iterations to settle, so a large
   // problem has that done here, unless corrections are to follow.
-  const double rough = narrow_ || std::min(fine.rows, fine.columns) < kFewestToSettle ? 1e-3 : 5e-5;
+  const double rough =
+      corrects_ || std::min(fine.rows, fine.columns) < kFewestToSettle ? 1e-3 : 5e-5;
   if ((epsilon_ > easy && stages > 0) || !solve(std::max(problem_.tolerance / 2, rough)))
     return std::nullopt;
   return Start{g_, epsilon_};
 }
 
 std::optional<Vector> CoarseProblem::correction(View columns, double tolerance) {
-  const bool balanced = !problem_.mass && std::min(problem_.rho_a, problem_.rho_b) == kInfinity;
-  if (g_.empty() || !balanced || !narrow_) return std::nullopt;
+  if (g_.empty() || !corrects_) return std::nullopt;
   const double mass = total(x_.masses);
   Vector& wanted = y_.masses;
   const Vector last = wanted;

@@ -36,7 +36,7 @@ class CoarseProblem {
   const Marginal& b_;
   const Context& context_;
   Clusters x_, y_;
-  bool narrow_ = false;  // whether every cluster is small beside the blur
+  bool corrects_ = false;
   double epsilon_ = 0;
   Vector coarse_g_, g_;
 };
