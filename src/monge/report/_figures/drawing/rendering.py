@@ -11,16 +11,14 @@ import warnings
 
 from matplotlib import rc_context
 
+from monge.report._figures.drawing.fonts import small_fonts
 from monge.report._figures.drawing.style import SETTINGS, Drawing, draw_blank
 
-# Without dates, equal results give equal files.
-_METADATA = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 _SURFACE_DPI = 200
 
 
 def rendered(draw: Drawing) -> dict[str, bytes]:
     """By suffix."""
-    contents = {}
     with rc_context(SETTINGS), warnings.catch_warnings():
         # Such letters are boxes in the PDF, but the SVG leaves them to the viewer's fonts.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
@@ -29,11 +27,12 @@ def rendered(draw: Drawing) -> dict[str, bytes]:
         if engine := figure.get_layout_engine():
             engine.execute(figure)
             figure.set_layout_engine(None)
-        for suffix, metadata in _METADATA.items():
-            file = io.BytesIO()
-            figure.savefig(file, format=suffix, dpi=_SURFACE_DPI, metadata=metadata)
-            contents[suffix] = file.getvalue()
-    return contents
+        svg, pdf = io.BytesIO(), io.BytesIO()
+        # Without dates, equal results give equal files.
+        figure.savefig(svg, format="svg", dpi=_SURFACE_DPI, metadata={"Date": None})
+        with small_fonts(figure):
+            figure.savefig(pdf, format="pdf", dpi=_SURFACE_DPI, metadata={"CreationDate": None})
+    return {"svg": svg.getvalue(), "pdf": pdf.getvalue()}
 
 
 def _serve() -> None:
