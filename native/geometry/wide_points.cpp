@@ -3,37 +3,14 @@
 #include <algorithm>
 #include <cmath>
 
-#include "kernels/products.hpp"
+#include "geometry/wide_products.hpp"
 
 namespace monge {
 namespace {
 
 constexpr int kSampled = 16;
-constexpr int kBlockBytes = 320'000;  // of the columns' points, which stay in the second cache
 // A squared distance below this share of the two squared norms has lost too many digits.
 constexpr double kCancelled = 1.0 / 16;
-
-// Centred points in the type in which they are multiplied.
-template <class T>
-struct Prepared {
-  Prepared(int count, int multiple, int dim)
-      : length(round_up(dim, kPointPadding / sizeof(T))),
-        // An odd number of cache lines keeps a strip's points from competing for the same sets.
-        stride((length * sizeof(T) / 64 | 1) * 64 / sizeof(T)),
-        coordinates(round_up(count, multiple) * stride),
-        norms(count),
-        steps(count, 1.0),
-        errors(count) {
-    std::fill(coordinates.begin() + count * stride, coordinates.end(), T(0));
-  }
-  T* operator[](int index) { return &coordinates[index * stride]; }
-
-  int length;
-  std::size_t stride;
-  Aligned<T> coordinates;
-  Vector norms;          // squared
-  Vector steps, errors;  // as in Rounded
-};
 
 template <class In>
 class WidePoints final : public WideGeometry {
@@ -86,7 +63,7 @@ class WidePoints final : public WideGeometry {
       if (i == 0 && !fits_float(std::ranges::max(y.norms) + x.norms[0])) usable = false;
       square_kernels<double>().lower_squares(squares.data(), int(squares.size()), x.norms[i],
                                              x.errors[i], y.norms.data(), y.errors.data());
-      store(squares, bounds + std::size_t(i) * columns + first);
+      store(squares, bounds, i, first);
     });
     return usable;
   }
@@ -138,23 +115,20 @@ class WidePoints final : public WideGeometry {
   // has cancelled) until all are covered.
   template <class T, class Take>
   void multiply(Prepared<T>& x, const Context& context, Take take) const {
-    const int block = std::clamp(int(kBlockBytes / (x.stride * sizeof(T))) / 8 * 8, 8, 256);
+    const Multiplier<T> multiplier(x, columns);
+    const int block = multiplier.block;
     const auto from_products = square_kernels<double>().from_products;
     context.parallel_for((columns + block - 1) / block, work(), [&](std::size_t index) {
       const int first = int(index) * block, count = std::min(block, columns - first);
-      const int width = round_up(count, kStripColumns);
-      Prepared<T> y = prepare<T>(column(first), count, kStripColumns, context.serial());
-      Aligned<double> products(kStripRows * width);
-      for (int top = 0; top < rows; top += kStripRows) {
-        strip_kernels<T>().multiply(x[top], x[top + kStripRows < rows ? top + kStripRows : 0], y[0],
-                                    width, x.length, x.stride, products.data());
+      Prepared<T> y = prepare<T>(column(first), count, multiplier.multiple, context.serial());
+      multiplier.for_each_strip(y, [&](int top, double* products) {
         for (int i = top; i < std::min(top + kStripRows, rows); ++i) {
-          double* squares = &products[(i - top) * width];
+          double* squares = products + (i - top) * y.padded_count();
           const bool sound = from_products(squares, count, x.norms[i], 2 * x.steps[i],
                                            y.norms.data(), y.steps.data(), kCancelled);
           take(i, first, std::span(squares, count), y, sound);
         }
-      }
+      });
     });
   }
 
@@ -170,13 +144,17 @@ class WidePoints final : public WideGeometry {
                  if (squares[j] > kCancelled * (x.norms[i] + y.norms[j])) continue;
                  squares[j] = kernels_.squared_distance(row(i), column(first + int(j)), dim_);
                }
-               store(squares, costs + std::size_t(i) * columns + first);
+               store(squares, costs, i, first);
              });
     return std::ranges::max(x.norms) + std::ranges::max(reaches);
   }
 
   template <class T>
-  void store(View squares, T* costs) const {
+  void store(View squares, T* matrix, int i, int first) const {
+    T* costs = matrix + std::size_t(i) * columns + first;
+    // The next strip's place, which the hardware cannot foresee, arrives while it is multiplied.
+    for (std::size_t j = 0; j < squares.size() && i + kStripRows < rows; j += 64 / sizeof(T))
+      __builtin_prefetch(costs + std::size_t(kStripRows) * columns + j, 1, 2);
     if (metric_.formula == Formula::sqeuclidean) {
       square_kernels<T>().write_squares(squares.data(), int(squares.size()), costs);
     } else if (metric_.formula == Formula::euclidean) {

@@ -45,4 +45,16 @@ void use_instruction_set(const std::string& name) {
 
 int instruction_set_index() { return in_use.load(std::memory_order_relaxed); }
 
+bool has_spare_adders() {
+#if defined(__x86_64__)
+  static const bool is_amd = [] {
+    unsigned a, maker, c, d;
+    return __get_cpuid(0, &a, &maker, &c, &d) && maker == signature_AMD_ebx;
+  }();
+  return is_amd;
+#else
+  return false;
+#endif
+}
+
 }  // namespace monge

@@ -11,6 +11,8 @@ std::vector<std::string> instruction_sets();
 // The fastest is in use unless this is called. Throws std::invalid_argument for any other name.
 void use_instruction_set(const std::string& name);
 int instruction_set_index();
+// Whether the processor adds vectors in units apart from those that multiply them, as AMD's do.
+bool has_spare_adders();
 
 }  // namespace monge
 

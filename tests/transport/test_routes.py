@@ -5,6 +5,7 @@ import pytest
 from scipy.optimize import linear_sum_assignment
 
 import monge
+from monge import _core
 from tests.transport.certificates import check_entropic, check_exact, cost_matrix
 from tests.transport.problems import clouds, weights
 
@@ -42,7 +43,9 @@ WIDE = {
     "an outlier": lambda rng, x, y: (np.r_[1e4 * x[:1], x[1:]], y),
     "one axis": lambda rng, x, y: [s * np.r_[100, np.full(x.shape[1] - 1, 1e-2)] for s in (x, y)],
     "every 32nd axis": lambda rng, x, y: [s * (np.arange(x.shape[1]) % 32 == 0) for s in (x, y)],
-    "signs": lambda rng, x, y: [np.sign(x[:, :1]) + 0.3 * np.sign(s) for s in (x, y)],
+    "signs": lambda rng, x, y: [
+        np.resize(np.sign(x[:, 0]), (len(s), 1)) + 0.3 * np.sign(s) for s in (x, y)
+    ],
     "tiny": lambda rng, x, y: (1e-18 * x, 1e-18 * y),
 }
 
@@ -79,6 +82,34 @@ def test_wide_entropic_error_is_no_less_than_the_true_one(rng, instruction_set, 
     assert solution.cost == pytest.approx((plan * costs).sum(), rel=1e-6)
     np.testing.assert_allclose(solution.apply(y), plan @ y, atol=1e-6)
     np.testing.assert_allclose(solution.apply(x, transpose=True), plan.T @ x, atol=1e-6)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, float])
+@pytest.mark.parametrize(("n", "m", "dim"), [(241, 48, 17), (250, 113, 96), (263, 321, 331)])
+def test_the_matrix_of_many_wide_points(rng, instruction_set, dtype, n, m, dim):
+    for change in (WIDE[kind] for kind in ("plain", "offset", "one axis", "signs")):
+        x, y = (side.astype(dtype) for side in change(rng, *clouds(rng, n, m, dim)))
+        points = _core.Geometry.from_wide_points(x, y, _core.Formula.sqeuclidean, 2)
+        matrix, error, _ = points.cost_matrix(np.inf if dtype == np.float32 else 0, 2)
+        costs = cost_matrix(x, y)
+        assert matrix.dtype == dtype
+        assert abs(matrix - costs).mean() <= error + 1e-14 * costs.mean()
+        np.testing.assert_allclose(matrix, costs, rtol=1e-5 if error else 1e-13)
+
+
+@pytest.mark.parametrize("kind", ["plain", "signs", "one axis", "levels"])
+def test_costs_in_single_precision_hide_no_error(rng, instruction_set, kind):
+    """At about the least epsilon that allows them. Points of one level round alike throughout."""
+    x, y = clouds(rng, 300, 200, 800)
+    sides = [s[:, :1] + 0 * s for s in (x, y)] if kind == "levels" else WIDE[kind](rng, x, y)
+    x, y = (side.astype(np.float32) for side in sides)
+    points = _core.Geometry.from_wide_points(x, y, _core.Formula.sqeuclidean, 2)
+    epsilon = 5e4 * points.cost_matrix(np.inf, 1)[1]
+    solution = monge.solve(x, y, epsilon=epsilon)
+    f, g = solution.potentials
+    plan = np.exp((f[:, None] + g - cost_matrix(x, y)) / epsilon) / (300 * 200)
+    error = abs(plan.sum(1) - 1 / 300).sum() + abs(plan.sum(0) - 1 / 200).sum()
+    assert error <= solution.marginal_error <= 1e-4
 
 
 @pytest.mark.parametrize("share", [0.1, 0.01])

@@ -1,8 +1,6 @@
 #include "kernels/attention.hpp"
 
-#include <utility>
-
-#include "kernels/vector/simd.hpp"
+#include "kernels/vector/lanes.hpp"
 
 namespace monge::MONGE_ISA {
 namespace {
@@ -48,15 +46,6 @@ struct Line {
     return line;
   }
 };
-
-template <int Parity, class V, int... Lane>
-inline V alternate_lanes(V a, V b, std::integer_sequence<int, Lane...>) {
-#if defined(__clang__)
-  return __builtin_shufflevector(a, b, (2 * Lane + Parity)...);
-#else
-  return __builtin_shuffle(a, b, decltype(a < b){(2 * Lane + Parity)...});
-#endif
-}
 
 // Lane k of the result is the sum of vectors[k]. This takes a third of the work of separate sums.
 template <class T, int Count = kLanes<T>>
