@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "geometry/wide_products.hpp"
+#include "support/scramble.hpp"
 
 namespace monge {
 namespace {
@@ -50,7 +51,9 @@ class WidePoints final : public WideGeometry {
                                             const Context& context) const override {
     if (!(float_error(sampled_reach(x_, rows) + sampled_reach(y_, columns)) <= allowed))
       return std::nullopt;
-    const double reach = write(costs, context), error = float_error(reach);
+    const double reach = write(costs, context);
+    if (!(float_error(reach) <= allowed)) return std::nullopt;
+    const double error = std::max(float_error(reach), 2 * sampled_error(costs));
     if (!(error <= allowed)) return std::nullopt;
     return WrittenFloats{error, metric_.of_squared(2.01 * reach)};
   }
@@ -85,6 +88,20 @@ class WidePoints final : public WideGeometry {
   double float_error(double reach) const {
     if (!fits_float(reach) || metric_.exponent < 1 || metric_.exponent > 2) return kInfinity;
     return 0x1p-23 * metric_.of_squared(reach) * (metric_.exponent == 2 ? 1 : 2);
+  }
+
+  // Where coordinates take few values, roundings add up instead of cancelling. That shows in the
+  // nearest pairs, which carry the plan, or in pairs at large.
+  double sampled_error(const float* costs) const {
+    double nearest = 0, any = 0;
+    for (int k = 0; k < kSampled; ++k) {
+      const int i = int(scramble(k, 0) % rows);
+      const float* line = costs + std::size_t(i) * columns;
+      const auto error = [&](std::size_t j) { return std::abs(line[j] - cost(i, int(j))); };
+      nearest += error(std::min_element(line, line + columns) - line);
+      any += error(scramble(k, 1) % columns);
+    }
+    return std::max(nearest, any) / kSampled;
   }
 
   template <class T>

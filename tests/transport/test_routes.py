@@ -94,7 +94,8 @@ def test_the_matrix_of_many_wide_points(rng, instruction_set, dtype, n, m, dim):
         costs = cost_matrix(x, y)
         assert matrix.dtype == dtype
         assert abs(matrix - costs).mean() <= error + 1e-14 * costs.mean()
-        np.testing.assert_allclose(matrix, costs, rtol=1e-5 if error else 1e-13)
+        # A cost may be a sixteenth of the squared norms, and those sixteen roundings off.
+        np.testing.assert_allclose(matrix, costs, rtol=16 * 16 * np.finfo(dtype).eps)
 
 
 @pytest.mark.parametrize("kind", ["plain", "signs", "one axis", "levels"])
