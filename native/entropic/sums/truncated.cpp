@@ -56,6 +56,23 @@ Candidates scan(const Scores<T>& scores, Band band, int columns, double depth) {
   return found;
 }
 
+// For a band of at most kTileRows rows.
+template <class T>
+double count_near_peaks(const Scores<T>& scores, Band band, int columns, double depth) {
+  std::vector<T> peaks(kTileRows, T(-kInfinity));
+  for_each_stretch(scores, band, columns, [&](const Stretch<T>& s) {
+    peaks[s.row - band.begin] = std::max(peaks[s.row - band.begin], s.peak);
+  });
+  double count = 0;
+  int chosen[kTileColumns];
+  for_each_stretch(scores, band, columns, [&](const Stretch<T>& s) {
+    const T threshold = T(peaks[s.row - band.begin] - depth);
+    if (s.peak >= threshold && s.peak > -kInfinity)
+      count += score_kernels<T>().select(s.scores, s.width, threshold, chosen);
+  });
+  return count;
+}
+
 Candidates scan_listed(const Gibbs& gibbs, Band band) {
   const SparseRows& pairs = *gibbs.geometry.listed();
   Candidates found(band);
@@ -190,7 +207,7 @@ double Truncated::estimate_entries(const Gibbs& gibbs, double depth) {
     for (int k = 0; k < samples; ++k) {
       const int begin = int(std::int64_t(2 * k + 1) * blocks / (2 * samples)) * kTileRows;
       const Band band{begin, std::min(begin + kTileRows, geometry.rows)};
-      entries += keep_near_peaks(scan(scores, band, geometry.columns, depth), depth).values.size();
+      entries += count_near_peaks(scores, band, geometry.columns, depth);
       rows += band.end - band.begin;
     }
     return entries / rows * geometry.rows;
