@@ -137,16 +137,16 @@ def lead_and_error(leads):
 
 
 def tables():
-    """The lead is that of `AutoClassifier` over the single method that proved best, in six draws.
+    """The lead is that of `AutoClassifier` over the single method that proved best.
 
-    Each ± is a standard error over the draws.
+    Few labels vary most, so they are drawn 24 times and shares 6. Each ± is a standard error.
     """
     methods = {title: METHODS[title] for title in (AUTO, *SINGLE_METHODS)} | {"Logistic": logistic}
     print_header("Table", "Labels", *methods, "Lead", "Balanced lead")
     records = []
     for name, (X, truth) in feature_tables():
         for rate, count in RATES.items():
-            ys = [draw(truth, count, seed) for seed in range(6)]
+            ys = [draw(truth, count, seed) for seed in range(6 if count < 1 else 24)]
             runs = [
                 [both_accuracies(m(X, truth, y), truth, y) for y in ys] for m in methods.values()
             ]

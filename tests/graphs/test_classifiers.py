@@ -309,14 +309,21 @@ def test_features_reveal_a_thin_direction_that_distances_miss(form, sizes):
     assert np.mean(by_graph.transduction_ == truth) < 0.7
     assert np.mean(by_features.transduction_ == truth) > 0.9  # Bayes' rule gets 0.9998
     assert abs(points - form(X)).max() == 0
+    new, truth = thin_classes(5)
+    assert np.mean(by_features.predict(form(new)) == truth) > 0.9
 
 
-def test_features_stay_with_their_rows_when_a_piece_has_no_label():
+def test_features_stay_with_their_rows_when_a_piece_has_no_label(tmp_path):
     X, truth = thin_classes(1)
     y = np.r_[np.full(20, -1), few(truth, 15)]
     model = AutoClassifier().fit(np.vstack([X[:20] + 1000, X]), y)
     assert list(model.unreachable_) == list(range(20))
     assert np.mean(model.transduction_[20:] == truth) > 0.9
+    new, truth = thin_classes(5)
+    save_model(model, tmp_path / "model")
+    predicted = load_model(tmp_path / "model").predict(np.vstack([new[:3] + 1000, new]))
+    assert list(predicted[:3]) == [-1] * 3
+    assert np.mean(predicted[3:] == truth) > 0.9
 
 
 def test_a_straight_border_is_not_trusted_between_rings():

@@ -2,17 +2,27 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from monge._base.checks import Flags, Floats, Integers
 from monge._base.progress import track
-from monge._base.saving import saved
+from monge._base.saving import added, saved
 from monge.graphs._baselines import PlainClassifier, harmonic_scores, poisson_sources, potentials
-from monge.graphs._blend import ON_FEATURES, ON_NETWORKS, blended, fit_weights, gather_evidence
+from monge.graphs._blend import (
+    ON_FEATURES,
+    ON_NETWORKS,
+    NewRows,
+    blended,
+    fit_weights,
+    gather_evidence,
+)
 from monge.graphs._classifier import allowed_classes, assign
 from monge.graphs._conductance import one_against_all
 from monge.graphs._graph import Graph
 from monge.graphs._laplacian import LaplacianSolver
+from monge.graphs._linear import Regression
 from monge.graphs._sizes import Sizes
 
 _FOLDS = 5
@@ -22,12 +32,13 @@ _CLEAR_LEAD = 1.5
 _SIZED_ROUNDS = {"blend": 3, "conductance": 3, "poisson": 3, "laplace": 0}
 
 
-@saved("graphs.AutoClassifier", "method_ validation_")
+@saved("graphs.AutoClassifier", "method_ validation_ _new_rows", upgrades=[added(new_rows=None)])
 class AutoClassifier(PlainClassifier):
     """Labels a graph well at any share of labelled nodes, with nothing to tune.
 
     It blends the scores of conductance, Poisson and Laplace learning, and lets neighbours vote on
-    the result. Given features and not a graph, it also consults a logistic regression on them.
+    the result. Given features and not a graph, it also consults a logistic regression on them,
+    as `predict` does for new rows.
     Held-out labels say how far to trust the votes, the regression, and how common each class is.
     One of the three methods replaces the blend if it is clearly better on those labels.
 
@@ -60,10 +71,25 @@ class AutoClassifier(PlainClassifier):
         candidates = _candidates(solver, given)
         scores = candidates[self.method_]
         labels, shifted = assign(graph, scores, given, sizes, _SIZED_ROUNDS[self.method_])
+        self._new_rows: NewRows | None = None
         if self.method_ == "blend" and _weighs_evidence(graph, sizes):
-            evidence = gather_evidence(graph, given, scores, labels, candidates["laplace"])
+            linear = _regression(graph, given)
+            evidence = gather_evidence(graph, given, scores, labels, candidates["laplace"], linear)
             labels, shifted = assign(graph, evidence @ weights, given, sizes)
+            if linear is not None:
+                self._new_rows = NewRows.of(shifted, graph.points, linear, float(weights[-1]))
         return scores, labels, shifted
+
+    def _votes(self, X: Any) -> Floats:
+        if self._new_rows is None:
+            return super()._votes(X)
+        votes = np.zeros_like(self.label_distributions_)
+        votes[self.label_distributions_.any(axis=1)] = self._new_rows.votes
+        return self._from_neighbors(votes, X) * self._new_rows.factors(X)
+
+
+def _regression(graph: Graph, given: Floats) -> Regression | None:
+    return None if graph.points is None else Regression.fit(graph.points, given)
 
 
 def _weighs_evidence(graph: Graph, sizes: Sizes | None) -> bool:
@@ -100,7 +126,12 @@ def _validate(
             guesses.setdefault(name, []).append(labels[name][held_out])
         if _weighs_evidence(graph, sizes):
             found = gather_evidence(
-                graph, rest, candidates["blend"], labels["blend"], candidates["laplace"]
+                graph,
+                rest,
+                candidates["blend"],
+                labels["blend"],
+                candidates["laplace"],
+                _regression(graph, rest),
             )
             gathered.append((found[held_out], allowed_classes(graph, rest)[held_out]))
             if sizes is not None:  # to meet them takes the evidence on every node

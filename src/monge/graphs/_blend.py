@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import log_softmax
+from scipy.special import log_softmax, softmax
 
 from monge._base.checks import Flags, Floats, Integers
+from monge._base.saving import saved
 from monge.graphs._graph import Graph
-from monge.graphs._linear import linear_chances
+from monge.graphs._linear import Regression
 
 _LEAST_WEIGHT = 0.01
 _LEAST_CHANCE = 0.02
@@ -54,7 +56,12 @@ def blended(
 
 
 def gather_evidence(
-    graph: Graph, given: Floats, blend: Floats, guesses: Integers, laplace: Floats
+    graph: Graph,
+    given: Floats,
+    blend: Floats,
+    guesses: Integers,
+    laplace: Floats,
+    regression: Regression | None,
 ) -> Floats:
     """Of shape (n, k, kinds): the neighbours' votes on the blend's guesses, then logs of chances.
 
@@ -69,10 +76,28 @@ def gather_evidence(
         votes[labelled] = given[labelled]
         votes = (votes + graph.weights @ votes / degrees) / 2
     chances = [laplace.clip(0)]
-    if graph.points is not None:
-        chances.append(linear_chances(graph.points, given))
+    if regression is not None:
+        chances.append(regression.chances(graph.points))
     # A trace of the scores gives an order to nodes whose votes are unanimous.
     return np.dstack([votes + np.arcsinh(blend) / 20, *np.log(np.add(chances, _LEAST_CHANCE))])
+
+
+@saved("graphs.NewRows")
+@dataclass(frozen=True, eq=False)
+class NewRows:
+    """A new row takes its neighbours' `votes`, times what the regression says of the row itself."""
+
+    votes: Floats
+    regression: Regression
+    weight: float
+
+    @classmethod
+    def of(cls, scores: Floats, points: Any, regression: Regression, weight: float) -> Self:
+        linear = weight * np.log(regression.chances(points) + _LEAST_CHANCE)
+        return cls(softmax(scores - linear, axis=1), regression, weight)
+
+    def factors(self, points: Any) -> Floats:
+        return (self.regression.chances(points) + _LEAST_CHANCE) ** self.weight
 
 
 def fit_weights(evidence: Floats, allowed: Flags, classes: Integers, trust: Trust) -> Floats:

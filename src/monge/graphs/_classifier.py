@@ -82,11 +82,7 @@ class GraphClassifier(ClassifierMixin, BaseEstimator, ABC):
         """
         check_is_fitted(self)
         X = validate_data(self, X, reset=False, accept_sparse="csr", dtype=np.float64)
-        if self._neighborhoods is None:
-            check_non_negative(X, "predict")
-            votes = np.asarray(X @ self.label_distributions_)
-        else:
-            votes = self._neighborhoods.average(self.label_distributions_, X)
+        votes = self._votes(X)
         totals = votes.sum(axis=1, keepdims=True)
         return votes / np.where(totals > 0, totals, 1)
 
@@ -106,6 +102,15 @@ class GraphClassifier(ClassifierMixin, BaseEstimator, ABC):
         self, graph: Graph, given: Floats, sizes: Sizes | None
     ) -> tuple[Floats, Integers, Floats]:
         """On a graph whose every piece has a label: finite scores, and what `assign` returns."""
+
+    def _votes(self, X: Any) -> Floats:
+        return self._from_neighbors(self.label_distributions_, X)
+
+    def _from_neighbors(self, values: Floats, X: Any) -> Floats:
+        if self._neighborhoods is not None:
+            return self._neighborhoods.average(values, X)
+        check_non_negative(X, "predict")
+        return np.asarray(X @ values)
 
     def _build_graph(self, X: Any) -> Graph:
         self._neighborhoods: Neighborhoods | None = None
