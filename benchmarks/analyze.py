@@ -1,11 +1,11 @@
 """Accuracy, time and memory of `monge analyze` with its defaults.
 
     MONGE_DATA=DIR python benchmarks/analyze.py [teeth shuffled cytometry shapes digits memory]
-    MONGE_DATA=DIR MONGE_EARLIER=SOURCES python benchmarks/analyze.py speed
+    MONGE_DATA=DIR MONGE_EARLIER=PYTHON python benchmarks/analyze.py speed
 
 Each run is the real command in a process of its own. docs/analyze.md describes the data.
 With SEEDS=5 in the environment, each study is run with five seeds.
-`speed` times the teeth beside another checkout of monge, whose built sources are in SOURCES.
+`speed` times the teeth beside another version of monge, which the interpreter PYTHON has installed.
 """
 
 import json
@@ -29,7 +29,7 @@ from monge.io import write_cloud
 N_SEEDS = int(os.environ.get("SEEDS", 1))
 METHODS = ("lot", "sliced", "moments", "chance")
 N_DIGITS = 3000
-N_ROUNDS = 2  # of which the faster counts, since the first may have to compile or load files
+N_ROUNDS = 5  # of which the median counts, since the first may have to compile or load files
 N_FILES, N_DISTINCT_FILES, N_CELLS, N_CHANNELS = 200, 4, 1_000_000, 40
 
 
@@ -123,29 +123,27 @@ def memory(data, scratch):
     print_row(name, *[""] * 5, f"{figures[-2]:.0f}", f"{figures[-1]:.2f}")
 
 
-def seconds_for_teeth(data, *flags, **environment):
-    command = [sys.executable, "-m", "monge", "analyze", data / "teeth", *flags]
+def seconds_for_teeth(data, *flags, python=sys.executable):
+    command = [python, "-m", "monge", "analyze", data / "teeth", *flags]
     command += ["--labels", data / "teeth/labels.csv", "--target", "genus", "--out"]
     with tempfile.TemporaryDirectory() as out:
         start = time.perf_counter()
-        subprocess.run(
-            [*command, out], env=os.environ | environment, capture_output=True, check=True
-        )
+        subprocess.run([*command, out], capture_output=True, check=True)
         return time.perf_counter() - start
 
 
 def speed(data):
-    if not (sources := os.environ.get("MONGE_EARLIER")):
+    if not (earlier := os.environ.get("MONGE_EARLIER")):
         return print("`speed` needs MONGE_EARLIER.")
     runs = {
-        "earlier": partial(seconds_for_teeth, data, PYTHONPATH=sources),
+        "earlier": partial(seconds_for_teeth, data, python=earlier),
         "default": partial(seconds_for_teeth, data),
         "--view lot": partial(seconds_for_teeth, data, "--view", "lot"),
     }
-    best = np.min([[one() for one in runs.values()] for _ in range(N_ROUNDS)], axis=0)
+    medians = np.median([[one() for one in runs.values()] for _ in range(N_ROUNDS)], axis=0)
     print_header("Teeth", "Seconds", "Times as fast")
-    for name, seconds in zip(runs, best, strict=True):
-        print_row(name, f"{seconds:.1f}", f"{best[0] / seconds:.2f}")
+    for name, seconds in zip(runs, medians, strict=True):
+        print_row(name, f"{seconds:.1f}", f"{medians[0] / seconds:.2f}")
 
 
 def main():

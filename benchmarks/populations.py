@@ -1,7 +1,7 @@
 """Populations of cells: rare ones and false findings in simulations, real studies, and size.
 
-The table `rare` needs the package flowsom. `size` compares with another checkout of monge if
-MONGE_EARLIER names its folder of built sources.
+The table `rare` needs the package flowsom. `size` compares with another version of monge if
+MONGE_EARLIER names an interpreter that has it installed.
 """
 
 import os
@@ -205,17 +205,16 @@ def size(results):
             write_cloud(monge.Cloud(150 * np.sinh(points)), first)
             for copy in range(number + 10, count, 10):
                 first.with_stem(str(copy)).hardlink_to(first)
-        versions = {"this version": None, "earlier": os.environ.get("MONGE_EARLIER", "")}
-        for name, sources in versions.items():
-            if sources != "":
-                print_row(name, *measure_command(folder, Path(scratch, name), sources))
+        versions = {"this version": sys.executable, "earlier": os.environ.get("MONGE_EARLIER")}
+        for name, python in versions.items():
+            if python:
+                print_row(name, *measure_command(folder, Path(scratch, name), python))
 
 
-def measure_command(folder, out, sources):
-    command = [sys.executable, "-m", "monge", "analyze", folder, "--out", out, "--cofactor", "150"]
-    environment = os.environ | ({"PYTHONPATH": sources} if sources else {})
+def measure_command(folder, out, python):
+    command = [python, "-m", "monge", "analyze", folder, "--out", out, "--cofactor", "150"]
     start, quiet = time.perf_counter(), subprocess.DEVNULL
-    process = subprocess.Popen(command, env=environment, stdout=quiet, stderr=quiet)
+    process = subprocess.Popen(command, stdout=quiet, stderr=quiet)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise SystemExit(f"{command} failed")
