@@ -2,13 +2,16 @@ import sys
 
 import numpy as np
 import pytest
+from matplotlib import rc_context
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 import monge
 from monge.report._figures.catalog import _drawers
+from monge.report._figures.drawing.fonts import small_fonts
 from monge.report._figures.drawing.painters import paint_surface
 from monge.report._figures.drawing.rendering import rendered
+from monge.report._figures.drawing.style import SETTINGS
 from monge.report._figures.renderer import second_renderer
 from tests.report.reading import svg_texts
 
@@ -82,6 +85,20 @@ def test_there_is_no_second_process_for_one_job_or_without_an_interpreter(monkey
     monkeypatch.setattr(sys, "executable", str(tmp_path / "missing"))
     with second_renderer(2) as renderer:
         assert renderer is None
+
+
+@pytest.mark.parametrize(
+    ("words", "is_cut_down"),
+    [("AVATAR, Café\n−2 SD ≤ 5 µm…", True), ("IFN-γ", False), ("Łódź и Київ", False)],
+)
+def test_small_fonts_draw_text_as_whole_ones_do(words, is_cut_down):
+    with rc_context(SETTINGS):
+        figure = Figure((3, 1))
+        canvas, text = FigureCanvasAgg(figure), figure.text(0.1, 0.3, words)
+        whole = canvas.print_to_buffer()
+        with small_fonts(figure):
+            assert (text.get_fontproperties().get_file() is not None) == is_cut_down
+            assert canvas.print_to_buffer() == whole
 
 
 def test_a_surface_is_upright_and_hides_its_far_side_at_any_resolution():
