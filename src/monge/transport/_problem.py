@@ -214,10 +214,6 @@ def weight_rounding(*weights: Any) -> float:
     return rounding
 
 
-def require_equal_totals(a: Floats, b: Floats, rounding: float, remedy: str) -> None:
-    require_equal(float(a.sum()), float(b.sum()), rounding, remedy)
-
-
 def require_equal(total_a: float, total_b: float, rounding: float, remedy: str) -> None:
     if abs(total_a - total_b) > max(rounding, LEAST_SLACK) * max(total_a, total_b):
         raise ValueError(

@@ -23,7 +23,7 @@ from monge._base.checks import (
 )
 from monge._base.machine import thread_count
 from monge.transport._cloud import Cloud
-from monge.transport._problem import paired_points, require_equal_totals, weight_rounding
+from monge.transport._problem import paired_points, require_equal, weight_rounding
 
 Result = TypeVar("Result")
 
@@ -99,7 +99,7 @@ class Slices:
     def __init__(self, x: Floats, y: Floats, a: Any, b: Any, normals: Floats) -> None:
         rounding = weight_rounding(a, b)
         a, b = as_weights(a, len(x), "a"), as_weights(b, len(y), "b")
-        require_equal_totals(a, b, rounding, "normalise them")
+        require_equal(a.sum(), b.sum(), rounding, "normalise them")
         self.mass = float(a.sum())
         self.weights = a, b
         if not (a.all() and b.all()):

@@ -25,7 +25,7 @@ from monge.transport._gromov.spaces import (
 from monge.transport._problem import (
     CostFunction,
     evaluate_cost,
-    require_equal_totals,
+    require_equal,
     weight_rounding,
 )
 
@@ -97,7 +97,7 @@ class Side:
 def equalize(x: Side, y: Side) -> Side:
     """y with the total weight of x, if they differ by rounding alone."""
     rounding = max(x.weight_rounding, y.weight_rounding)
-    require_equal_totals(x.weights, y.weights, rounding, "normalise them, or give rho or mass")
+    require_equal(x.weights.sum(), y.weights.sum(), rounding, "normalise them, or give rho or mass")
     ratio = x.weights.sum() / y.weights.sum()
     if abs(ratio - 1) <= 1e-15:
         return y
