@@ -1,4 +1,4 @@
-"""Measurements of peak memory. Each has a process of its own, and imports only what it needs."""
+"""Measurements that need a process of their own. Each imports only what it needs."""
 
 import json
 import sys
@@ -15,6 +15,16 @@ def solve(n, dim, threads, epsilon_share):
     start = time.perf_counter()
     solution = monge.solve(x, y, epsilon=epsilon_share * mean_cost(x, y), tol=1e-4, threads=threads)
     print(time.perf_counter() - start, peak_megabytes(), solution.marginal_error)
+
+
+def loop(n, dim, epsilon_share):
+    """The median seconds of a solve, while malloc is as a new program finds it."""
+    x, y = (side.astype(np.float32) for side in clouds(n, dim))
+    epsilon, ends = epsilon_share * mean_cost(x, y), [time.thread_time()]
+    while ends[-1] < ends[0] + 1:
+        monge.solve(x, y, epsilon=epsilon, threads=1)
+        ends.append(time.thread_time())
+    print(np.median(np.diff(ends)))
 
 
 def blobs(n, dim):
@@ -94,4 +104,5 @@ def epicentres():
 
 if __name__ == "__main__":
     name, *arguments = json.loads(sys.argv[1])
-    {case.__name__: case for case in (solve, large, million_nodes, epicentres)}[name](*arguments)
+    cases = solve, loop, large, million_nodes, epicentres
+    {case.__name__: case for case in cases}[name](*arguments)

@@ -14,7 +14,17 @@ from functools import partial
 import lap
 import numpy as np
 import ot
-from _harness import clouds, duration, factor, mean_cost, parse_cases, print_header, print_row
+from _harness import (
+    best_time,
+    clouds,
+    duration,
+    factor,
+    mean_cost,
+    parse_cases,
+    print_header,
+    print_row,
+    run_alone,
+)
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 from threadpoolctl import threadpool_limits
@@ -289,6 +299,16 @@ def warm(rng):
             compare(title, cost(init=start), {"cold": cost()}, 1e-4)
 
 
+def loops(rng):
+    """The other rows take the best of many calls, which would hide a cost of fresh memory."""
+    for n, dim, share in (256, 784, 0), (256, 3072, 0), (256, 784, 0.05), (1024, 784, 0.05):
+        x, y = (side.astype(np.float32) for side in clouds(n, dim))
+        best, _ = best_time(cost_of(monge.solve, x, y, epsilon=share * mean_cost(x, y)), most=50)
+        usual = float(run_alone("loop", n, dim, share))
+        title = f"Median of a new program's loop, {n:,}², d = {dim:,}, at {share}"
+        print_row(title, duration(usual), "best call here", duration(best), f"{best / usual:.3g}")
+
+
 KINDS = {
     flow: "Exact, d = 128 to 3,072",
     entropic: "Entropic, d = 784",
@@ -303,7 +323,7 @@ KINDS = {
     line: "Points on a line",
     cityblock: "Cityblock distance",
 }
-CASES = {case.__name__: case for case in (*KINDS, growth, warm)}
+CASES = {case.__name__: case for case in (*KINDS, growth, warm, loops)}
 
 if __name__ == "__main__":
     names, summary = parse_cases(CASES).cases, []

@@ -12,6 +12,7 @@
 #include "geometry/wide_points.hpp"
 #include "kernels/dense.hpp"
 #include "support/compensated.hpp"
+#include "support/recycling.hpp"
 
 namespace monge::bindings {
 namespace {
@@ -43,14 +44,14 @@ nb::tuple cost_matrix(const GeometryHandle& handle, double allowed, int threads)
   if (!points) throw nb::value_error("only wide points have a matrix product");
   const std::size_t n = points->rows, m = points->columns;
   if (allowed > 0) {
-    Aligned<float> costs(n * m);
+    Recycled<float> costs(n * m);
     const auto written = interruptibly(threads, [&](const Context& context) {
       return points->write_floats(costs.data(), allowed, context);
     });
     if (written)
       return nb::make_tuple(to_numpy(std::move(costs), {n, m}), written->error, written->largest);
   }
-  Aligned<double> costs(n * m);
+  Recycled<double> costs(n * m);
   interruptibly(threads,
                 [&](const Context& context) { points->write_costs(costs.data(), context); });
   return nb::make_tuple(to_numpy(std::move(costs), {n, m}), 0.0, kInfinity);
@@ -90,9 +91,6 @@ std::pair<double, double> least_and_total(Input<double, 1> weights) {
 }
 
 template <class T>
-using Output = nb::ndarray<T, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
-
-template <class T>
 std::pair<double, double> read_points(const Input<T, 2>& x, const Input<T, 2>& y, T* x_copy,
                                       T* y_copy) {
   if (!x.size() || !y.size() || x.shape(1) != y.shape(1))
@@ -107,13 +105,13 @@ std::pair<double, double> extents(Input<T, 2> x, Input<T, 2> y) {
   return read_points<T>(x, y, nullptr, nullptr);
 }
 
-// Returns the extents.
+// Returns the two copies and the extents.
 template <class T>
-std::pair<double, double> copy_points(Input<T, 2> x, Input<T, 2> y, Output<T> x_copy,
-                                      Output<T> y_copy) {
-  if (x_copy.size() != x.size() || y_copy.size() != y.size())
-    throw nb::value_error("an array has the wrong length");
-  return read_points(x, y, x_copy.data(), y_copy.data());
+nb::tuple copy_points(Input<T, 2> x, Input<T, 2> y) {
+  Recycled<T> x_copy(x.size()), y_copy(y.size());
+  const auto found = read_points(x, y, x_copy.data(), y_copy.data());
+  return nb::make_tuple(to_numpy(std::move(x_copy), {x.shape(0), x.shape(1)}),
+                        to_numpy(std::move(y_copy), {y.shape(0), y.shape(1)}), found);
 }
 
 // Each row's column of least cost - potential, or -1.

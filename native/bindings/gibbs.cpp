@@ -4,6 +4,7 @@
 #include "bindings/bindings.hpp"
 #include "entropic/sums/products.hpp"
 #include "entropic/sums/truncated.hpp"
+#include "support/recycling.hpp"
 
 namespace monge::bindings {
 namespace {
@@ -54,7 +55,7 @@ nb::object product(const GeometryHandle& handle, Input<double, 1> bias, double s
   const View row_offsets = view_of(offsets, handle.geometry->rows);
   if (values.shape(0) != bias.size()) throw nb::value_error("an array has the wrong length");
   if (handle.geometry->listed()) throw nb::value_error("listed pairs have no blocks");
-  Aligned<T> result(offsets.size() * values.shape(1));
+  Recycled<T> result(offsets.size() * values.shape(1));
   interruptibly(threads, [&](const Context& context) {
     write_product(gibbs, row_offsets, values.data(), int(values.shape(1)), result.data(), context);
   });

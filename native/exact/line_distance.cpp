@@ -7,6 +7,7 @@
 #include "exact/level.hpp"
 #include "kernels/dense.hpp"
 #include "kernels/gibbs.hpp"
+#include "support/recycling.hpp"
 #include "support/sort.hpp"
 #include "support/sums.hpp"
 
@@ -76,8 +77,8 @@ struct Stops {
     count = next;
   }
 
-  Aligned<double> positions;
-  Aligned<Mass> ends;  // the mass up to and including each
+  Recycled<double> positions;
+  Recycled<Mass> ends;  // the mass up to and including each
   std::size_t count = 1;
   bool light;  // whether a point is too light for its mass to be right
 };

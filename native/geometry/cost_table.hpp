@@ -6,6 +6,7 @@
 #include "geometry/geometry.hpp"
 #include "kernels/dense.hpp"
 #include "support/context.hpp"
+#include "support/recycling.hpp"
 
 namespace monge {
 
@@ -38,7 +39,7 @@ class CostTable {
   }
 
  private:
-  Aligned<double> costs_;
+  Recycled<double> costs_;
 };
 
 // Writes a first guess at the column potentials: the columns' means, which take out what a

@@ -5,7 +5,7 @@
 
 #include "kernels/panels.hpp"
 #include "kernels/products.hpp"
-#include "support/arrays.hpp"
+#include "support/recycling.hpp"
 
 namespace monge {
 
@@ -28,7 +28,7 @@ struct Prepared {
 
   int length;
   std::size_t stride;
-  Aligned<T> coordinates;
+  Recycled<T> coordinates;
   Vector norms;          // squared
   Vector steps, errors;  // as in Rounded
 };
@@ -58,7 +58,7 @@ class Multiplier {
       if (in_panels_) {
         const PanelKernels<T>& kernels = panel_kernels<T>();
         const Vector excesses = excesses_of(y);
-        Aligned<T> panels(std::size_t(width) * length);
+        Recycled<T> panels(std::size_t(width) * length);
         kernels.arrange(y[0], y.stride, width, length, panels.data());
         return for_each([&](int top, const T* next) {
           kernels.multiply({x_[top], x_.stride, &excesses_[top]}, next, panels.data(),

@@ -28,8 +28,9 @@ struct GibbsKernels {
   void (*add_rows)(const T* matrix, std::size_t stride, int rows, const T* weights, int width,
                    T* sums);
   // result[rows][width] = left[rows][inner] * right[inner][width]; rows is a multiple of 4.
-  void (*multiply_matrices)(const T* left, const T* right, int rows, int inner, int width,
-                            T* result);
+  // A matrix like `right` at `next` is brought into the cache meanwhile.
+  void (*multiply_matrices)(const T* left, const T* right, const T* next, int rows, int inner,
+                            int width, T* result);
   // With p = 2^(scale * score + bias + offset): adds p to columns, and sums p and p * score.
   PlanSums (*add_plan_row)(const T* scores, const T* bias, int width, T scale, T offset,
                            T* columns);

@@ -57,4 +57,16 @@ bool has_spare_adders() {
 #endif
 }
 
+bool has_fused_integers() {
+#if defined(__x86_64__)
+  static const bool has_vnni = [] {
+    unsigned a, b, features, d;
+    return __get_cpuid_count(7, 0, &a, &b, &features, &d) && (features & bit_AVX512VNNI);
+  }();
+  return has_vnni;
+#else
+  return false;
+#endif
+}
+
 }  // namespace monge

@@ -13,6 +13,8 @@ void use_instruction_set(const std::string& name);
 int instruction_set_index();
 // Whether the processor adds vectors in units apart from those that multiply them, as AMD's do.
 bool has_spare_adders();
+// Whether one AVX-512 instruction multiplies 16-bit integers and adds them to a total (VNNI).
+bool has_fused_integers();
 
 }  // namespace monge
 

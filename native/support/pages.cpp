@@ -4,8 +4,10 @@
 #include <windows.h>
 #else
 #include <sys/mman.h>
+#include <unistd.h>
 #endif
 
+#include <cstdint>
 #include <new>
 
 namespace monge {
@@ -22,13 +24,18 @@ void unmap_pages(void* pages, std::size_t) { VirtualFree(pages, 0, MEM_RELEASE);
 void* map_pages(std::size_t bytes) {
   void* pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (pages == MAP_FAILED) throw std::bad_alloc();
-#ifdef MADV_HUGEPAGE
-  madvise(pages, bytes, MADV_HUGEPAGE);
-#endif
+  prefer_huge_pages(pages, bytes);
   return pages;
 }
 
 void unmap_pages(void* pages, std::size_t bytes) { munmap(pages, bytes); }
 #endif
+
+void prefer_huge_pages([[maybe_unused]] void* start, [[maybe_unused]] std::size_t bytes) {
+#ifdef MADV_HUGEPAGE
+  const std::size_t before = reinterpret_cast<std::uintptr_t>(start) % getpagesize();
+  madvise(static_cast<char*>(start) - before, bytes + before, MADV_HUGEPAGE);
+#endif
+}
 
 }  // namespace monge

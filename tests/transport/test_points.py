@@ -14,10 +14,10 @@ SHAPES = [(1, 1), (3, 2), (9, 3), (150, 1), (47, 5), (6, 64), (11, 77)]
 def test_copies_and_extents(rng, instruction_set, dtype, shape):
     x = rng.normal(size=shape).astype(dtype)
     y = rng.normal(3, 2, size=(shape[0] + 2, shape[1])).astype(dtype)
-    copies = np.empty_like(x), np.empty_like(y)
+    *copies, extents = _core.copy_points(x, y)
     sides = [np.ptp(points.astype(float), axis=0).max() for points in (x, y, np.r_[x, y])]
-    assert _core.copy_points(x, y, *copies) == _core.extents(x, y) == (max(sides[:2]), sides[2])
-    np.testing.assert_array_equal(np.r_[copies], np.r_[x, y])
+    assert extents == _core.extents(x, y) == (max(sides[:2]), sides[2])
+    np.testing.assert_array_equal(np.concatenate(copies), np.r_[x, y], strict=True)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, float])

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from scipy.spatial.distance import cdist
 
 import monge
 from monge._base.machine import thread_count
@@ -79,6 +80,26 @@ def test_calls_from_several_threads(rng, epsilon):
 
     with ThreadPoolExecutor(3) as pool:
         np.testing.assert_array_equal(list(pool.map(value, pairs)), [value(p) for p in pairs])
+
+
+@pytest.mark.parametrize("epsilon", [0, 50])
+def test_memory_passes_between_solves_without_harm_to_those_still_in_use(rng, epsilon):
+    # More bytes and more arrays than are kept for the next solve, in sizes that share blocks.
+    sizes = [*range(150, 170), 1100, *range(150, 160)]
+    pairs = [clouds(rng, n, n, 600) for n in sizes]
+
+    def solved(pair):
+        monge.solve(*pair[::-1], epsilon=epsilon, threads=1)
+        return monge.solve(*pair, epsilon=epsilon, threads=1)
+
+    with ThreadPoolExecutor(3) as pool:
+        solutions = list(pool.map(solved, pairs))
+    for (x, y), solution in zip(pairs, solutions, strict=True):
+        plan = solution.dense_plan()
+        assert solution.cost == pytest.approx(np.vdot(plan, cdist(x, y, "sqeuclidean")))
+        np.testing.assert_allclose(
+            solution.barycentric_map(), plan @ y / plan.sum(1)[:, None], atol=1e-9
+        )
 
 
 def test_omp_num_threads_caps_only_the_default(monkeypatch):

@@ -1,15 +1,16 @@
 #include "entropic/sums/products.hpp"
 
 #include "geometry/tiles.hpp"
+#include "support/recycling.hpp"
 
 namespace monge {
 namespace {
 
 // The values as [channels / kPanel][columns][kPanel], padded with zeros.
 template <class T>
-Aligned<T> in_panels(const T* values, int columns, int channels) {
+Recycled<T> in_panels(const T* values, int columns, int channels) {
   const std::size_t length = round_up(columns, kPanel);
-  Aligned<T> panels(length * round_up(channels, kPanel), T(0));
+  Recycled<T> panels(length * round_up(channels, kPanel), T(0));
   for (std::size_t j = 0; j < std::size_t(columns); ++j) {
     for (int k = 0; k < channels; k += kPanel) {
       std::copy_n(values + j * channels + k, std::min(kPanel, channels - k),
@@ -26,7 +27,7 @@ void write_product(const Gibbs& gibbs, View offsets, const T* values, int channe
                    const Context& context) {
   const Geometry& geometry = gibbs.geometry;
   const auto scores = geometry.double_scores(gibbs.bias, gibbs.scale, gibbs.accuracy);
-  const Aligned<T> panels = in_panels(values, geometry.columns, channels);
+  const Recycled<T> panels = in_panels(values, geometry.columns, channels);
   const std::size_t length = round_up(geometry.columns, kPanel);
   const auto multiply_band = [&](Band band) {
     const int height = band.end - band.begin;
@@ -39,9 +40,10 @@ void write_product(const Gibbs& gibbs, View offsets, const T* values, int channe
       std::copy_n(s.scores, s.width, &block[(s.row - band.begin) * s.width]);
       if (s.row + 1 < band.end) return;
       for (int k = 0; k < channels; k += kPanel) {
-        gibbs_kernels<T>().multiply_matrices(block.data(),
-                                             &panels[k * length + std::size_t(s.column) * kPanel],
-                                             round_up(height, 4), s.width, kPanel, part.data());
+        const T* panel = &panels[k * length + std::size_t(s.column) * kPanel];
+        const T* next = k + kPanel < channels ? panel + kPanel * length : panel;
+        gibbs_kernels<T>().multiply_matrices(block.data(), panel, next, round_up(height, 4),
+                                             s.width, kPanel, part.data());
         const int count = std::min(kPanel, channels - k);
         for (std::size_t r = 0; r < std::size_t(height); ++r) {
           for (int c = 0; c < count; ++c) totals[r * channels + k + c] += part[r * kPanel + c];

@@ -66,8 +66,8 @@ Vector Separable::contract(const Axis& axis, View input, const Context& context)
       std::copy_n(line, axis.from, &factors[r * axis.from]);
       kernels.raise(&factors[r * axis.from], axis.from, peaks[r], -kDepth);
     }
-    kernels.multiply_matrices(factors.data(), axis.kernel.data(), round_up(count, 4), axis.from,
-                              width, sums.data());
+    kernels.multiply_matrices(factors.data(), axis.kernel.data(), axis.kernel.data(),
+                              round_up(count, 4), axis.from, width, sums.data());
     kernels.logarithm(sums.data(), std::size_t(count) * width);
     for (int i = 0; i < axis.to; ++i) {
       for (int r = 0; r < count; ++r) {

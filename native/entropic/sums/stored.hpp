@@ -2,6 +2,7 @@
 #pragma once
 
 #include "entropic/sums/sweep.hpp"
+#include "support/recycling.hpp"
 
 namespace monge {
 
@@ -80,7 +81,7 @@ class Stored {
 
  private:
   std::size_t stride_;
-  Aligned<T> entries_;
+  Recycled<T> entries_;
   Vector peaks_;
 };
 

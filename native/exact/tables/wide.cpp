@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "geometry/matrix.hpp"
+#include "support/recycling.hpp"
 
 namespace monge {
 namespace {
@@ -66,7 +67,7 @@ std::optional<ExactResult> solve_on_bounds(Problem stored, double* costs,
 }  // namespace
 
 ExactResult solve_wide(const Problem& problem, const WideGeometry& points, const Context& context) {
-  Aligned<double> costs(std::size_t(points.rows) * points.columns);
+  Recycled<double> costs(std::size_t(points.rows) * points.columns);
   Problem stored = problem;
   stored.geometry = dense_geometry(costs.data(), points.rows, points.columns);
   if (points.work() > kLeastWorkForBounds && points.work_per_pair() >= kLeastWorkPerPair &&

@@ -95,10 +95,11 @@ void add_rows(const T* matrix, std::size_t stride, int rows, const T* weights, i
 
 template <int Rows, int Vectors, class T>
 inline void multiply_block(const T* left, const T* right, std::size_t inner, std::size_t width,
-                           T* result) {
+                           T* result, const T* ahead, std::size_t step) {
   constexpr int L = kLanes<T>;
   Vec<T> totals[Rows][Vectors] = {};
-  for (std::size_t k = 0; k < inner; ++k) {
+  for (std::size_t k = 0; k < inner; ++k, ahead += step) {
+    __builtin_prefetch(ahead, 0, 2);
 #pragma GCC unroll 4
     for (int v = 0; v < Vectors; ++v) {
       const Vec<T> entries = load(right + k * width + v * L);
@@ -114,18 +115,20 @@ inline void multiply_block(const T* left, const T* right, std::size_t inner, std
 }
 
 template <class T>
-void multiply_matrices(const T* left, const T* right, int rows, int inner, int width, T* result) {
+void multiply_matrices(const T* left, const T* right, const T* next, int rows, int inner, int width,
+                       T* result) {
   const FlushSubnormals flush;
   constexpr bool kRoomy = kVectorBytes == 64;  // 32 registers
   constexpr int kVectors = kRoomy && !kSingle<T> ? 4 : 2, kRows = kRoomy ? 16 / kVectors : 4;
+  const std::size_t step = kVectors * kLanes<T> * kRows / rows;  // each block fetches its share
   for (int j = 0; j < width; j += kVectors * kLanes<T>) {
     std::size_t i = 0;
-    for (; i + kRows <= std::size_t(rows); i += kRows)
+    for (; i + kRows <= std::size_t(rows); i += kRows, next += step * inner)
       multiply_block<kRows, kVectors>(left + i * inner, right + j, inner, width,
-                                      result + i * width + j);
+                                      result + i * width + j, next, step);
     if (i < std::size_t(rows))
-      multiply_block<4, kVectors>(left + i * inner, right + j, inner, width,
-                                  result + i * width + j);
+      multiply_block<4, kVectors>(left + i * inner, right + j, inner, width, result + i * width + j,
+                                  next, 0);
   }
 }
 

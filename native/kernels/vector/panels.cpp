@@ -134,12 +134,14 @@ void multiply(PointRun<T> x, const T* next, const T* panels, const double* exces
   constexpr decltype(&multiply_tile<Paired, 1, T>) kTiles[] = {
       multiply_tile<Paired, 1, T>, multiply_tile<Paired, 2, T>,
       multiply_tile<Paired, kMostVectors, T>};
-  for (int j = 0; j < columns; j += kMostVectors * L) {
+  for (int j = 0, vectors; j < columns; j += vectors * L) {
+    // A tile of one vector waits for its loads, so four go as two and two.
     const int left = (columns - j) / L;
+    vectors = left == 4 ? 2 : left < kMostVectors ? left : kMostVectors;
     // The first two tiles each fetch half of the next strip.
     const T* ahead = next + (j ? kStripRows / 2 * x.stride : 0);
-    kTiles[left < kMostVectors ? left - 1 : 2](x, ahead, panels + std::size_t(j) * length,
-                                               excesses + j, columns, length, products + j);
+    kTiles[vectors - 1](x, ahead, panels + std::size_t(j) * length, excesses + j, columns, length,
+                        products + j);
   }
 }
 

@@ -76,6 +76,15 @@ inline Vec<Sum<T>> products(Vec<T> a, Vec<T> b) {
   }
 }
 
+template <bool Fused, class T>
+inline void add_products(Vec<Sum<T>>& total, Vec<T> a, Vec<T> b) {
+#if defined(__AVX512F__)
+  // Written out, so that the compiler cannot use the extension where nobody has checked for it.
+  if constexpr (Fused) asm("vpdpwssd %1, %2, %0" : "+v"(total) : "v"(a), "v"(b));
+#endif
+  if constexpr (!Fused) total += products<T>(a, b);
+}
+
 // Each result is what it was `before`, plus the sum of a vector's lanes.
 template <class T>
 inline void add_sums(const Vec<T> (&totals)[kAtOnce], const double* before, double* results) {
@@ -121,7 +130,7 @@ inline void add_sums<std::int32_t>(const Ints (&totals)[kAtOnce], const double* 
   add_sums<float>(floats, before, results);
 }
 
-template <class T>
+template <bool Fused, class T>
 void multiply(const T* x, const T* next, const T* y, int columns, int length, std::size_t stride,
               double* results) {
   constexpr int kChunk = kChunkBytes / sizeof(T);
@@ -145,7 +154,7 @@ void multiply(const T* x, const T* next, const T* y, int columns, int length, st
           asm("" : "+v"(own));  // or else it is loaded twice, and loads become the limit
 #endif
 #pragma GCC unroll 4
-          for (int c = 0; c < kAtOnce; ++c) totals[r][c] += products<T>(own, others[c]);
+          for (int c = 0; c < kAtOnce; ++c) add_products<Fused, T>(totals[r][c], own, others[c]);
         }
       }
 #pragma GCC unroll 6
@@ -244,7 +253,12 @@ template const ProductKernels<double>& product_kernels();
 
 template <class T>
 const StripKernels<T>& strip_kernels() {
-  static constexpr StripKernels<T> table{multiply<T>};
+  if constexpr (kVectorBytes == 64 && std::is_integral_v<T>) {
+    static constexpr StripKernels<T> fused{multiply<true, T>};
+    // With spare adders the sums are free already.
+    if (has_fused_integers() && !has_spare_adders()) return fused;
+  }
+  static constexpr StripKernels<T> table{multiply<false, T>};
   return table;
 }
 template const StripKernels<Short>& strip_kernels();

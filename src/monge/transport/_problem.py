@@ -163,8 +163,7 @@ def _are_paired(x: Any, y: Any) -> bool:
 
 def _own_points(x: Any, y: Any) -> tuple[Floats, Floats, Extents]:
     """Copy, check and measure paired points in one pass, as each takes long beside a solve."""
-    source, target = np.empty(x.shape, x.dtype), np.empty(y.shape, y.dtype)
-    extents = _core.copy_points(x, y, source, target)
+    source, target, extents = _core.copy_points(x, y)
     if math.isnan(extents[0]):
         raise ValueError(f"{'y' if np.isfinite(x).all() else 'x'} contains NaN or infinity")
     return source, target, extents
