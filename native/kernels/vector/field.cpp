@@ -1,6 +1,6 @@
 #include "kernels/field.hpp"
 
-#include "kernels/vector/simd.hpp"
+#include "kernels/vector/lanes.hpp"
 
 namespace monge::MONGE_ISA {
 namespace {
@@ -43,7 +43,12 @@ inline void add_moves(Block<Count>, const T* rows, std::size_t width, std::size_
       for (int i = 0; i < Count; ++i) totals[3 * i + a] += load(rows + i * stride + k) * factors;
     }
   }
-  for (int i = 0; i < 3 * Count; ++i) moves[i] += sum<T>(totals[i]);
+  if constexpr (3 * Count <= kLanes<T>) {
+    const Vec<T> sums = sums_of<T>(totals);
+    for (int i = 0; i < 3 * Count; ++i) moves[i] += sums[i];
+  } else {
+    for (int i = 0; i < 3 * Count; ++i) moves[i] += sum<T>(totals[i]);
+  }
 }
 
 template <class T>

@@ -7,14 +7,32 @@
 
 namespace monge::MONGE_ISA {
 
-// The even or the odd lanes of a, and then those of b.
-template <int Parity, class V, int... Lane>
+// The even or the odd runs of lanes of a, and then those of b.
+template <int Parity, int Run = 1, class V, int... Lane>
 inline V alternate_lanes(V a, V b, std::integer_sequence<int, Lane...>) {
 #if defined(__clang__)
-  return __builtin_shufflevector(a, b, (2 * Lane + Parity)...);
+  return __builtin_shufflevector(a, b, (2 * Lane - Lane % Run + Parity * Run)...);
 #else
-  return __builtin_shuffle(a, b, decltype(a < b){(2 * Lane + Parity)...});
+  return __builtin_shuffle(a, b, decltype(a < b){(2 * Lane - Lane % Run + Parity * Run)...});
 #endif
+}
+
+// Lane i is sum(vectors[i]), to the last bit, in a third of the steps.
+template <class T, int Run = kLanes<T> / 2, int Count>
+[[gnu::always_inline]] inline Vec<T> sums_of(const Vec<T> (&vectors)[Count]) {
+  constexpr std::make_integer_sequence<int, kLanes<T>> lanes;
+  Vec<T> halved[(Count + 1) / 2];
+#pragma GCC unroll 8
+  for (int i = 0; i < Count; i += 2) {
+    const Vec<T> a = vectors[i], b = vectors[i + 1 < Count ? i + 1 : i];
+    halved[i / 2] = alternate_lanes<0, Run>(a, b, lanes) + alternate_lanes<1, Run>(a, b, lanes);
+  }
+  if constexpr (Run == 1) {
+    static_assert(Count <= 2, "there are more vectors than lanes");
+    return halved[0];
+  } else {
+    return sums_of<T, Run / 2>(halved);
+  }
 }
 
 // Each round moves one bit of a value's place from its lane to its vector.

@@ -14,16 +14,23 @@ from monge._base.checks import Floats, Integers
 from monge.report._figures.drawing.style import ACCENT, INK
 
 _BONE = np.array([226, 215, 191]) / 255
+# Few colours compress twice as fast as three channels that are rounded each on its own.
+_BONE_BY_RED = np.outer(np.arange(256), _BONE / _BONE[0]).round().astype(np.uint8)
 _LIGHT = np.array([-0.35, 0.45, 0.82])
 _INK_SIDE, _MOST_VECTOR_DOTS = 64, 300
 
 
 class _Triangles(Artist):
-    """Drawn as pixels, since so many would make a heavy file. A second format reuses them."""
+    """Drawn as pixels, since so many would make a heavy file. A second format reuses them.
 
-    def __init__(self, points: Floats, faces: Integers, colors: Floats) -> None:
+    With a `palette`, the red of each pixel chooses its colour from that.
+    """
+
+    def __init__(
+        self, points: Floats, faces: Integers, colors: Floats, palette: np.ndarray | None
+    ) -> None:
         super().__init__()
-        self._points, self._faces, self._colors = points, faces, colors
+        self._points, self._faces, self._colors, self._palette = points, faces, colors, palette
         self._painted_at, self._pixels = np.empty(0), np.empty(0, np.uint8)
 
     def draw(self, renderer: RendererBase) -> None:
@@ -36,6 +43,8 @@ class _Triangles(Artist):
             triangles, colors = (seen - corner)[self._faces], self._colors[self._faces]
             canvas.draw_gouraud_triangles(canvas.new_gc(), triangles, colors, IdentityTransform())
             self._painted_at, self._pixels = seen, np.array(canvas.buffer_rgba())[::-1]
+            if self._palette is not None:
+                self._pixels[..., :3] = self._palette.take(self._pixels[..., 0], axis=0)
         context = renderer.new_gc()
         renderer.draw_image(context, corner[0] / zoom, corner[1] / zoom, self._pixels)
         context.restore()
@@ -49,7 +58,8 @@ def paint_surface(axes: Axes, points: Floats, faces: Integers, paint: Floats | N
     facing = np.abs(normals @ _LIGHT) / np.linalg.norm(normals, axis=1).clip(min=1e-300)
     shades = (0.42 + 0.62 * facing[:, None]) * (_BONE if paint is None else paint)
     colors = np.c_[shades.clip(0, 1), np.ones(len(points))]
-    axes.add_artist(_Triangles(points[:, :2], faces[np.argsort((a + b + c)[:, 2])], colors))
+    faces, palette = faces[np.argsort((a + b + c)[:, 2])], _BONE_BY_RED if paint is None else None
+    axes.add_artist(_Triangles(points[:, :2], faces, colors, palette))
 
 
 def paint_outline(axes: Axes, points: Floats, paint: Floats | None) -> None:
