@@ -26,7 +26,7 @@ from monge.tables._dependence import (
     ratio,
 )
 from monge.tables._edits import Edits
-from monge.tables._frames import distinct
+from monge.tables._frames import Codes, distinct
 from monge.tables._levels import fit_levels, is_continuous
 from monge.tables._map import TriangularMap, fit_map, map_rows
 from monge.tables._relaxed import relax
@@ -46,6 +46,8 @@ from monge.transport import ConvergenceError
 _SOLVERS = ("auto", "exact", "alternating", "sinkhorn", "map")
 # Where more rows than this are alone in their state, as many new rows will be in unseen ones.
 _MOST_LONE_ROWS = 0.02
+# A discrete table keeps its exact plan for longer, and a small one always.
+_MOST_LONE_DISCRETE, _FEW_ROWS = 0.1, 100
 _MOST_ALTERNATING_EDITS = 30_000
 
 
@@ -79,8 +81,8 @@ class OTClean(TransformerMixin, BaseEstimator):
         a row with a stratum or a value that was never seen is always left.
     solver : "auto", "exact", "alternating", "sinkhorn" or "map"
         "map" moves every group onto the commonest by a smooth transport map, which also covers
-        new rows. "auto" takes it for continuous columns without bins. Otherwise "auto" is exact if
-        one side alone is editable, and else goes by the size.
+        new rows. "auto" takes it where columns without bins make many rows unique. Otherwise
+        "auto" is exact if one side alone is editable, and else goes by the size.
     n_init : int, default 4
         Random starts of the alternating solver, beside its fixed ones.
     max_iter : int, default 200
@@ -202,25 +204,28 @@ class OTClean(TransformerMixin, BaseEstimator):
         return None if has_functions else [hidden, given, moved]
 
     def _needs_map(self, table: Any) -> bool:
-        """Whether continuous columns make states so rare that a plan would not cover new rows."""
-        names = [name for side in self._map_sides(table) or () for name in side]
-        if not names:
+        """Whether states are so rare that a plan would not cover new rows."""
+        if (sides := self._map_sides(table)) is None:
             return False
+        names = [name for side in sides for name in side]
         bins, costs = by_column(self.bins, names, "bins"), self.costs or {}
         columns = {name: distinct(table, name) for name in names}
         free = [
             columns[name] for name in names if name not in bins and costs.get(name) != "nominal"
         ]
         most = max((len(column.values) for column in free if is_continuous(column)), default=0)
-        if not 0 < most <= MOST_LEVELS:
-            return most > 0
+        if most > MOST_LEVELS:
+            return True
+        if not most:
+            # Counts and scores can be many too. Bins and costs are a wish for the plan.
+            lone = _count_lone([columns[name].codes for name in sides[-1]], len(table))
+            is_sparse = lone > max(_MOST_LONE_DISCRETE * len(table), _FEW_ROWS)
+            return is_sparse and not (bins or costs or self.column_weights)
         codes = [
             fit_column(name, column, bins[name]).encode(column) if name in bins else column.codes
             for name, column in columns.items()
         ]
-        return bool(
-            np.sum(np.bincount(joint_codes(codes, len(table))) == 1) > _MOST_LONE_ROWS * len(table)
-        )
+        return _count_lone(codes, len(table)) > _MOST_LONE_ROWS * len(table)
 
     def _fit_map(self, table: Any, strength: float) -> None:
         if (sides := self._map_sides(table)) is None:
@@ -327,6 +332,10 @@ class OTClean(TransformerMixin, BaseEstimator):
                 starts.append((nearest * rng.lognormal(0, 0.7, nearest.shape), axis))
             for start, axis in track(starts, description="Repairing"):
                 yield edits.with_frozen_totals(alternate(edits, start, axis, max_iter), axes[0])
+
+
+def _count_lone(codes: list[Codes], n_rows: int) -> int:
+    return int(np.sum(np.bincount(joint_codes(codes, n_rows)) == 1))
 
 
 def _warn_of_thin_strata(edits: Edits, n_rows: int) -> None:
