@@ -163,6 +163,7 @@ MATRICES = {
     "integers below 10": lambda rng, n: rng.integers(10, size=(n, n)).astype(float),
     "integers below 100": lambda rng, n: rng.integers(100, size=(n, n)).astype(float),
     "products": lambda rng, n: np.outer(rng.random(n), rng.random(n)),
+    "noisy products": lambda rng, n: np.outer(*rng.random((2, n))) + 1e-4 * rng.random((n, n)),
     "Gromov gradient": lambda rng, n: gromov_gradient(*clouds(n, 3)),
 }
 
@@ -211,7 +212,7 @@ def unstructured(rng):
 
 
 def structured(rng):
-    uniform_matrices(rng, ("products", "Gromov gradient"), (400, 1000))
+    uniform_matrices(rng, ("products", "noisy products", "Gromov gradient"), (400, 1000))
 
 
 def between_points(title, x, y, cost="sqeuclidean"):

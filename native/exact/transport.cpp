@@ -13,6 +13,7 @@
 #include "exact/simplex/column_generation.hpp"
 #include "exact/start.hpp"
 #include "exact/tables/dense.hpp"
+#include "exact/tables/hidden_line.hpp"
 #include "exact/tables/wide.hpp"
 #include "geometry/landmarks.hpp"
 #include "geometry/repeats.hpp"
@@ -181,9 +182,11 @@ class ExactSolver {
     const bool all_have_mass =
         rows_.order.size() + columns_.order.size() == problem_.a.size() + problem_.b.size();
     Level level = make_level(all_have_mass ? whole : whole->subset(rows_.order, columns_.order));
-    std::optional<LevelSolution> solution = is_lopsided(level)
-                                                ? solve_semidiscrete(level, given_start(), context_)
-                                                : solve_dense(level, given_start(), context_);
+    std::optional<LevelSolution> solution = solve_on_hidden_line(level, context_);
+    if (!solution) {
+      solution = is_lopsided(level) ? solve_semidiscrete(level, given_start(), context_)
+                                    : solve_dense(level, given_start(), context_);
+    }
     if (!solution || solution->pivots > problem_.max_iterations) return std::nullopt;
     return Found{std::move(level), std::move(*solution)};
   }

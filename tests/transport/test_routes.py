@@ -16,6 +16,7 @@ MATRICES = {
     "few ties": lambda rng, n: rng.integers(2 * n, size=(n, n)),
     "column constants": lambda rng, n: rng.random((n, n)) + 10 * rng.random(n),
     "products": lambda rng, n: np.outer(rng.random(n), rng.random(n)),
+    "noisy products": lambda rng, n: np.outer(*rng.random((2, n))) + 1e-4 * rng.random((n, n)),
     "one dear column": lambda rng, n: rng.random((n, n)) + 1e3 * (np.arange(n) == 7),
     "barred": lambda rng, n: np.where(rng.random((n, n)) < 0.7, np.inf, rng.random((n, n))),
 }
@@ -31,6 +32,31 @@ def test_matrices_with_equal_and_unequal_weights(rng, instruction_set, kind, n):
     assert solution.cost == pytest.approx(costs[linear_sum_assignment(costs)].mean(), rel=1e-12)
     a, b = weights(rng, n), weights(rng, n, "counts")
     check_exact(monge.solve_matrix(given, a, b), costs, a, b, rtol=rtol)
+
+
+LINES = {
+    "squares": lambda x, y: np.subtract.outer(x, y) ** 2,
+    "lengths": lambda x, y: np.abs(np.subtract.outer(np.sort(x), np.sort(y))),
+    "products": lambda x, y: np.outer(x, y),
+    "repeats": lambda x, y: np.outer(np.sort(x).round(1), np.sort(y).round(1)),
+}
+
+
+@pytest.mark.parametrize("kind", LINES)
+@pytest.mark.parametrize("shape", [(40, 40), (300, 170), (8, 3000)])
+def test_a_matrix_of_costs_on_a_line_needs_no_pivots(rng, kind, shape):
+    costs = LINES[kind](*(rng.normal(size=size) for size in shape))
+    a, b = weights(rng, shape[0]), weights(rng, shape[1], "counts")
+    check_exact(solution := monge.solve_matrix(costs, a, b), costs, a, b)
+    assert solution.n_iter == 0
+
+
+@pytest.mark.parametrize("change", [-50, np.inf])
+def test_one_entry_can_take_a_matrix_off_its_line(change):
+    costs = np.subtract.outer(np.arange(60.0), np.arange(60.0) + 0.25) ** 2
+    costs[(21, 24) if change < 0 else (21, 21)] = change
+    check_exact(solution := monge.solve_matrix(costs), costs)
+    assert solution.cost == pytest.approx(costs[linear_sum_assignment(costs)].mean(), rel=1e-12)
 
 
 WIDE = {
