@@ -93,6 +93,16 @@ def test_imitation_brings_new_inputs_nearer_to_the_teacher(layer, options):
     assert after < 0.8 * before
 
 
+def test_training_under_autocast_sees_its_own_steps():
+    teacher, batches = encoder().float(), [batch.float() for batch in draw(5)]
+    states = []
+    for is_cached in (True, False):
+        with torch.autocast("cpu", torch.bfloat16, cache_enabled=is_cached):
+            converted = convert(copy.deepcopy(teacher), batches, n_imitation_steps=5)
+        states.append(converted.state_dict())
+    assert_close(*states)
+
+
 def test_imitation_trains_only_the_swapped_blocks():
     model = encoder()
     model.layers[1].linear1.requires_grad_(False)

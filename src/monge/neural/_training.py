@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from monge._base.checks import Floats, as_count, as_number
+from monge._base.descent import take_step
 from monge._base.progress import track
 from monge.transport import ConvergenceError
 
@@ -37,7 +38,7 @@ def minimize(
             loss.backward()
             if not math.isfinite(loss.item() + nn.utils.clip_grad_norm_(parameters, 1.0).item()):
                 raise diverged(f"at step {step}")
-            optimizer.step()
+            take_step(optimizer)
             optimizer.zero_grad()
             rates.step()
             losses[step] = loss.item()

@@ -12,12 +12,14 @@ import torch
 from torch import Tensor, nn
 
 from monge._base.checks import as_count, as_number
+from monge._base.descent import take_step
 from monge._base.progress import track
 from monge.layers._attention.imitation import Imitation
 from monge.layers._attention.layer import ESPAttention
 from monge.layers._attention.multihead import StandIn
 from monge.layers._attention.schedule import SortTemperatureSchedule
 from monge.layers._attention.swap import chosen_layers, swap_attention
+from monge.layers._fast_path import without_fast_path
 
 _WARM_UP_SHARE = 0.1
 _COOLING = 0.01  # the last soft temperature over the first
@@ -94,7 +96,7 @@ def convert_attention(
 
     teacher = copy.deepcopy(model).eval()
     # A batch or a loss that does not fit is found while the model is still unchanged.
-    with torch.no_grad():
+    with torch.no_grad(), without_fast_path():
         loss = compute_loss(teacher, first)
     if n_tuning_steps and not (isinstance(loss, Tensor) and loss.numel() == 1):
         raise ValueError(
@@ -163,6 +165,6 @@ def _train(
     for loss in track(islice(losses, n_steps), description=description, total=n_steps):
         torch.autograd.backward(loss, inputs=trained)
         nn.utils.clip_grad_norm_(trained, 1, error_if_nonfinite=True)
-        optimizer.step()
+        take_step(optimizer)
         optimizer.zero_grad()
         rates.step()

@@ -12,6 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from monge._base.descent import take_step
 from monge._base.saving import saved
 from monge.neural._bridge.data import Frame, Side
 from monge.neural._training import diverged
@@ -74,7 +75,7 @@ class Trainer(ABC):
     def descend(self, name: str, loss: Tensor) -> None:
         optimizer = self._optimizers[name]
         loss.backward(inputs=optimizer.param_groups[0]["params"])
-        optimizer.step()
+        take_step(optimizer)
         optimizer.zero_grad()
 
     def draw(self, side: int, n: int) -> Tensor:

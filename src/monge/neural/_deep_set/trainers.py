@@ -15,6 +15,7 @@ import torch
 from torch import Tensor
 
 from monge._base.checks import Floats
+from monge._base.descent import take_step
 from monge.clouds._geometry import covariance
 from monge.clouds._subsample import random_sample
 from monge.neural._deep_set.convex import (
@@ -112,7 +113,7 @@ class Trainer:
         optimizer.param_groups[0]["lr"] = self.learning_rate * (1 - step / self.n_steps)
         optimizer.zero_grad()
         loss.backward()
-        optimizer.step()
+        take_step(optimizer)
         keep_convex(stack)
 
     def _restore_moments(self, stack: Stack, rng: np.random.Generator) -> None:

@@ -13,6 +13,7 @@ import torch
 from torch import Tensor, nn
 
 from monge._base.checks import Floats, as_count, as_number
+from monge._base.descent import take_step
 from monge._base.progress import track
 from monge._base.saving import saved
 from monge.neural._networks import check_network, one_score_a_row
@@ -134,7 +135,7 @@ class Training:
                     raise diverged(f"at step {step}")
                 optimizer.zero_grad()
                 loss.backward()
-                optimizer.step()
+                take_step(optimizer)
                 if step == times[len(stages)]:
                     stages.append(learner.snapshot())
         return times, stages
