@@ -192,14 +192,20 @@ class Sinkhorn {
   // independent. The value then lies between the costs of the two.
   void mend_flat_value(Result& result) const {
     const double epsilon = problem_.epsilon;
-    if (!is_balanced() || !(epsilon * unit_ > 3e7 * std::abs(result.cost))) return;
+    // With totals of 1, the independent plan pays no penalty for soft marginals.
+    const bool has_unit_totals =
+        !problem_.mass && std::abs(total_a_ - 1) + std::abs(total_b_ - 1) < 1e-15;
+    if (!(is_balanced() || has_unit_totals) || !(epsilon * unit_ > 3e7 * std::abs(result.cost)))
+      return;
     const Vector offsets = tabulate(
         a_.shares.size(), [&](std::size_t i) { return a_.log_weights[i] - std::log2(unit_); });
     const double faint = scale_of(1e20 * epsilon);
-    const double independent =
-        summarize({*problem_.geometry, b_.log_weights, faint, 0}, offsets, 0, context_).cost;
-    if (!(std::abs(independent - result.cost) < 1e-14 * epsilon * unit_)) return;
-    result.value = independent + epsilon * unit_ * ((unit_ - 1) - std::log1p(unit_ - 1));
+    const PlanSummary independent =
+        summarize({*problem_.geometry, b_.log_weights, faint, 0}, offsets, 0, context_);
+    // Barred pairs keep a plan from being independent, even where all the others cost nothing.
+    if (!(total(independent.rows) > total_b_ * (1 - 1e-13))) return;
+    if (!(std::abs(independent.cost - result.cost) < 1e-14 * epsilon * unit_)) return;
+    result.value = independent.cost + epsilon * unit_ * ((unit_ - 1) - std::log1p(unit_ - 1));
   }
 
   Result audit(Vector f, Vector g) const {

@@ -5,6 +5,7 @@ from itertools import permutations
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 from scipy.special import logsumexp
 from sklearn.metrics.pairwise import haversine_distances
 
@@ -51,11 +52,46 @@ def test_named_columns_go_by_name(rng):
         monge.wasserstein(table, table.set_axis(["b", "c"], axis=1))
 
 
+def test_named_columns_go_by_name_in_stacks_and_gaussians(rng):
+    table = pd.DataFrame(rng.normal([0, 9, 4], [1, 2, 3], (30, 3)), columns=["a", "b", "c"])
+    turned = table[["b", "c", "a"]]
+    for other in ([turned, table], turned, monge.Cloud(turned), np.array([table, table])):
+        assert not monge.solve([table, turned], other).cost.any()
+    moments = table.mean(), table.cov()
+    for other in (
+        (turned.mean(), turned.cov()),
+        (turned.mean(), turned.cov().to_numpy()),
+        (turned.mean(), table.cov()),
+    ):
+        assert monge.gaussian_wasserstein(*moments, *other) < 1e-12
+
+
+@pytest.mark.parametrize("names", [["lat", "lon"], ["Longitude", "Latitude"], ["lng", "lat"]])
+def test_latitude_and_longitude_go_by_name(names):
+    places = np.radians([[48.86, 2.35], [40.71, -74.0]])
+    angle = haversine_distances(places)[0, 1]
+    table = pd.DataFrame(places if names[0] == "lat" else places[:, ::-1], columns=names)
+    x, y, options = table[:1], table[1:], {"cost": "great_circle"}
+    assert monge.solve(x, y, **options).cost == pytest.approx(angle)
+    assert monge.solve([x, x], y, **options).cost == pytest.approx([angle, angle])
+    assert monge.sinkhorn_divergence(x, y, epsilon=1, **options) == pytest.approx(angle)
+    np.testing.assert_allclose(monge.solve(x, y, **options).barycentric_map(), y)
+
+
 @pytest.mark.parametrize("epsilon", [1e6, 1e8, 1e9, 1e12, 1e30])
-def test_the_divergence_at_a_huge_epsilon_is_the_squared_shift(rng, epsilon):
-    x = rng.normal(size=(50, 2))
-    found = monge.sinkhorn_divergence(x, x + np.array([0.01, 0]), epsilon=epsilon)
-    assert found == pytest.approx(1e-4, rel=1e-3)
+@pytest.mark.parametrize(("rho", "total"), [(None, 1), (None, 5), (None, 1e-3), (1, 1), (1e3, 1)])
+def test_the_divergence_at_a_huge_epsilon_is_the_squared_shift(rng, epsilon, rho, total):
+    x, a = rng.normal(size=(50, 2)), np.full(50, total / 50)
+    found = monge.sinkhorn_divergence(x, x + np.array([0.01, 0]), a, a, epsilon=epsilon, rho=rho)
+    assert found == pytest.approx(1e-4 * total, rel=1e-3)
+
+
+@pytest.mark.parametrize("total", [1, 5, 1e-3])
+def test_the_value_counts_entropy_where_the_allowed_pairs_are_free(total):
+    costs, a = np.where(np.eye(3), 0, np.inf), np.full(3, total / 3)
+    expected = total * np.log(3 / total) - total + total**2
+    for given in (costs, sparse.csr_array((np.zeros(3), np.diag_indices(3)))):
+        assert monge.solve_matrix(given, a, a, epsilon=1).value == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("p", [3, 200, 5000])
@@ -120,6 +156,9 @@ def test_tensors_of_any_kind():
     options = {"epsilon": torch.tensor(0.5), "rho": torch.tensor(2.0)}
     assert monge.solve(x, y, **options).value == pytest.approx(expected, rel=1e-4)
     assert transport_loss(x, y, **options).item() == pytest.approx(expected, rel=1e-4)
+    assert monge.solve([x[:, None]] * 2, [y[:, None]] * 2).cost == pytest.approx([2, 2])
+    divergence = monge.sinkhorn_divergence(x, y, epsilon=torch.tensor(0.5).bfloat16())
+    assert type(divergence) is float and divergence == monge.sinkhorn_divergence(x, y, epsilon=0.5)
     with pytest.raises(ValueError, match=r"pass epsilon\.detach"):
         transport_loss(x, y, epsilon=torch.tensor(0.5, requires_grad=True))
 

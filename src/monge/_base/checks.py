@@ -32,6 +32,8 @@ def as_floats(values: Any, name: str) -> Floats:
     if hasattr(values, "detach"):  # a PyTorch tensor, in whichever form NumPy would refuse
         values = values.detach().cpu()
         values = values.float() if values.is_floating_point() and values.itemsize < 4 else values
+    elif isinstance(values, list | tuple) and values and hasattr(values[0], "detach"):
+        values = [as_floats(one, name) for one in values]
     try:
         array = np.asarray(values)
         if array.dtype.kind == "O":

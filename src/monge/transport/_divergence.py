@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from numpy.typing import ArrayLike
 
 from monge._base.checks import as_number
 from monge.transport._cloud import Cloud
+from monge.transport._names import column_names
 from monge.transport._options import SolveOptions
-from monge.transport._problem import CostFunction, Problem, paired_points, point_problem
+from monge.transport._problem import CostFunction, Problem, balanced, paired_points, point_problem
 from monge.transport._solve import solve_problem
 
 
@@ -48,18 +51,26 @@ def sinkhorn_divergence(
     >>> round(sinkhorn_divergence([0, 1], [3, 4], epsilon=1), 6)
     9.0
     """
+    epsilon = as_number(epsilon, "epsilon", at_least=0)
     options: SolveOptions = {"epsilon": epsilon, "tol": tol, "threads": threads, "device": device}
     if rho is not None and rho != float("inf"):
         options["rho"] = as_number(rho, "rho")
+    pose = partial(point_problem, cost=cost, p=p, names=column_names(x) or column_names(y))
     x, y, a, b = paired_points(x, y, a, b)
-    between = point_problem(x, y, a, b, cost, p)
+    between, total = pose(x, y, a, b), 1.0
+    if "rho" not in options:
+        # Other totals add multiples of epsilon, which cancel but take the digits with them.
+        between = balanced(between, "normalise them, or give rho")
+        total = between._totals[0]
+        a, b = between.a / total, between.b / total
+        between = replace(between, a=a, b=b, _totals=(1.0, 1.0))
     value = _value(between, options)
     for points, weights in ((x, a), (y, b)):
-        value -= _value(point_problem(points, points, weights, weights, cost, p), options) / 2
+        value -= _value(pose(points, points, weights, weights), options) / 2
     value += epsilon / 2 * float(between.a.sum() - between.b.sum()) ** 2
     # For these costs it is proved not to be negative, so only rounding could make it so.
     proved = not callable(cost) and (p is None or p <= (2 if "euclidean" in cost else 1))
-    return max(value, 0.0) if proved else value
+    return total * (max(value, 0.0) if proved else value)
 
 
 def _value(problem: Problem, options: SolveOptions) -> float:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from monge._base.checks import Floats, as_finite
+from monge.transport._names import Names, column_names, in_order
 
 # How far rounding may take a covariance from symmetric and semidefinite, by the size of its type.
 _SLACK = {4: 1e-5, 8: 1e-10}
@@ -25,7 +27,7 @@ def gaussian_wasserstein(
     ----------
     mean0, mean1 : arrays of shape (d,), or numbers on a line
     cov0, cov1 : arrays of shape (d, d), or variances on a line
-        Symmetric and positive semidefinite. They may be singular.
+        Symmetric and positive semidefinite. They may be singular. Names are matched.
 
     Returns
     -------
@@ -36,6 +38,9 @@ def gaussian_wasserstein(
     >>> gaussian_wasserstein(0, 1, 3, 25)
     5.0
     """
+    names = _labels(mean0) or _labels(cov0) or _labels(mean1) or _labels(cov1)
+    mean0, cov0 = _by_name(mean0, cov0, names, "0")
+    mean1, cov1 = _by_name(mean1, cov1, names, "1")
     start, end = _as_mean(mean0, "mean0"), _as_mean(mean1, "mean1")
     if len(start) != len(end):
         raise ValueError(f"mean0 has {len(start)} coordinates but mean1 has {len(end)}")
@@ -46,6 +51,27 @@ def gaussian_wasserstein(
     left, _, right = np.linalg.svd((second / size).T @ (first / size))
     residual = 0.0 if np.array_equal(first, second) else first - second @ (left @ right)
     return float(np.hypot.reduce(np.append(start - end, residual)))
+
+
+def _labels(data: Any) -> Names:
+    """A DataFrame's columns, or the index of a Series."""
+    return column_names(
+        data.to_frame().T if hasattr(data, "to_frame") and hasattr(data, "T") else data
+    )
+
+
+def _by_name(mean: Any, cov: Any, names: Names, side: str) -> tuple[Any, Any]:
+    """One of the two that has no names is taken to be in the other's order."""
+    of_mean, of_cov = _labels(mean) or _labels(cov), _labels(cov) or _labels(mean)
+    if of_mean is None or (np.shape(mean), np.shape(cov)) != (
+        (size := len(of_mean),),
+        (size, size),
+    ):
+        return mean, cov
+    mean = in_order(as_finite(mean, f"mean{side}")[None], of_mean, names, f"mean{side}")[0]
+    for _ in range(2):  # the columns, and then the rows
+        cov = in_order(as_finite(cov, f"cov{side}"), of_cov, names, f"cov{side}").T
+    return mean, cov
 
 
 def _as_mean(mean: ArrayLike, name: str) -> Floats:

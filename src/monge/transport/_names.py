@@ -16,6 +16,13 @@ def column_names(data: Any) -> Names:
     return tuple(columns) if all(isinstance(name, str) for name in columns) else None
 
 
+def puts_longitude_first(names: Names) -> bool:
+    if names is None or len(names) != 2:
+        return False
+    first, second = (name.casefold() for name in names)
+    return ("lon" in first or "lng" in first) and "lat" in second
+
+
 def in_order(points: Floats, own: Names, wanted: Names, name: str) -> Floats:
     """The points with their columns in the wanted order, if they have the same names.
 

@@ -25,7 +25,7 @@ from monge.transport._costs import (
     PointCosts,
     SparseCosts,
 )
-from monge.transport._names import Names, column_names, in_order
+from monge.transport._names import Names, column_names, in_order, puts_longitude_first
 from monge.transport._options import Options
 
 CostFunction = Callable[[Floats, Floats], ArrayLike]
@@ -80,7 +80,7 @@ class Problem:
             names = column_names(x) or column_names(y)
             x, y, a, b = paired_points(x, y, a, b)
         source, target, extents = _own_points(x, y)
-        problem = point_problem(source, target, a, b, cost, p, extents)
+        problem = point_problem(source, target, a, b, cost, p, extents, names)
         return problem if names is None else replace(problem, _names=names)
 
     @classmethod
@@ -177,6 +177,7 @@ def point_problem(
     cost: str | CostFunction,
     p: float | None = None,
     extents: Extents | None = None,
+    names: Names = None,
 ) -> Problem:
     """The problem between checked points, which it does not copy."""
     if p is not None:
@@ -189,7 +190,12 @@ def point_problem(
         error = ValueError if isinstance(cost, str) else TypeError
         given = repr(cost) if isinstance(cost, str) else type(cost).__name__
         raise error(f"cost must be a function or one of {', '.join(NAMED_COSTS)}, not {given}")
-    return _weighted(PointCosts.named(x, y, cost, p, extents), a, b, x.dtype, (x, y))
+    places = (
+        (x[:, ::-1], y[:, ::-1])
+        if cost == "great_circle" and puts_longitude_first(names)
+        else (x, y)
+    )
+    return _weighted(PointCosts.named(*places, cost, p, extents), a, b, x.dtype, (x, y))
 
 
 def evaluate_cost(cost: CostFunction, x: Floats, y: Floats) -> DenseCosts:

@@ -12,7 +12,9 @@ from numpy.typing import ArrayLike
 from monge import _core
 from monge._base.checks import Floats, as_finite, as_floats
 from monge._base.machine import require_memory
+from monge.transport._cloud import Cloud
 from monge.transport._costs import Frame, finite_range
+from monge.transport._names import Names, column_names, in_order
 from monge.transport._options import Options, SolveOptions
 from monge.transport._plans import ExactPlan
 from monge.transport._problem import CostFunction, Problem, paired_points, point_problem
@@ -114,17 +116,32 @@ def solve_point_stack(
     x: Any, y: Any, a: Any, b: Any, cost: str | CostFunction, p: Any, options: SolveOptions
 ) -> Solution:
     def problem(*arguments: Any) -> Problem:
-        return point_problem(*paired_points(*arguments), cost, p)
+        return point_problem(*paired_points(*arguments), cost, p, names=names)
 
-    x, y = (
-        _non_empty(as_floats(side, name).copy(), name) if is_stack(side) else side
-        for side, name in ((x, "x"), (y, "y"))
-    )
+    members = (*_members(x), *_members(y))
+    names = next(filter(None, map(column_names, members)), None)
+    x, y = _ordered(x, names, "x"), _ordered(y, names, "y")
     count = len(x if is_stack(x) else y)
     points = _each(x, 2, count, "x"), _each(y, 2, count, "y")
     return _solve_each(
         problem, (*points, _each(a, 1, count, "a"), _each(b, 1, count, "b")), options
     )
+
+
+def _members(side: Any) -> Sequence[Any]:
+    return side if isinstance(side, list | tuple) and is_stack(side) else [side]
+
+
+def _ordered(side: Any, names: Names, name: str) -> Any:
+    """With its columns in the order of `names`. A stack becomes an array of our own."""
+    if isinstance(side, Cloud):
+        return Cloud(in_order(side.points, side.feature_names, names, name), side.weights)
+    members = [
+        in_order(as_floats(one, name), column_names(one), names, name) for one in _members(side)
+    ]
+    if not is_stack(side):
+        return members[0]
+    return _non_empty(as_floats(members if _rank(members) == 3 else members[0].copy(), name), name)
 
 
 def _assign(costs: Floats, options: Options) -> StackSolution | None:
