@@ -3,6 +3,7 @@ import sys
 
 import numpy as np
 import pytest
+from sklearn.datasets import make_regression
 from sklearn.utils.estimator_checks import check_estimator
 
 from benchmarks.manifolds import CENTERS, LEARNERS, approximation_errors, regression_error, slope
@@ -156,6 +157,14 @@ def test_a_faint_direction_that_the_target_follows_is_found_saved_and_exported(t
     assert plain.score(X[200:], y[200:]) < 0.5 < 0.97 < model.score(X[200:], y[200:])
     assert abs(np.corrcoef(X @ model.directions_[:, 0], hidden[:, -1])[0, 1]) > 0.99
     np.testing.assert_allclose(export_transformer(model)(X[:50]), model.predict(X[:50]), atol=1e-7)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(6))
+def test_a_linear_target_of_many_features_is_found(seed):
+    X, y = make_regression(300, 50, n_informative=30, noise=20, random_state=seed)
+    model = ManifoldRegressor(random_state=0).fit(X[:200], y[:200])
+    assert model.score(X[200:], y[200:]) > 0.97
 
 
 def test_directions_that_fit_only_noise_are_not_taken():

@@ -64,6 +64,8 @@ def choose_directions(X: Floats, y: Floats) -> tuple[Floats, float]:
             for turn, (directions, model) in enumerate(_refined(frame, X[train], y[train])):
                 predicted = model.kernel(X[held_out] @ directions) @ model.coefficients
                 errors[start, turn] += np.mean((predicted - y[held_out]) ** 2) / _FOLDS
+    if X.shape[1] > MOST_DIMENSIONS:  # the kernel can use all the features, but the bumps cannot
+        errors[0, 0] = np.inf
     start, turn = divmod(int(errors.argmin()), _ROUNDS + 1)
     steps = islice(_refined(_starts(X, y)[start], X, y), turn, None)
     return next(steps)[0], float(errors.min())
