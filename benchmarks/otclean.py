@@ -197,6 +197,9 @@ def continuous_tables():
         "young",
         list(credit.select_dtypes("number").columns.drop("Age")),
     )
+    mixes = pd.read_csv(folder / "concrete.csv")
+    has_ash, is_strong = mixes.pop("fly_ash") > 0, mixes.pop("compressive_strength") > 35
+    yield "Concrete, fly ash", mixes.assign(ash=has_ash, label=is_strong), "ash", list(mixes)
     people = pd.read_csv(folder / "adult.csv.gz").dropna().sample(10_000, random_state=0)
     features = ["age", "education_num", "hours_per_week", "capital_gain", "occupation", "workclass"]
     yield (

@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from scipy.linalg import sqrtm
 from scipy.stats import ks_2samp
+from sklearn.metrics import roc_auc_score
 
 from monge.io import load_model, save_model
 from monge.tables import OTClean
@@ -37,6 +39,28 @@ def test_a_difference_in_how_columns_go_together_is_removed():
     assert fixed[fixed.group].a.corr(fixed.b) == pytest.approx(0.8, abs=0.06)
 
 
+def test_a_change_of_correlation_is_shared_among_the_columns():
+    def pair(g, a, b, c):
+        return {"a": a, "b": np.where(g, b, 0.8 * a + 0.6 * b)}
+
+    new, fixed = repaired(pair, ["a", "b"])
+    # From the identity, the optimal map between Gaussians is the root of the covariance.
+    expected = new.loc[new.group, ["a", "b"]].to_numpy() @ sqrtm([[1, 0.8], [0.8, 1]])
+    assert np.abs(fixed.loc[new.group, ["a", "b"]] - expected).mean().max() < 0.1
+
+
+def test_many_scores_of_few_values_are_repaired_on_new_rows():
+    def scores(g, a, b, c):
+        own = np.array([a, b, c, a * b, b * c]) + 0.6 * g
+        return dict(zip("vwxyz", (5 + 2 * own).round().clip(0, 10), strict=True))
+
+    new, fixed = repaired(scores, list("vwxyz"))
+    before, after = (
+        roc_auc_score(new.group, one[list("vwxyz")].sum(axis=1)) for one in (new, fixed)
+    )
+    assert before > 0.75 and after == pytest.approx(0.5, abs=0.03)
+
+
 def test_what_a_continuous_given_column_explains_stays():
     def explained(g, a, b, c):
         return {"years": a + g, "pay": 2 * (a + g) + 1.5 * g + b}
@@ -66,6 +90,21 @@ def test_zeros_gaps_and_categories_are_matched_too():
     assert np.ptp(signs.groupby("group")[["zero", "gap", "own"]].mean(), axis=0).max() < 0.06
     for name in ("debt", "pay"):
         assert ks_2samp(*(one.dropna() for _, one in fixed.groupby("group")[name])).statistic < 0.07
+
+
+def test_correlations_are_matched_past_gaps_and_given_columns_and_saved(tmp_path):
+    def gappy(g, a, b, c):
+        return {"years": c, "a": np.where(b > 2, np.nan, a + c), "b": np.where(g, b, a + b / 2) + c}
+
+    table, new = draw(gappy, 0), draw(gappy, 1)
+    cleaner = OTClean("group", ["a", "b"], "years", random_state=0).fit(table)
+    fixed = cleaner.transform(new)
+    correlations = [
+        (one.a - one.years).corr(one.b - one.years) for _, one in fixed.groupby("group")
+    ]
+    assert np.ptp(correlations) < 0.1 and fixed.years.equals(new.years)
+    save_model(cleaner, tmp_path / "model.safetensors")
+    assert load_model(tmp_path / "model.safetensors").transform(new).equals(fixed)
 
 
 def test_a_partial_repair_moves_its_share_of_the_rows():

@@ -1,9 +1,9 @@
-"""The repair of continuous columns: a transport map, made of steps that each move one column.
+"""The repair of continuous columns: a transport map onto the commonest group, whose rows stay.
 
-In a step a row keeps its quantile, given some other columns, and takes the value that this quantile
-has in the commonest group. That group's rows therefore stay as they are. First every column moves
-on its own. Where the groups then still differ in how columns go together, a column moves again,
-given those before it, which makes the triangular map of Knothe and Rosenblatt.
+A `Mixing` comes first. Then in each step a row keeps its quantile in one column, given some others,
+and takes the value that this quantile has in the commonest group. Every column moves on its own.
+Where the groups then still differ in how columns go together, a column moves again, given those
+before it, which makes the triangular map of Knothe and Rosenblatt.
 """
 
 from __future__ import annotations
@@ -23,6 +23,7 @@ from monge.tables._conditional import Conditional, fit_conditional
 from monge.tables._dependence import ratio
 from monge.tables._frames import Codes
 from monge.tables._levels import basis, places
+from monge.tables._mixing import Mixing, fit_mixing
 from monge.tables._rows import Repair, collect_edits, row_generator, write_examples
 from monge.tables._states import joint_codes
 
@@ -55,7 +56,7 @@ class TriangularMap:
     reference: Codes
     crossings: Codes
     first_editable: int
-    steps: list[Step]
+    steps: list[Step | Mixing]
     strength: float
 
     def features(self, levels: Codes, start: int, stop: int) -> Floats:
@@ -70,22 +71,41 @@ class TriangularMap:
         features = np.c_[self.features(hidden, 0, len(hidden)), crossed]
         return np.asarray(features[1:] - features[0])
 
+    def design(self, levels: Codes) -> Floats:
+        """A constant, the contrasts, and the features of the given columns."""
+        given = self.features(levels, len(self.reference), self.first_editable)
+        return np.c_[np.ones(len(given)), self.contrasts(levels), given]
+
     def movable(self, levels: Codes) -> Flags:
         hidden = levels[: len(self.reference)].T
         return np.asarray((hidden >= 0).all(axis=1) & (hidden != self.reference).any(axis=1))
 
     def advance(
-        self, step: Step, rows: Codes, levels: Codes, within: Floats, rng: np.random.Generator
+        self,
+        step: Step | Mixing,
+        rows: Codes,
+        levels: Codes,
+        within: Floats,
+        rng: np.random.Generator,
     ) -> None:
         """Change the levels of these rows, and their places `within` those."""
-        rows, column = rows[levels[step.index, rows] >= 0], self.columns[step.index]
-        for part in np.split(rows, range(_ROWS_AT_ONCE, len(rows), _ROWS_AT_ONCE)):
+        if isinstance(step, Mixing):
+            for part in _parts(rows):
+                own = levels[:, part]
+                levels[:, part], within[:, part] = step.move(self.design(own), own, within[:, part])
+            return
+        column = self.columns[step.index]
+        for part in _parts(rows[levels[step.index, rows] >= 0]):
             context = self.features(levels[:, part], len(self.reference), step.stop)
             group, cells = self.contrasts(levels[:, part]), (step.index, part)
             source, target = (step.conditional.chances(context, one) for one in (group, 0 * group))
             levels[cells], within[cells] = _couple(
                 column, source, target, levels[cells], within[cells], rng
             )
+
+
+def _parts(rows: Codes) -> list[Codes]:
+    return np.split(rows, range(_ROWS_AT_ONCE, len(rows), _ROWS_AT_ONCE))
 
 
 def fit_map(
@@ -107,6 +127,10 @@ def fit_map(
     kept = _balanced_sample(levels[: len(hidden)], rng)
     levels, within = levels[:, kept], within[:, kept]
     group, rows = rule.contrasts(levels), np.flatnonzero(rule.movable(levels))
+    moving = dict(enumerate(editable, first))
+    if mixing := fit_mixing(moving, rule.reference, rule.design(levels), levels, within):
+        rule.steps.append(mixing)
+        rule.advance(mixing, rows, levels, within, rng)
     alone = [(index, first) for index in range(first, len(columns))]
     together = [(index, index) for index, _ in alone[1:]]
     for index, stop in track(alone + together, description="Repairing columns"):

@@ -218,7 +218,10 @@ class OTClean(TransformerMixin, BaseEstimator):
             return True
         if not most:
             # Counts and scores can be many too. Bins and costs are a wish for the plan.
-            lone = _count_lone([columns[name].codes for name in sides[-1]], len(table))
+            moved = [columns[name] for name in sides[-1]]
+            if max(len(column.values) for column in moved) > MOST_LEVELS:
+                return False
+            lone = _count_lone([column.codes for column in moved], len(table))
             is_sparse = lone > max(_MOST_LONE_DISCRETE * len(table), _FEW_ROWS)
             return is_sparse and not (bins or costs or self.column_weights)
         codes = [
