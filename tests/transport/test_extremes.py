@@ -47,6 +47,7 @@ def test_named_columns_go_by_name(rng):
     np.testing.assert_allclose(monge.solve(table, table).barycentric_map(turned[:1]), table[:1])
     mean = monge.barycenter([table, turned], n_points=30, init=turned)
     assert mean.feature_names == ("a", "b") and monge.wasserstein(mean, table) < 1e-12
+    assert monge.wasserstein(table, turned.set_axis(["B", "A"], axis=1)) == 0
     assert monge.wasserstein(table, table.set_axis(["u", "v"], axis=1)) == 0
     with pytest.raises(ValueError, match="y has the columns b, c where a, b"):
         monge.wasserstein(table, table.set_axis(["b", "c"], axis=1))
@@ -73,6 +74,10 @@ def test_latitude_and_longitude_go_by_name(names):
     table = pd.DataFrame(places if names[0] == "lat" else places[:, ::-1], columns=names)
     x, y, options = table[:1], table[1:], {"cost": "great_circle"}
     assert monge.solve(x, y, **options).cost == pytest.approx(angle)
+    for other in (["pickup_lat", "pickup_long"], ["decimalLatitude", "decimalLongitude"]):
+        assert monge.solve(
+            x, pd.DataFrame(places[1:], columns=other), **options
+        ).cost == pytest.approx(angle)
     assert monge.solve([x, x], y, **options).cost == pytest.approx([angle, angle])
     assert monge.sinkhorn_divergence(x, y, epsilon=1, **options) == pytest.approx(angle)
     np.testing.assert_allclose(monge.solve(x, y, **options).barycentric_map(), y)

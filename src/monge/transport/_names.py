@@ -2,11 +2,17 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from monge._base.checks import Floats
 
 Names = tuple[str, ...] | None
+
+_PLACES = {
+    "latitude": re.compile(r"latitude|(?<![a-z])lat(?![a-z])"),
+    "longitude": re.compile(r"longitude|(?<![a-z])(lon|long|lng)(?![a-z])"),
+}
 
 
 def column_names(data: Any) -> Names:
@@ -17,10 +23,16 @@ def column_names(data: Any) -> Names:
 
 
 def puts_longitude_first(names: Names) -> bool:
-    if names is None or len(names) != 2:
-        return False
-    first, second = (name.casefold() for name in names)
-    return ("lon" in first or "lng" in first) and "lat" in second
+    return names is not None and _meanings(names) == ("longitude", "latitude")
+
+
+def _meanings(names: tuple[str, ...]) -> tuple[str, ...]:
+    """The names in lower case, and a pair of latitude and longitude in one spelling."""
+    lower = tuple(name.casefold() for name in names)
+    places = tuple(
+        key for name in lower for key, pattern in _PLACES.items() if pattern.search(name)
+    )
+    return places if len(lower) == len(places) == len(set(places)) == 2 else lower
 
 
 def in_order(points: Floats, own: Names, wanted: Names, name: str) -> Floats:
@@ -31,8 +43,9 @@ def in_order(points: Floats, own: Names, wanted: Names, name: str) -> Floats:
     """
     if own is None or wanted is None or own == wanted or len(own) != len(wanted):
         return points
-    if len(set(own)) == len(own) and set(own) == set(wanted):
-        return points.take([own.index(column) for column in wanted], axis=1)
+    for has, wants in ((own, wanted), (_meanings(own), _meanings(wanted))):
+        if len(set(has)) == len(has) and set(has) == set(wants):
+            return points.take([has.index(column) for column in wants], axis=1)
     for column, other in zip(own, wanted, strict=True):
         if column != other and column in wanted:
             raise ValueError(
