@@ -2,6 +2,8 @@ import csv
 import gzip
 import io
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from tests.analysis.synthetic import monge
@@ -133,6 +135,17 @@ def test_other_quotes_are_part_of_a_name(repair):
 def test_a_list_of_edits_is_packed_if_its_name_says_so(repair, tmp_path):
     repair(text_of([HEADER, *ROWS]).encode(), "--edits", tmp_path / "edits.csv.gz")
     assert gzip.decompress((tmp_path / "edits.csv.gz").read_bytes()).startswith(b"line,column,")
+
+
+@pytest.mark.parametrize("spelling", ["%Y-%m-%d", "%d.%m.%Y"])
+def test_dates_keep_their_order_and_spelling(repair, tmp_path, spelling):
+    days = pd.date_range("2020-01-01", periods=500).strftime(spelling)
+    rows = [["f", day] for day in days[200:400]] + [["m", day] for day in days[:300]]
+    repair(text_of([["sex", "pay"], *rows, ["f", "NA"], ["m", "NA"]]).encode())
+    table = pd.read_csv(tmp_path / "out.csv")
+    dates = pd.to_datetime(table.pay, format=spelling)
+    assert np.ptp(dates.groupby(table.sex).mean()) < pd.Timedelta(days=10)
+    assert dates[:200].dropna().is_monotonic_increasing
 
 
 def test_long_identifiers_stay_apart(repair):

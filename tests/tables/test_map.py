@@ -107,6 +107,27 @@ def test_correlations_are_matched_past_gaps_and_given_columns_and_saved(tmp_path
     assert load_model(tmp_path / "model.safetensors").transform(new).equals(fixed)
 
 
+@pytest.mark.parametrize("kind", ["pandas", "zoned", "polars"])
+def test_dates_are_repaired_as_their_day_numbers_are(kind):
+    def days(g, a, b, c):
+        return {"hired": np.where(b < 2, (300 * (a + g)).round(), np.nan)}
+
+    def dated(table):
+        hired = pd.to_datetime(table.hired, unit="D", utc=kind == "zoned")
+        if kind == "polars":
+            return pl.DataFrame({"group": table.group.tolist(), "hired": hired.to_numpy("M8[D]")})
+        return table.assign(hired=hired)
+
+    new, expected = repaired(days, "hired")
+    fixed = (
+        OTClean("group", "hired", random_state=0).fit(dated(draw(days, 0))).transform(dated(new))
+    )
+    assert fixed["hired"].dtype == dated(new)["hired"].dtype
+    found, wanted = (pd.to_datetime(one["hired"].to_list()) for one in (fixed, dated(expected)))
+    assert abs(found - wanted).mean() < pd.Timedelta(days=2)
+    assert (new.hired - expected.hired)[new.group].mean() > 250
+
+
 def test_a_partial_repair_moves_its_share_of_the_rows():
     new, fixed = repaired(lambda g, a, b, c: {"pay": a + 2 * g}, "pay", strength=0.4)
     assert (new.pay != fixed.pay)[new.group].mean() == pytest.approx(0.4, abs=0.05)

@@ -107,13 +107,23 @@ def _is_number(value: Any) -> bool:
 
 
 def holds_numbers(column: Distinct) -> bool:
-    return all(map(_is_number, {type(v): v for v in column.values if v is not None}.values()))
+    """Dates count, as days."""
+    kinds = {type(v): v for v in column.values if v is not None}.values()
+    return all(map(_is_number, kinds)) or all(isinstance(v, datetime.date) for v in kinds)
+
+
+def as_numbers(values: list[Any]) -> Floats:
+    """With NaN at the gaps, and dates in days from 1970."""
+    if not isinstance(next((v for v in values if v is not None), None), datetime.date):
+        return np.array(values, float)
+    moments = pd.to_datetime(values, utc=True)
+    return np.asarray((moments - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1))
 
 
 def _numbers(name: Hashable, column: Distinct) -> Floats:
     if not holds_numbers(column):
         raise ValueError(f"column {name!r} cannot be binned, because it does not hold numbers")
-    return np.array(column.values, dtype=float)
+    return as_numbers(column.values)
 
 
 def _bins(name: Hashable, column: Distinct, edges: Floats) -> list[int | None]:

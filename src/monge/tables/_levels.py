@@ -11,18 +11,18 @@ from numpy.typing import NDArray
 from scipy.special import ndtri
 
 from monge._base.checks import Floats
-from monge.tables._columns import Column, edit_costs, fit_column, holds_numbers
+from monge.tables._columns import Column, as_numbers, edit_costs, fit_column, holds_numbers
 from monge.tables._frames import Codes, Distinct
 
 # A numeric column with more values than this counts as continuous.
-_MOST_DISCRETE_VALUES = 20
+MOST_DISCRETE_VALUES = 20
 _SLICES = 64
 _MOST_INDICATORS = 100
 _KNOTS = np.linspace(-2.25, 2.25, 7)
 
 
 def is_continuous(column: Distinct) -> bool:
-    return len(column.values) > _MOST_DISCRETE_VALUES and holds_numbers(column)
+    return len(column.values) > MOST_DISCRETE_VALUES and holds_numbers(column)
 
 
 def fit_levels(name: Hashable, column: Distinct, bins: Any, rule: Any) -> Column:
@@ -40,7 +40,7 @@ def fit_levels(name: Hashable, column: Distinct, bins: Any, rule: Any) -> Column
 
 def _slices(column: Distinct) -> Floats:
     """A value that many rows share, such as a debt of zero, gets a slice to itself."""
-    numbers = np.array(column.values, float)[column.codes]
+    numbers = as_numbers(column.values)[column.codes]
     values, counts = np.unique(numbers[np.isfinite(numbers)], return_counts=True)
     if len(values) <= _SLICES:
         return values[1:]
@@ -69,10 +69,10 @@ def places(column: Column, values: Distinct, levels: Codes, rng: np.random.Gener
     within = rng.random(len(levels))
     if column.edges is None:
         return within
-    numbers = np.array(values.values, float)[values.codes]
+    numbers = as_numbers(values.values)[values.codes]
     for level, examples in enumerate(column.examples):
         if examples[0] is not None:
-            rows, known = levels == level, np.array(examples, float)
+            rows, known = levels == level, as_numbers(examples)
             low, high = (known.searchsorted(numbers[rows], side) for side in ("left", "right"))
             within[rows] = (low + within[rows] * (high - low)) / len(known)
     return within

@@ -13,10 +13,12 @@ import numpy as np
 import pandas as pd
 
 from monge.io._errors import listed, quoted
-from monge.io.tables._numbers import is_number
+from monge.io.tables._numbers import is_missing, is_number
 from monge.io.tables._table import Spellings, find_column, numbers_with_gaps
+from monge.io.tables._variables import read_days
 from monge.tables import OTClean, conditional_mutual_information, permutation_baseline
 from monge.tables._dependence import by_single_column, quartiles
+from monge.tables._levels import MOST_DISCRETE_VALUES
 
 
 @dataclass(frozen=True)
@@ -110,6 +112,11 @@ def _meanings(column: pd.Series, as_text: bool) -> dict[str, Any]:
     # Longer whole numbers are identifiers, which floats would merge.
     if numbers is not None and not any(abs(value) > 2**53 for value in numbers.values()):
         return {text: numbers[text] for text in texts}
+    present = column[
+        column.isin([text for text in texts if not is_missing(text)])
+    ].drop_duplicates()
+    if not as_text and len(present) > MOST_DISCRETE_VALUES and (days := read_days(present)):
+        return {text: days.get(text, np.nan) for text in texts}
     meanings = {text: normalize("NFC", text) or None for text in texts}
     name, labels = quoted(str(column.name)), list(filter(None, dict.fromkeys(meanings.values())))
     words = [label for label in labels if not is_number(label)]

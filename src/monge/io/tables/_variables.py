@@ -36,7 +36,7 @@ def read_variable(
     """One column, as several files have it, and its values in each with NaN at the gaps."""
     name = str(columns[0].name)
     columns = [column.mask(column.map(_gaps(column)), "") for column in columns]
-    for kind, parse in (("number", lambda one: _numbers(one, decimal)), ("date", _days)):
+    for kind, parse in (("number", lambda one: _numbers(one, decimal)), ("date", read_days)):
         meanings = [parse(column[column != ""].drop_duplicates()) for column in columns]
         read = [meaning for meaning in meanings if meaning is not None]
         if len(read) == len(columns):
@@ -72,7 +72,8 @@ def _numbers(texts: pd.Series, decimal: str | None) -> dict[str, float] | None:
     return dict(zip(texts, numbers.tolist(), strict=True))
 
 
-def _days(texts: pd.Series) -> dict[str, float] | None:
+def read_days(texts: pd.Series) -> dict[str, float] | None:
+    """The day from 1970 of each text, or None unless all are dates."""
     if texts.empty:
         return {}
     if not texts.str.contains(r"\d{4}\D|\D\d{4}|\d\W\w+\W\d\d").all():
