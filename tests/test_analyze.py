@@ -141,3 +141,16 @@ def test_subpackages_load_on_first_use():
 def test_importing_monge_does_not_load_the_main_job():
     program = "import sys, monge; sys.exit(bool({'pandas', 'sklearn'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+@pytest.mark.parametrize("unit", [1, 1e-3])
+def test_a_column_that_its_unit_drowns_is_named(unit):
+    polars = pytest.importorskip("polars")
+    pytest.importorskip("pyarrow")
+    area, roundness = np.random.default_rng(0).normal(size=(2, 300))
+    columns = {"area": area + 50, "roundness": unit * roundness, "flat": np.full(300, 0.1)}
+    table = polars.DataFrame(columns | {"well": np.arange(300) % 6})
+    with warnings.catch_warnings(action="ignore"):
+        messages = monge.analyze(table, sample="well", reference_points=5).summary["warnings"]
+    named = [message.partition(" is over")[0] for message in messages if "spread of" in message]
+    assert named == ["The spread of 'roundness'"] * (unit < 1)

@@ -49,6 +49,8 @@ def list_source(
     source: Any, selection: Selection, labelling: Labelling, reading: Reading, scratch: Path
 ) -> Listing:
     table = _label_table(labelling, reading.encoding)
+    if hasattr(source, "to_pandas"):  # a table of polars or Arrow
+        source = source.to_pandas()
     if is_path(source) and selection.sample is None:
         return _list_folder(Path(source), table, selection, labelling)
     if is_path(source) or is_table(source):

@@ -14,17 +14,19 @@ from monge._base.checks import Floats, Integers
 from monge.analysis._evidence import Evidence
 from monge.analysis.views._describe import Descriptions
 from monge.clouds import Embedding
+from monge.clouds._geometry import mean
 from monge.clouds._lot import warn_of_collapse
 from monge.clouds._parallel import stream_parallel
-from monge.io._errors import listed
+from monge.io._errors import listed, quoted
 from monge.study._study import Study
 from monge.study._workers import Workers
-from monge.transport import wasserstein
+from monge.transport import Cloud, wasserstein
 
 _N_PAIRS = 30
 ODD_SIZE_FACTOR = 5
 DOUBTFUL_POSE_MARGIN = 0.1
 _MOST_LOST_SPREAD = 0.6
+_FAINT = 30
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,7 @@ def start_probes(described: Descriptions, workers: Workers) -> Probes:
     pairs = _sample_pairs(len(described.study.entries), described.study.reading.seed)
     rows = np.unique(pairs)
     specimens = dict(zip(rows, described.specimens(rows, workers), strict=True))
+    _warn_of_faint_columns(described.study, [one.cloud for one in specimens.values()])
     distances = stream_parallel(
         lambda pair: wasserstein(specimens[pair[0]].cloud, specimens[pair[1]].cloud),
         list(pairs),
@@ -97,6 +100,22 @@ def diagnose(evidence: Evidence, probes: Probes) -> Diagnostics:
     )
     _warn(study, diagnostics)
     return diagnostics
+
+
+def _warn_of_faint_columns(study: Study, clouds: list[Cloud]) -> None:
+    """Only a plain table's named columns are likely to be in different units."""
+    if not study.channels or study.reading.preset != "none":
+        return
+    means = np.array([mean(cloud) for cloud in clouds])
+    within = [c.weights @ (c.points - at) ** 2 for c, at in zip(clouds, means, strict=True)]
+    spreads = np.sqrt(np.mean(within, axis=0) + np.var(means - means[0], axis=0))
+    if len(faint := np.flatnonzero((spreads > 0) & (_FAINT * spreads < spreads.max()))):
+        warnings.warn(
+            f"The spread of {listed((study.channels[i] for i in faint), 5)} is over {_FAINT} times"
+            f" smaller than that of {quoted(study.channels[spreads.argmax()])}, so it hardly"
+            " counts. If the units differ, divide each column by its standard deviation over all clouds.",
+            stacklevel=2,
+        )
 
 
 def _sample_pairs(count: int, seed: int) -> Integers:
