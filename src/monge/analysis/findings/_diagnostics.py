@@ -113,7 +113,8 @@ def _warn_of_faint_columns(study: Study, clouds: list[Cloud]) -> None:
         warnings.warn(
             f"The spread of {listed((study.channels[i] for i in faint), 5)} is over {_FAINT} times"
             f" smaller than that of {quoted(study.channels[spreads.argmax()])}, so it hardly"
-            " counts. If the units differ, divide each column by its standard deviation over all clouds.",
+            " counts. If the units differ, divide each column by its standard deviation over all"
+            " clouds.",
             stacklevel=2,
         )
 
