@@ -201,7 +201,7 @@ def test_errors_that_add_up_are_warned_of():
     start = np.random.default_rng(0).normal(size=(300, 2)) * [3, 1]
     turn = np.array([[np.cos(0.01), np.sin(0.01)], [-np.sin(0.01), np.cos(0.01)]])
     with pytest.warns(UserWarning) as caught:
-        forecast(lambda x: x @ turn, start, dt=0.01, until=6.28)
+        forecast(lambda x: x @ turn, start, dt=0.01, until=6.28, jump=0.2)
     assert any("may add up" in str(warning.message) for warning in caught)
 
 

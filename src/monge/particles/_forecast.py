@@ -12,15 +12,17 @@ import numpy as np
 from monge._base.checks import Floats, as_number, check_choice
 from monge._base.progress import track
 from monge._base.saving import saved
-from monge.particles._course import Record, chosen_jumps, given_jumps, spread
+from monge.particles._course import chosen_jumps, given_jumps
 from monge.particles._cycle import Cycle
 from monge.particles._domain import Domain
 from monge.particles._extrapolate import NOISY, OVERSHOOT, NoisyVelocityWarning
+from monge.particles._ledger import Ledger, Record
 from monge.particles._simulation import Simulation
 from monge.particles._velocity import IF_ROUGH, check_smoothing
 
 _MOST_ERROR = 0.25
 _DEFAULT_WINDOWS = 50  # in the whole time
+_MOST_SHORTENING = 8  # of the default window
 
 
 @saved("particles.Forecast")
@@ -46,8 +48,9 @@ class Forecast:
     n_taken_back : int
         The chosen jumps that the next burst showed to be wrong.
     error : float
-        The estimated error of all jumps together, over the crowd's spread. It leaves out noise,
-        and counts errors that the system later forgets. NaN if no jump had a burst after it.
+        The estimated error of all jumps together, over the crowd's spread. It counts the noise
+        that jumps add, but not that of a full simulation, and lets each error grow or fade as the
+        system would. NaN if no jump had a burst after it.
     """
 
     positions: Floats = field(repr=False)
@@ -93,13 +96,16 @@ def forecast(
     dt, until : float
         `until` must be a multiple of `dt`. The other times are rounded to multiples.
     window : float, default a fiftieth of `until`
+        The default is cut to as little as an eighth where chosen jumps must follow a curved flow.
     burn_in : float, default 0
         A few relaxation times of the hidden state, if there is any.
     jump : float, optional
-        By default each is chosen from the data, checked by the next burst and taken back if it was
-        wrong. It is 0 where the velocity is lost in noise, even across five bursts in a row.
+        By default each is chosen from the data, follows the curve of the last few velocities, and
+        is taken back if the next burst shows it wrong. It is 0 where the velocity is lost in noise,
+        even across five bursts in a row.
     tolerance : float, default 0.1
-        The estimated error allowed to a chosen jump, over the crowd's spread.
+        The estimated error allowed to a chosen jump, over the crowd's spread. None is made while
+        the errors so far come to about twice as much.
     order : 1 or 2
         2 corrects each jump by a second burst after it, at twice the steps.
     smoothing, bounds, boundary
@@ -133,24 +139,23 @@ def forecast(
     smoothing = smoothing or (IF_ROUGH if jump is None else None)
     cycle = Cycle(simulation, domain, smoothing, dt, _steps(burn_in, dt, "burn_in"), width, order)
     tolerance = as_number(tolerance, "tolerance")
+    ledger = Ledger(simulation.positions(), domain, total)
     if jump is None:
-        cycles = chosen_jumps(cycle, total, tolerance)
+        shortest = max(width // _MOST_SHORTENING, cycle.burn_in, 2) if window is None else width
+        cycles = chosen_jumps(cycle, ledger, total, tolerance, min(shortest, width))
     else:
         cycles = given_jumps(cycle, total, _steps(jump, dt, "jump"))
 
-    records = [Record(0, simulation.positions())]
     for now in track(range(total), description="Forecasting"):
-        if now == records[-1].end:
-            records.append(next(cycles))
-    snapshots = [simulation.shaped(record.positions) for record in records]
-    ends, records = [record.end for record in records], records[1:]
-    audits = [record.audit for record in records if record.audit]
-    error = sum(audits[1:], audits[0]).error / spread(records[-1].positions) if audits else np.nan
+        if now == ledger.records[-1].end:
+            ledger.add(next(cycles))
+    snapshots = [simulation.shaped(record.positions) for record in ledger.records]
+    records, error = ledger.records[1:], ledger.error()
     _warn(records, error, is_chosen=jump is None)
     return Forecast(
         positions=snapshots[-1],
         state=simulation.state,
-        times=dt * np.array(ends),
+        times=dt * np.array([record.end for record in ledger.records]),
         snapshots=snapshots,
         jumps=dt * np.array([record.jump for record in records]),
         self_matched=np.array([record.self_matched for record in records]),

@@ -46,12 +46,12 @@ def matched_moves(
 def appraise(points: Floats, moves: Floats, domain: Domain, smoothing: str | None) -> Motion:
     """Noise is what neither a fit of low order explains, nor a particle shares with its nearest."""
     size = len(points)
-    basis = _basis(points, domain, 3 if points.shape[1] <= 3 else 1)
+    basis = _trend_basis(points, domain)
     trend, n_terms = _least_squares(basis, moves)
     rough = moves - trend
     noise, n_independent = _power(rough) * size / max(size - n_terms, 1), float(size)
     if size > n_terms and noise > 0:
-        pairs = _neighbors(points, points, domain, 2)
+        pairs = neighbors(points, points, domain, 2)
         agreement = 1 - _power(rough[pairs[:, 0]] - rough[pairs[:, 1]]) / (2 * _power(rough))
         noise *= agreement < _COHERENT
         n_independent *= (1 - max(agreement, 0)) / (1 + max(agreement, 0))
@@ -67,15 +67,34 @@ def appraise(points: Floats, moves: Floats, domain: Domain, smoothing: str | Non
             count = min(round(size**0.6), _MOST_NEIGHBORS)
             smooth += _local_means(points, moves - smooth, domain, count)
             n_terms += size // count
+        if smoothing == IF_ROUGH:  # local means blur the trend, and that bias would add up
+            smooth += _least_squares(basis, moves - smooth)[0]
         moves, noise = smooth, kept(n_terms)
     return Motion(moves, np.sqrt(signal), np.sqrt(noise))
 
 
 def contraction(points: Floats, moves: Floats) -> float:
     """The largest share by which the moves shrink the crowd along some direction."""
-    offsets = points - points.mean(axis=0)
-    gradient = np.linalg.lstsq(offsets, moves - moves.mean(axis=0))[0]
-    return max(0.0, -float(np.linalg.eigvals(gradient).real.min()))
+    return max(0.0, -float(np.linalg.eigvals(slopes(points, moves)).real.min()))
+
+
+def slopes(points: Floats, moves: Floats) -> Floats:
+    """The matrix that best turns the rows' offsets from their mean into those of their moves."""
+    return np.linalg.lstsq(points - points.mean(axis=0), moves - moves.mean(axis=0))[0]
+
+
+def layers(points: Floats, fields: Floats, domain: Domain) -> Floats:
+    """A stack of fields as mean, linear part, trend and rest, each noisier than the one before."""
+    columns, basis = np.hstack(list(fields)), _trend_basis(points, domain)
+    gram, products = basis.T @ basis, basis.T @ columns
+    counts = 1, 1 + points.shape[1] * (1 + domain.periodic), len(gram)
+    fits = [basis[:, :n] @ np.linalg.lstsq(gram[:n, :n], products[:n])[0] for n in counts]
+    parts = np.diff([*fits, columns], axis=0, prepend=0)
+    return parts.reshape(len(parts), len(points), len(fields), -1).swapaxes(1, 2)
+
+
+def _trend_basis(points: Floats, domain: Domain) -> Floats:
+    return _basis(points, domain, 3 if points.shape[1] <= 3 else 1)
 
 
 def _power(moves: Floats) -> float:
@@ -101,13 +120,14 @@ def _local_means(points: Floats, values: Floats, domain: Domain, count: int) -> 
     """Means over `count` neighbours. A large crowd takes them from the nearest of some anchors."""
     most = max(_MOST_ANCHORS, 8 * len(points) // count)
     anchors = points[np.random.default_rng(0).permutation(len(points))[:most]]
-    means = values[_neighbors(points, anchors, domain, count)].mean(axis=1)
+    means = values[neighbors(points, anchors, domain, count)].mean(axis=1)
     nearest = 1 if len(anchors) == len(points) else _ANCHORS_A_POINT
-    return np.asarray(means[_neighbors(anchors, points, domain, nearest)].mean(axis=1))
+    return np.asarray(means[neighbors(anchors, points, domain, nearest)].mean(axis=1))
 
 
-def _neighbors(points: Floats, queries: Floats, domain: Domain, count: int) -> np.ndarray:
+def neighbors(points: Floats, queries: Floats, domain: Domain, count: int) -> np.ndarray:
     box = domain.sizes if domain.periodic else None
     if box is not None:  # twice, since a tiny negative number wraps to the size itself
         points, queries = points % box % box, queries % box % box
-    return KDTree(points, boxsize=box).query(queries, count)[1].reshape(len(queries), count)
+    tree = KDTree(points, compact_nodes=False, balanced_tree=False, boxsize=box)
+    return tree.query(queries, count)[1].reshape(len(queries), count)
