@@ -48,6 +48,8 @@ def fit_model(described: Descriptions, design: Design, headline: Described) -> A
         _vectors=known,
         _learner=learner,
         _unusual_distance=unusual_distance(known),
+        _departure_limits=headline.view.departure_limits(headline.records, design.rows),
+        _sample=study.selection.sample,
         _landmarks=landmarks,
         _representation=study.selection.representation,
     )

@@ -54,3 +54,8 @@ def unusual_distance(vectors: Floats) -> float:
     )
     nearest = np.concatenate(list(parts))
     return 2 * float(np.sqrt(np.quantile(nearest, 0.95))) if np.isfinite(nearest).all() else 0.0
+
+
+def departure_limit(departures: Floats) -> float:
+    """Twice what 95% of the clouds stay within, or more if a rare kind of cloud needs it."""
+    return float(max(2 * np.quantile(departures, 0.95), departures.max()))

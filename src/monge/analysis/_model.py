@@ -13,9 +13,10 @@ import pandas as pd
 
 from monge._base.checks import Floats, Integers
 from monge._base.machine import thread_count
-from monge._base.saving import saved
+from monge._base.saving import added, saved
 from monge.analysis._geometry import nearest_rows
 from monge.analysis._new_batches import corrected
+from monge.analysis._pooled_tables import refuse_pooled
 from monge.analysis.scoring._learners import FittedLearner
 from monge.analysis.scoring._nystrom import outputs_of
 from monge.analysis.views._lot import LotView
@@ -51,7 +52,7 @@ def _with_view(fields: dict[str, Any]) -> dict[str, Any]:
     return fields | {"view": view}
 
 
-@saved("analysis.AnalysisModel", upgrades=[_with_view])
+@saved("analysis.AnalysisModel", upgrades=[_with_view, added(departure_limits={}, sample=None)])
 @dataclass(frozen=True, kw_only=True)
 class AnalysisModel:
     """What `monge analyze` learned; open its file with `monge.io.load_model`.
@@ -85,6 +86,8 @@ class AnalysisModel:
     _vectors: Floats
     _learner: FittedLearner
     _unusual_distance: float
+    _departure_limits: dict[str, float]
+    _sample: str | None
     _landmarks: Integers | None = None  # the rows of `_vectors` that the learner uses, if not all
     _representation: str | None = None
     _correction: BatchCorrection | None = None
@@ -108,7 +111,8 @@ class AnalysisModel:
         files : list of paths, arrays or Clouds
             With `sample`, each is a table, a DataFrame or an AnnData.
         sample : str, optional
-            The column that divides a table's rows into clouds.
+            The column that divides a table's rows into clouds. Without it, a table is refused if
+            it has several values in the column that divided the training table.
         skip_bad : bool
             Warn of a file that cannot be used, and go on without it.
         encoding, decimal, sheet : str, optional
@@ -220,10 +224,12 @@ class AnalysisModel:
             raise ValueError("the model takes an AnnData of counts, with `sample`")
         elif all(map(is_path, items)):
             paths, others = _expand(list(map(Path, items)))
+            refuse_pooled(paths, self._sample, reader)
             entries = [Entry(str(path), path) for path in paths]
         elif is_table(given):
             raise ValueError("give `sample`, the column that says which cloud each row belongs to")
         else:
+            refuse_pooled(items, self._sample, reader)
             entries = cloud_entries(items, "files")
         return {entry.path: entry for entry in entries}, others
 
@@ -253,6 +259,9 @@ class AnalysisModel:
         table["nearest"] = [self._names[row] for row in nearest]
         table["distance"] = np.linalg.norm(vectors - self._vectors[nearest], axis=1)
         is_far = table["distance"] > self._unusual_distance
+        departures = self._view.departures(records)
+        for name, limit in self._departure_limits.items():
+            is_far |= departures[name] > limit
         table["unusual"] = is_far | remarks.pop("unusual", False)
         chances = probability_columns(self._learner.probabilities(outputs), self.classes)
         return table.assign(**remarks).join(chances)

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from monge import _core
 from monge._base.checks import Flags, Floats, Integers
 from monge._base.saving import added, saved
+from monge.analysis._geometry import departure_limit
 from monge.analysis.views._cells import Cells
 from monge.analysis.views._partitions import FurtherPartitions
 from monge.analysis.views._sorting import ByPoints, ByTypes
@@ -31,6 +32,8 @@ _SHOWN_CELLS, _SHOWN_FROM = 4000, 50
 # A population's mean counts half in a specimen that has this many of its cells.
 _HALF_TRUSTED = 5
 _UNUSUALLY_UNTYPED = 0.1
+# With fewer to a population, the training cells fit it far better than any new cells will.
+_CELLS_FOR_LIMITS = 5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -136,6 +139,26 @@ class PopulationView(View):
             "shown": cells.prepared(shown).astype(np.float32),
             "shown_labels": labels[shown],
         }
+
+    def departures(self, records: Record) -> Record:
+        """How far cells lie from their populations' centres, and the chance that two share one.
+
+        Log-ratios miss both: any cell has a nearest population, and an empty one moves them little.
+        """
+        counts, finest = records["counts"], slice(len(self.masses))
+        totals, variances = counts.sum(axis=1), self.variances[finest].sum(axis=1)
+        offsets = np.square(records["sums"] - counts[..., None] * self.means[finest]).sum(axis=2)
+        # Both are rid of the part that comes from having few cells.
+        excess = np.where(counts > 0, offsets / np.where(counts, counts, 1) - variances, 0)
+        return {
+            "distance": np.sqrt(self.masses @ variances + (excess.sum(axis=1) / totals).clip(0)),
+            "crowding": (counts * (counts - 1)).sum(axis=1).clip(0) / np.square(totals),
+        }
+
+    def departure_limits(self, records: Record, rows: Integers) -> dict[str, float]:
+        if records["counts"].sum() < _CELLS_FOR_LIMITS * len(self.masses):
+            return {}
+        return {name: departure_limit(own[rows]) for name, own in self.departures(records).items()}
 
     def remarks(self, records: Record) -> Record:
         if not isinstance(self.sorting, ByTypes):

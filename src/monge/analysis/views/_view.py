@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from monge._base.checks import Floats
+from monge._base.checks import Floats, Integers
 from monge.study._preparation import Preparation, Prepared
 from monge.study._study import Study
 from monge.study._workers import Workers
@@ -80,6 +80,14 @@ class View(ABC):
     def vectors(self, records: Record) -> Floats:
         """A row for each of the stacked records."""
         return records["vector"]
+
+    def departures(self, records: Record) -> Record:
+        """Measures of what the vectors hide. A cloud that passes a limit is unusual."""
+        return {}
+
+    def departure_limits(self, records: Record, rows: Integers) -> dict[str, float]:
+        """From a study's records, of which the model learns `rows`."""
+        return {}
 
     def remarks(self, records: Record) -> Record:
         """Further columns for predictions. One called "unusual" adds to the model's own."""
