@@ -38,10 +38,12 @@ def logs_of(data):
 
 
 def prepared(data, path, expression=None):
+    """All cells are one sample, which is not thinned."""
+    data.obs["study"] = "all"
     data.write_h5ad(path)
-    expression = expression or Expression.fit(path, None, ["g20"], 0)
-    table = pd.concat(expression.blocks(path, None))
-    return expression, table.drop(columns=["person", "state"])
+    expression = expression or Expression.fit(path, None, "study", ["g20"], 0)
+    table = pd.concat(expression.blocks(path, None, "study"))
+    return expression, table.drop(columns=list(data.obs))
 
 
 def test_the_first_component_is_that_of_the_standardised_logarithms(tmp_path):
@@ -56,6 +58,7 @@ def test_the_first_component_is_that_of_the_standardised_logarithms(tmp_path):
     assert "G20" not in expression.genes
 
 
+@pytest.mark.filterwarnings("ignore:.*cannot be thinned")
 @pytest.mark.parametrize("form", ["dense", "csc", "integers", "layer", "raw", "logs", "reordered"])
 def test_counts_as_users_keep_them_give_the_same_cells(tmp_path, form):
     data = counts_of(100)
@@ -78,7 +81,7 @@ def test_an_object_in_memory_keeps_its_raw_counts(tmp_path):
     data.raw = data.copy()
     data.X = logs_of(data) - 1
     write_anndata(data, tmp_path / "b.h5ad")
-    table = pd.concat(expression.blocks(tmp_path / "b.h5ad", None))
+    table = pd.concat(expression.blocks(tmp_path / "b.h5ad", None, "study"))
     assert_allclose(table[expected.columns], expected, atol=1e-3)
 
 

@@ -196,14 +196,14 @@ def sample_entries(
         write_anndata(table, table := scratch / "AnnData.h5ad")
     elif (table := title).is_dir():
         raise ValueError(f"`sample` is for one table, but {table} is a folder")
-    layer = selection.representation
+    layer, sample = selection.representation, str(selection.sample)
     if expression is None and are_counts(table, layer, settings):
-        expression = Expression.fit(table, layer, settings.state_channels, settings.seed)
+        expression = Expression.fit(table, layer, sample, settings.state_channels, settings.seed)
     if expression is not None:
-        blocks = expression.blocks(table, layer)
+        blocks = expression.blocks(table, layer, sample)
     samples = split_samples(
         table,
-        str(selection.sample),
+        sample,
         scratch.absolute(),
         most=MOST_CLOUDS,
         labels=labels,
