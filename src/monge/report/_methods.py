@@ -73,7 +73,8 @@ def _preparation(summary: dict[str, Any]) -> list[str]:
     if made["preset"] == "expression":
         sentences.insert(
             0,
-            "Counts were log-normalised for each cell, unless they already were, and the most"
+            "Whole counts of deeper samples were thinned at random to a common depth."
+            " Counts were log-normalised for each cell, unless they already were, and the most"
             " variable genes (Satija et al., 2015) were reduced to principal components.",
         )
     if count := made["common_count"]:
