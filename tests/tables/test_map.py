@@ -1,5 +1,7 @@
 """The repair of continuous columns, judged on rows that it was not fitted on."""
 
+from datetime import date, timedelta
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -113,7 +115,7 @@ def test_dates_are_repaired_as_their_day_numbers_are(kind):
         return {"hired": np.where(b < 2, (300 * (a + g)).round(), np.nan)}
 
     def dated(table):
-        hired = pd.to_datetime(table.hired, unit="D", utc=kind == "zoned")
+        hired = pd.to_datetime(table.hired.to_numpy().astype("M8[D]"), utc=kind == "zoned")
         if kind == "polars":
             return pl.DataFrame({"group": table.group.tolist(), "hired": hired.to_numpy("M8[D]")})
         return table.assign(hired=hired)
@@ -126,6 +128,15 @@ def test_dates_are_repaired_as_their_day_numbers_are(kind):
     found, wanted = (pd.to_datetime(one["hired"].to_list()) for one in (fixed, dated(expected)))
     assert abs(found - wanted).mean() < pd.Timedelta(days=2)
     assert (new.hired - expected.hired)[new.group].mean() > 250
+
+
+def test_a_date_that_stands_for_no_end_is_the_latest():
+    def ends(g, a, b, c):
+        days = [date(2020, 1, 1) + timedelta(round(300 * one)) for one in a + g]
+        return {"end": np.where(a + g > 1.5, date.max, days)}
+
+    _, fixed = repaired(ends, "end")
+    assert np.ptp((fixed.end == date.max).groupby(fixed.group).mean()) < 0.05
 
 
 def test_a_partial_repair_moves_its_share_of_the_rows():

@@ -116,8 +116,9 @@ def as_numbers(values: list[Any]) -> Floats:
     """With NaN at the gaps, and dates in days from 1970."""
     if not isinstance(next((v for v in values if v is not None), None), datetime.date):
         return np.array(values, float)
-    moments = pd.to_datetime(values, utc=True)
-    return np.asarray((moments - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1))
+    # In microseconds, which reach the year 9999 that some tables write for no end.
+    local = [v.replace(tzinfo=None) if isinstance(v, datetime.datetime) else v for v in values]
+    return np.asarray((np.array(local, "M8[us]") - np.datetime64(0, "D")) / np.timedelta64(1, "D"))
 
 
 def _numbers(name: Hashable, column: Distinct) -> Floats:

@@ -55,18 +55,14 @@ def gaussian_wasserstein(
 
 def _labels(data: Any) -> Names:
     """A DataFrame's columns, or the index of a Series."""
-    return column_names(
-        data.to_frame().T if hasattr(data, "to_frame") and hasattr(data, "T") else data
-    )
+    is_series = hasattr(data, "to_frame") and hasattr(data, "T")
+    return column_names(data.to_frame().T if is_series else data)
 
 
 def _by_name(mean: Any, cov: Any, names: Names, side: str) -> tuple[Any, Any]:
     """One of the two that has no names is taken to be in the other's order."""
     of_mean, of_cov = _labels(mean) or _labels(cov), _labels(cov) or _labels(mean)
-    if of_mean is None or (np.shape(mean), np.shape(cov)) != (
-        (size := len(of_mean),),
-        (size, size),
-    ):
+    if of_mean is None or np.shape(mean) != (len(of_mean),) or np.shape(cov) != np.shape(mean) * 2:
         return mean, cov
     mean = in_order(as_finite(mean, f"mean{side}")[None], of_mean, names, f"mean{side}")[0]
     for _ in range(2):  # the columns, and then the rows

@@ -190,11 +190,8 @@ def point_problem(
         error = ValueError if isinstance(cost, str) else TypeError
         given = repr(cost) if isinstance(cost, str) else type(cost).__name__
         raise error(f"cost must be a function or one of {', '.join(NAMED_COSTS)}, not {given}")
-    places = (
-        (x[:, ::-1], y[:, ::-1])
-        if cost == "great_circle" and puts_longitude_first(names)
-        else (x, y)
-    )
+    is_turned = cost == "great_circle" and puts_longitude_first(names)
+    places = (x[:, ::-1], y[:, ::-1]) if is_turned else (x, y)
     return _weighted(PointCosts.named(*places, cost, p, extents), a, b, x.dtype, (x, y))
 
 

@@ -112,9 +112,7 @@ def _meanings(column: pd.Series, as_text: bool) -> dict[str, Any]:
     # Longer whole numbers are identifiers, which floats would merge.
     if numbers is not None and not any(abs(value) > 2**53 for value in numbers.values()):
         return {text: numbers[text] for text in texts}
-    present = column[
-        column.isin([text for text in texts if not is_missing(text)])
-    ].drop_duplicates()
+    present = column[~column.isin(list(filter(is_missing, texts)))].drop_duplicates()
     if not as_text and len(present) > MOST_DISCRETE_VALUES and (days := read_days(present)):
         return {text: days.get(text, np.nan) for text in texts}
     meanings = {text: normalize("NFC", text) or None for text in texts}
