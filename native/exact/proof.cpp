@@ -5,6 +5,7 @@
 #include "exact/pricing.hpp"
 
 namespace monge {
+namespace {
 
 Balance balance_of(const LevelSolution& solution) {
   Balance balance;
@@ -14,6 +15,8 @@ Balance balance_of(const LevelSolution& solution) {
   }
   return balance;
 }
+
+}  // namespace
 
 bool potentials_drown_cost(const Level& level, const LevelSolution& solution,
                            const Context& context) {
@@ -26,6 +29,10 @@ bool potentials_drown_cost(const Level& level, const LevelSolution& solution,
   return std::ranges::any_of(solution.shipments, [&](const Shipment& s) {
     return geometry.cost(s.row, s.column) > least[s.row];
   });
+}
+
+bool is_proved(const Level& level, const LevelSolution& solution, const Context& context) {
+  return balance_of(solution).closed() && !potentials_drown_cost(level, solution, context);
 }
 
 }  // namespace monge

@@ -23,10 +23,11 @@ struct Balance {
   double gap = 0, costs = 0, potentials = 0;
 };
 
-Balance balance_of(const LevelSolution& solution);
-
 // Whether the potentials are too large for a proof, and the plan is not plainly optimal either.
 bool potentials_drown_cost(const Level& level, const LevelSolution& solution,
                            const Context& context);
+
+// Whether the solution's potentials, which must be feasible, prove its plan optimal.
+bool is_proved(const Level& level, const LevelSolution& solution, const Context& context);
 
 }  // namespace monge

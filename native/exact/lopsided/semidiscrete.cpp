@@ -87,8 +87,7 @@ std::optional<LevelSolution> solve_semidiscrete(const Level& level, Duals start,
   std::optional<LevelSolution> solution = balance_sites(level, std::move(f), context);
   if (!solution) return std::nullopt;
   reach_vertex(level, *solution, context);
-  if (!balance_of(*solution).closed() || potentials_drown_cost(level, *solution, context))
-    return std::nullopt;
+  if (!is_proved(level, *solution, context)) return std::nullopt;
   return solution;
 }
 

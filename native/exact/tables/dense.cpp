@@ -104,10 +104,7 @@ std::optional<LevelSolution> solve_dense(const Level& level, Duals start, const 
     start.g = c_transform(*level.geometry->transposed(), start.f, context);
   }
   std::optional<LevelSolution> solution = find_plan(level, start, context);
-  if (!solution || !balance_of(*solution).closed() ||
-      potentials_drown_cost(level, *solution, context)) {
-    return std::nullopt;
-  }
+  if (!solution || !is_proved(level, *solution, context)) return std::nullopt;
   return solution;
 }
 

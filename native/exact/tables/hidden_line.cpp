@@ -70,8 +70,7 @@ std::optional<LevelSolution> solve_on_hidden_line(const Level& level, const Cont
   for (int j = 0; j < costs.columns; ++j) solution.duals.g[columns[j]] = in_order[j];
   for (Shipment& s : solution.shipments) s.row = rows[s.row], s.column = columns[s.column];
   solution.duals.f = c_transform(costs, solution.duals.g, context);
-  if (!balance_of(solution).closed() || potentials_drown_cost(level, solution, context))
-    return std::nullopt;
+  if (!is_proved(level, solution, context)) return std::nullopt;
   return solution;
 }
 

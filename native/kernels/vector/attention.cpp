@@ -47,18 +47,6 @@ struct Line {
   }
 };
 
-// Lane k of the result is the sum of vectors[k]. This takes a third of the work of separate sums.
-template <class T, int Count = kLanes<T>>
-[[gnu::always_inline]] inline Vec<T> sums(const Vec<T>* vectors) {
-  if constexpr (Count == 1) {
-    return *vectors;
-  } else {
-    constexpr std::make_integer_sequence<int, kLanes<T>> lanes;
-    const Vec<T> a = sums<T, Count / 2>(vectors), b = sums<T, Count / 2>(vectors + Count / 2);
-    return alternate_lanes<0>(a, b, lanes) + alternate_lanes<1>(a, b, lanes);
-  }
-}
-
 template <class T>
 bool extent(const T* values, int count, T* lowest, T* highest) {
   constexpr int L = kLanes<T>;
@@ -180,8 +168,8 @@ struct Descent {
         pending[lane] = arrived.products(smoothed);
         pending[kLanes<T> + lane] = arrived.products(from_above - from_below);
         if (lane == 0) {
-          store(side.overlap + rank, sums<T>(pending));
-          store(side.slope + rank, sums<T>(pending + kLanes<T>));
+          store(side.overlap + rank, sums_of<T>(pending));
+          store(side.slope + rank, sums_of<T>(pending + kLanes<T>));
         }
       }
       gathered = arrived + gathered * side.decay[rank];
@@ -233,7 +221,7 @@ void sweep_out(const RankedBand<T> side, T weight) {
       const int lane = unsigned(r) % kLanes<T>;
       pending[lane] = Line<T>::at(side.input, token).products(from_above - from_below);
       if (lane == kLanes<T> - 1 || r == side.count - 1) {
-        store(side.slope + r - lane, load(side.slope + r - lane) + sums<T>(pending));
+        store(side.slope + r - lane, load(side.slope + r - lane) + sums_of<T>(pending));
       }
     }
     smoothed = above * ((1 - c) * (1 + c)) + smoothed * c;

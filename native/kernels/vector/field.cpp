@@ -44,7 +44,7 @@ inline void add_moves(Block<Count>, const T* rows, std::size_t width, std::size_
     }
   }
   if constexpr (3 * Count <= kLanes<T>) {
-    const Vec<T> sums = sums_of<T>(totals);
+    const Vec<T> sums = sums_of<T, 3 * Count>(totals);
     for (int i = 0; i < 3 * Count; ++i) moves[i] += sums[i];
   } else {
     for (int i = 0; i < 3 * Count; ++i) moves[i] += sum<T>(totals[i]);

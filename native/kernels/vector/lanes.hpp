@@ -18,8 +18,8 @@ inline V alternate_lanes(V a, V b, std::integer_sequence<int, Lane...>) {
 }
 
 // Lane i is sum(vectors[i]), to the last bit, in a third of the steps.
-template <class T, int Run = kLanes<T> / 2, int Count>
-[[gnu::always_inline]] inline Vec<T> sums_of(const Vec<T> (&vectors)[Count]) {
+template <class T, int Count = kLanes<T>, int Run = kLanes<T> / 2>
+[[gnu::always_inline]] inline Vec<T> sums_of(const Vec<T>* vectors) {
   constexpr std::make_integer_sequence<int, kLanes<T>> lanes;
   Vec<T> halved[(Count + 1) / 2];
 #pragma GCC unroll 8
@@ -31,7 +31,7 @@ template <class T, int Run = kLanes<T> / 2, int Count>
     static_assert(Count <= 2, "there are more vectors than lanes");
     return halved[0];
   } else {
-    return sums_of<T, Run / 2>(halved);
+    return sums_of<T, (Count + 1) / 2, Run / 2>(halved);
   }
 }
 

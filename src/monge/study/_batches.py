@@ -13,6 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from monge._base.checks import Floats
+from monge._base.matrices import gaussian_map, matrix_power
 from monge._base.saving import saved
 from monge.clouds._geometry import covariance, mean, mixture, with_points
 from monge.transport import Cloud
@@ -79,8 +80,7 @@ def profiles(clouds: Sequence[Cloud]) -> Floats:
 
 def _map(pool: Cloud, quantiles: Floats, center: Floats, spread: Floats) -> BatchMap:
     matched, units = _matched(pool, quantiles), _units(quantiles)
-    root, inverse = (_power(_covariance(matched), exponent) for exponent in (0.5, -0.5))
-    matrix = inverse @ _power(root @ spread @ root, 0.5) @ inverse
+    matrix = gaussian_map(_covariance(matched), spread)
     shift = (center - mean(matched) @ matrix) * units
     return BatchMap(_quantiles(pool, _LEVELS), quantiles, matrix / units[:, None] * units, shift)
 
@@ -122,12 +122,7 @@ def _barycenter(covariances: list[Floats]) -> Floats:
     """By the fixed point of Álvarez-Esteban, del Barrio, Cuesta-Albertos and Matrán (2016)."""
     spread = np.mean(covariances, axis=0)
     for _ in range(_BARYCENTER_UPDATES):
-        root, inverse = _power(spread, 0.5), _power(spread, -0.5)
-        middle = np.mean([_power(root @ one @ root, 0.5) for one in covariances], axis=0)
+        root, inverse = matrix_power(spread, 0.5), matrix_power(spread, -0.5)
+        middle = np.mean([matrix_power(root @ one @ root, 0.5) for one in covariances], axis=0)
         spread = inverse @ middle @ middle @ inverse
     return spread
-
-
-def _power(matrix: Floats, exponent: float) -> Floats:
-    spectrum, axes = np.linalg.eigh(matrix)
-    return (axes * spectrum.clip(min=1e-15 * spectrum[-1]) ** exponent) @ axes.T

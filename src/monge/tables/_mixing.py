@@ -12,6 +12,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from monge._base.checks import Floats
+from monge._base.matrices import gaussian_map, matrix_power
 from monge._base.saving import saved
 from monge.tables._columns import Column
 from monge.tables._frames import Codes
@@ -100,13 +101,12 @@ def _scores(bounds: list[Floats], levels: Codes, within: Floats) -> Floats:
 def _matrix(source: Floats, target: Floats) -> Floats | None:
     """None unless the correlations clearly differ. Each column keeps its spread."""
     (spreads, own), (_, wanted) = _correlations(source), _correlations(target)
-    dim, whitening = len(spreads), _power((own + wanted) / 2, -0.5)
+    dim, whitening = len(spreads), matrix_power((own + wanted) / 2, -0.5)
     difference = np.sum((whitening @ (own - wanted) @ whitening) ** 2)
     chance = dim * (dim - 1) * (1 / len(source) + 1 / len(target))
     if difference <= chance * (1 + 2 * _CLEAR / dim):
         return None
-    root, inverse = _power(own, 0.5), _power(own, -0.5)
-    return inverse @ _power(root @ wanted @ root, 0.5) @ inverse * spreads / spreads[:, None]
+    return gaussian_map(own, wanted) * spreads / spreads[:, None]
 
 
 def _correlations(residuals: Floats) -> tuple[Floats, Floats]:
@@ -114,8 +114,3 @@ def _correlations(residuals: Floats) -> tuple[Floats, Floats]:
     covariance = np.cov(residuals.T) + _LEAST_VARIANCE * np.eye(residuals.shape[1])
     spreads = np.sqrt(covariance.diagonal())
     return spreads, covariance / spreads / spreads[:, None]
-
-
-def _power(matrix: Floats, exponent: float) -> Floats:
-    values, axes = np.linalg.eigh(matrix)
-    return np.asarray(axes * values**exponent @ axes.T)

@@ -96,7 +96,7 @@ def row_costs(kind: Kind, u: Any, v: Any, a: Any, b: Any, p: float) -> Any:
 
 def _check_weights(a: Any, b: Any, n: int, m: int) -> None:
     for first, second in zip(*np.broadcast_arrays(a.sum(1), b.sum(1)), strict=True):
-        require_equal(first.sum(), second.sum(), 1e-5, "normalise them")
+        require_equal(first, second, 1e-5, "normalise them")
     for name, rows, size in (("a", a, n), ("b", b, m)):
         if rows.shape[1] != size or rows.min() < 0:
             raise ValueError(f"{name} must hold {size} weights, none of them negative")
