@@ -14,6 +14,7 @@
 #include "exact/start.hpp"
 #include "exact/tables/dense.hpp"
 #include "exact/tables/hidden_line.hpp"
+#include "exact/tables/quotas.hpp"
 #include "exact/tables/wide.hpp"
 #include "geometry/landmarks.hpp"
 #include "geometry/repeats.hpp"
@@ -183,12 +184,26 @@ class ExactSolver {
         rows_.order.size() + columns_.order.size() == problem_.a.size() + problem_.b.size();
     Level level = make_level(all_have_mass ? whole : whole->subset(rows_.order, columns_.order));
     std::optional<LevelSolution> solution = solve_on_hidden_line(level, context_);
+    if (!solution && has_quotas(level)) solution = with_fewer_rows(level, fill_quotas);
     if (!solution) {
-      solution = is_lopsided(level) ? solve_semidiscrete(level, given_start(), context_)
+      solution = is_lopsided(level) ? with_fewer_rows(level, solve_semidiscrete)
                                     : solve_dense(level, given_start(), context_);
     }
     if (!solution || solution->pivots > problem_.max_iterations) return std::nullopt;
     return Found{std::move(level), std::move(*solution)};
+  }
+
+  template <class Solver>
+  std::optional<LevelSolution> with_fewer_rows(const Level& level, Solver solver) const {
+    Duals start = given_start();
+    if (level.a.size() <= level.b.size()) return solver(level, std::move(start), context_);
+    std::swap(start.f, start.g);
+    std::optional<LevelSolution> solution = solver(
+        {level.geometry->transposed(), level.b, level.a, level.slack}, std::move(start), context_);
+    if (!solution) return std::nullopt;
+    std::swap(solution->duals.f, solution->duals.g);
+    for (Shipment& s : solution->shipments) std::swap(s.row, s.column);
+    return solution;
   }
 
   LevelSolution optimize(const Level& level) const {

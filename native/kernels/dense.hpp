@@ -61,6 +61,9 @@ struct PathKernels {
   Pair (*least_pair)(const T* costs, int rows, int width, const T* f, const T* g, T bound);
   // Writes each row's least costs[i * width + j] - g[j].
   void (*row_minima)(const T* costs, int rows, int width, const T* g, T* minima);
+  // Writes for each column the least that one of the `count` listed rows costs more there than at
+  // `column`.
+  void (*least_rises)(const T* costs, int width, const int* rows, int count, int column, T* rises);
   // Sets a bit for each column at which a row is least, and begins each row with a new word.
   void (*mark_minima)(const T* costs, int rows, int width, const T* g, std::uint64_t* marks);
   // Adds shift * signs[k] to the potential of each node that is entered from `first` to `last`.

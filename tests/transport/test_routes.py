@@ -178,6 +178,24 @@ LOPSIDED = {
 
 @pytest.mark.parametrize("kind", LOPSIDED)
 @pytest.mark.parametrize("cost", ["sqeuclidean", "cityblock"])
+@pytest.mark.parametrize("shift", [0, 0.4, 5])
+@pytest.mark.parametrize(("n", "m"), [(75, 150), (600, 50), (19, 608)])
+def test_each_point_takes_a_whole_number_of_others(rng, instruction_set, kind, cost, shift, n, m):
+    x, y = LOPSIDED[kind](rng, (n, 3)), LOPSIDED[kind](rng, (m, 3)) + shift
+    costs, most = cost_matrix(x, y, cost), max(n, m)
+    check_exact(solution := monge.solve(x, y, cost=cost), costs)
+    square = costs.repeat(most // n, axis=0).repeat(most // m, axis=1)
+    assert solution.cost == pytest.approx(square[linear_sum_assignment(square)].mean(), rel=1e-12)
+    for start in (solution, (None, solution.potentials[1]), (1e12 + rng.normal(size=n), None)):
+        check_exact(monge.solve(x, y, cost=cost, init=start), costs)
+
+
+def test_clouds_that_lie_on_each_other_need_fewer_paths_than_points(rng):
+    assert monge.solve(rng.normal(size=(200, 3)), rng.normal(size=(1000, 3))).n_iter < 400
+
+
+@pytest.mark.parametrize("kind", LOPSIDED)
+@pytest.mark.parametrize("cost", ["sqeuclidean", "cityblock"])
 @pytest.mark.parametrize("masses", ["uniform", "counts", "sharp"])
 @pytest.mark.parametrize(("n", "m"), [(23, 3000), (2500, 1), (1800, 70)])
 def test_few_against_many(rng, kind, cost, masses, n, m):

@@ -73,15 +73,6 @@ bool is_lopsided(const Level& level) {
 
 std::optional<LevelSolution> solve_semidiscrete(const Level& level, Duals start,
                                                 const Context& context) {
-  if (level.a.size() > level.b.size()) {
-    std::swap(start.f, start.g);
-    auto solution = solve_semidiscrete(
-        {level.geometry->transposed(), level.b, level.a, level.slack}, std::move(start), context);
-    if (!solution) return std::nullopt;
-    std::swap(solution->duals.f, solution->duals.g);
-    for (Shipment& s : solution->shipments) std::swap(s.row, s.column);
-    return solution;
-  }
   Vector f = trusted_start(level, std::move(start), context).f;
   if (f.empty()) f = estimate_sites(level, context);
   std::optional<LevelSolution> solution = balance_sites(level, std::move(f), context);

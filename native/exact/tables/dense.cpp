@@ -40,12 +40,13 @@ LevelSolution ship(const Matching& matching, const CostRows<T>& costs, Mass mass
 }
 
 // The column potentials of highest dual value among a fresh guess, those given, the mean of the
-// two, and the answer to the given rows' potentials.
+// two, and the answer to the given rows' potentials. Zeros stand in if none are given: they suit
+// clouds that lie on each other.
 Vector best_start(const CostTable& table, const Level& level, const Duals& given) {
   Vector best(table.width, 0.0);
   guess_potentials(table.view(), best.data());
-  if (given.g.empty()) return best;
-  Vector f(table.rows), padded = best;
+  if (given.g.empty() && std::ranges::count(best, 0.0) == table.width) return best;
+  Vector f(table.rows), padded(table.width, 0.0);
   double highest = -kInfinity;
   const auto improves = [&](const Vector& g) {
     path_kernels<double>().row_minima(table[0], table.rows, table.width, g.data(), f.data());

@@ -187,6 +187,18 @@ void row_minima(const T* costs, int rows, int width, const T* g, T* minima) {
 }
 
 template <class T>
+void least_rises(const T* costs, int width, const int* rows, int count, int column, T* rises) {
+  for (int j = 0; j < width; j += kLanes<T>) {
+    Vec<T> rise = splat(-kLowest<T>);
+    for (int k = 0; k < count; ++k) {
+      const T* row = costs + std::size_t(rows[k]) * width;
+      rise = lesser(load(row + j) - row[column], rise);
+    }
+    store(rises + j, rise);
+  }
+}
+
+template <class T>
 void mark_minima(const T* costs, int rows, int width, const T* g, std::uint64_t* marks) {
   for (int i = 0; i < rows; ++i, costs += width) {
     const T minimum = least<T>(lane_minima(costs, width, g));
@@ -230,8 +242,9 @@ template const DenseKernels<double>& dense_kernels();
 
 template <class T>
 const PathKernels<T>& path_kernels() {
-  static constexpr PathKernels<T> table{relax<T>,       least_pair<T>,    row_minima<T>,
-                                        mark_minima<T>, shift_subtree<T>, splice};
+  static constexpr PathKernels<T> table{relax<T>,       least_pair<T>,  row_minima<T>,
+                                        least_rises<T>, mark_minima<T>, shift_subtree<T>,
+                                        splice};
   return table;
 }
 template const PathKernels<double>& path_kernels();
