@@ -11,11 +11,12 @@ if(NOT CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang|IntelLLVM")
                       "component 'C++ Clang tools for Windows'.")
 endif()
 
+if(MSVC)  # clang-cl, which takes GCC's flags behind a prefix
+  set(flag_prefix /clang:)
+endif()
 function(add_compiler_flags target)
   set(flags -Wall -Wextra -fno-math-errno ${ARGN})
-  if(MSVC)  # clang-cl, which takes GCC's flags behind a prefix
-    list(TRANSFORM flags PREPEND /clang:)
-  endif()
+  list(TRANSFORM flags PREPEND "${flag_prefix}")
   target_compile_options(${target} PRIVATE ${flags})
 endfunction()
 
@@ -39,6 +40,8 @@ add_compiler_flags(engine -ffp-contract=off)
 
 # The vector kernels are compiled once per instruction set, and one set is chosen at run time.
 file(GLOB vector_sources CONFIGURE_DEPENDS native/kernels/vector/*.cpp)
+set_source_files_properties(native/kernels/vector/distances.cpp
+                            PROPERTIES COMPILE_OPTIONS ${flag_prefix}-ffp-contract=off)
 function(add_instruction_set name)
   add_library(${name} OBJECT ${vector_sources})
   target_include_directories(${name} PRIVATE native)

@@ -1,22 +1,18 @@
 #include "clouds/closest_points.hpp"
 
-#include <algorithm>
-
+#include "kernels/distances.hpp"
 #include "kernels/nearest.hpp"
 
 namespace monge {
 namespace {
 
-constexpr int kLanes = 8;
-
-// The first, among a multiple of kLanes values.
-std::size_t place_of_least(const Vector& values) {
-  std::array<double, kLanes> least;
-  least.fill(kInfinity);
-  for (std::size_t j = 0; j < values.size(); j += kLanes) {
-    for (int k = 0; k < kLanes; ++k) least[k] = std::min(least[k], values[j + k]);
+// Three rows of `width` coordinates.
+Vector by_coordinate(std::span<const Point3> points, std::size_t width) {
+  Vector rows(3 * width);
+  for (std::size_t i = 0; i < points.size(); ++i) {
+    for (int k = 0; k < 3; ++k) rows[k * width + i] = points[i][k];
   }
-  return std::ranges::find(values, std::ranges::min(least)) - values.begin();
+  return rows;
 }
 
 // Pairs every point of `from`, once turned, with its nearest in `to`.
@@ -29,38 +25,48 @@ class Matcher {
   };
 
   Matcher(const Outline& from, const Outline& to)
-      : from_(from),
-        to_(to),
-        width_(round_up(int(from.points.size()), kNearestPadding)),
+      : width_(round_up(int(from.points.size()), kNearestPadding)),
+        points_(by_coordinate(from.points, width_)),
         queries_(3 * width_),
         nearest_(width_) {
+    for (std::size_t i = 0; i < from.points.size(); ++i) {
+      const Point3 p = plus({}, from.weights[i], from.points[i]);
+      weighted_.push_back({p[0], p[1], p[2], from.weights[i]});
+      own_norms_ += dot(p, from.points[i]);
+    }
     for (const Point3& q : to.points) {
       for (const double value : {q[0], q[1], q[2], -dot(q, q) / 2}) targets_.push_back(value);
+      exact_targets_.push_back({q[0], q[1], q[2], dot(q, q)});
     }
   }
 
   Sums match(const Matrix3& rotation) {
-    const int count = int(from_.points.size());
-    for (int i = 0; i < count; ++i) {
-      for (int k = 0; k < 3; ++k) queries_[k * width_ + i] = dot(rotation[k], from_.points[i]);
+    const double *x = points_.data(), *y = x + width_, *z = y + width_;
+    for (int k = 0; k < 3; ++k) {
+      const auto [a, b, c] = rotation[k];
+      for (int i = 0; i < width_; ++i) queries_[k * width_ + i] = a * x[i] + b * y[i] + c * z[i];
     }
-    nearest_kernels<float>().find(queries_.data(), width_, targets_.data(), int(to_.points.size()),
-                                  nearest_.data());
-    Sums sums;
-    for (int i = 0; i < count; ++i) {
-      const Point3 &p = from_.points[i], &q = to_.points[int(nearest_[i])];
-      const double weight = from_.weights[i];
+    nearest_kernels<float>().find(queries_.data(), width_, targets_.data(),
+                                  int(exact_targets_.size()), nearest_.data());
+    Sums sums{{}, own_norms_};
+    for (std::size_t i = 0; i < weighted_.size(); ++i) {
+      const Four &p = weighted_[i], &q = exact_targets_[int(nearest_[i])];
       for (int row = 0; row < 3; ++row) {
-        for (int k = 0; k < 3; ++k) sums.overlap[row][k] += weight * q[row] * p[k];
+        for (int k = 0; k < 3; ++k) sums.overlap[row][k] += q[row] * p[k];
       }
-      sums.squared_norms += weight * (dot(p, p) + dot(q, q));
+      sums.squared_norms += q[3] * p[3];
     }
     return sums;
   }
 
  private:
-  const Outline &from_, &to_;
+  using Four = std::array<double, 4>;
+
   int width_;
+  Vector points_;
+  // A point times its weight, and that weight; a target, and its squared norm.
+  std::vector<Four> weighted_, exact_targets_;
+  double own_norms_ = 0;
   std::vector<float> queries_, nearest_, targets_;
 };
 
@@ -72,20 +78,16 @@ Outline gather_mass(const Outline& cloud, std::span<const Point3> sites) {
     center = plus(center, cloud.weights[i], plus(cloud.points[i], -1, sites[0]));
   }
   center = plus(sites[0], 1, center);
-  // By coordinate and in full precision, since equally near sites are common on a grid.
-  std::array<Vector, 3> columns;
-  for (int k = 0; k < 3; ++k) {
-    columns[k] = tabulate(sites.size(), [&](std::size_t j) { return sites[j][k]; });
-  }
+  // In full precision, since equally near sites are common on a grid.
+  Vector nearest(round_up(int(cloud.points.size()), kDistancePadding));
+  const Vector places =
+      tabulate(3 * sites.size(), [&](std::size_t k) { return sites[k / 3][k % 3]; });
+  distance_kernels<double>().nearest_sites(by_coordinate(cloud.points, nearest.size()).data(),
+                                           int(nearest.size()), places.data(), int(sites.size()),
+                                           nearest.data());
   Outline cells{std::vector<Point3>(sites.size()), Vector(sites.size())};
-  Vector squared(round_up(int(sites.size()), kLanes), kInfinity);
   for (std::size_t i = 0; i < cloud.points.size(); ++i) {
-    const auto [x, y, z] = cloud.points[i];
-    for (std::size_t j = 0; j < sites.size(); ++j) {
-      const Point3 apart{columns[0][j] - x, columns[1][j] - y, columns[2][j] - z};
-      squared[j] = dot(apart, apart);
-    }
-    const std::size_t cell = place_of_least(squared);
+    const auto cell = std::size_t(nearest[i]);
     cells.points[cell] =
         plus(cells.points[cell], cloud.weights[i], plus(cloud.points[i], -1, center));
     cells.weights[cell] += cloud.weights[i];

@@ -1,113 +1,102 @@
 #include "clouds/farthest_points.hpp"
 
 #include <algorithm>
-#include <array>
 #include <bit>
+#include <cmath>
 
 #include "clouds/spatial_order.hpp"
+#include "kernels/distances.hpp"
 
 namespace monge {
 namespace {
 
-constexpr std::size_t kLeaf = 32, kPicksAPoll = 16;
-using Lanes = std::array<double, kLeaf>;
+constexpr std::size_t kSmallestBox = 32, kPicksAPoll = 16;
 
-// A binary tree of boxes. Each knows its point that is farthest from the chosen ones, so that a
-// newly chosen point passes over every box that lies farther from it than that.
+// About √n boxes of as many points. Each knows the widest gap between one of its points and the
+// chosen ones, so that a newly chosen point passes over every box that lies farther from it.
 class Gaps {
  public:
-  // `gap` is a squared distance, or negative where there is no point.
+  // `gap` is a squared distance.
   struct Farthest {
-    double gap = -1;
-    std::uint32_t row = 0;
+    double gap;
+    std::uint32_t row;
   };
 
-  Gaps(View points, std::size_t dim, std::size_t axis) : points_(points), dim_(dim), axis_(axis) {
-    rows_ = spatial_order(std::vector<float>(points.begin(), points.end()), dim, kLeaf);
-    const std::size_t n_leaves = (rows_.size() + kLeaf - 1) / kLeaf;
-    rows_.resize(n_leaves * kLeaf, rows_.back());
-    first_leaf_ = std::bit_ceil(n_leaves);
-    coordinates_.resize(n_leaves * dim);
-    gaps_.resize(n_leaves);
-    farthest_.resize(2 * first_leaf_);
-    low_.assign(2 * first_leaf_ * dim, kInfinity);
-    high_.assign(2 * first_leaf_ * dim, -kInfinity);
-    for (std::size_t leaf = 0; leaf < n_leaves; ++leaf) {
-      gaps_[leaf].fill(kInfinity);
+  Gaps(View points, std::size_t dim, std::size_t axis)
+      : points_(points),
+        dim_(dim),
+        axis_(axis),
+        size_(std::max(std::bit_floor(std::size_t(std::sqrt(points.size() / dim))), kSmallestBox)),
+        rows_(spatial_order(std::vector<float>(points.begin(), points.end()), dim, size_)) {
+    const std::size_t n_boxes = (rows_.size() + size_ - 1) / size_;
+    rows_.resize(n_boxes * size_, rows_.back());
+    width_ = round_up(int(n_boxes), kDistancePadding);
+    coordinates_.resize(rows_.size() * dim);
+    gaps_.assign(rows_.size(), kInfinity);
+    lows_.assign(width_ * dim, 0.0), highs_.assign(width_ * dim, 0.0);
+    widest_.assign(width_, -1.0);
+    std::fill_n(widest_.begin(), n_boxes, kInfinity);
+    farthest_.resize(n_boxes), boxes_.resize(width_), places_.resize(size_);
+    for (std::size_t box = 0; box < n_boxes; ++box) {
       for (std::size_t k = 0; k < dim; ++k) {
-        Lanes& lanes = coordinates_[leaf * dim + k];
-        for (std::size_t i = 0; i < kLeaf; ++i) lanes[i] = at(rows_[leaf * kLeaf + i], k);
-        const auto [least, most] = std::ranges::minmax(lanes);
-        for (std::size_t node = first_leaf_ + leaf; node > 0; node /= 2) {
-          low_[node * dim + k] = std::min(low_[node * dim + k], least);
-          high_[node * dim + k] = std::max(high_[node * dim + k], most);
-          farthest_[node].gap = kInfinity;
+        double low = kInfinity, high = -kInfinity, *line = &coordinates_[(box * dim + k) * size_];
+        for (std::size_t i = 0; i < size_; ++i) {
+          line[i] = at(rows_[box * size_ + i], k);
+          low = std::min(low, line[i]), high = std::max(high, line[i]);
         }
+        lows_[k * width_ + box] = low, highs_[k * width_ + box] = high;
       }
     }
   }
 
   // The point that is farthest once this one is chosen too.
   Farthest choose(std::size_t row) {
-    shorten(1, &points_[row * dim_]);
-    return farthest_[1];
+    const double* site = &points_[row * dim_];
+    const int n_near = kernels_.boxes_within(lows_.data(), highs_.data(), int(width_), int(dim_),
+                                             site, widest_.data(), boxes_.data());
+    for (const std::size_t box : std::span(boxes_).first(n_near)) {
+      widest_[box] = kernels_.shorten(&coordinates_[box * dim_ * size_], int(size_), int(dim_),
+                                      site, &gaps_[box * size_]);
+      farthest_[box] = kUnknown;
+    }
+    const int n_tied = kernels_.greatest(widest_.data(), int(width_), boxes_.data());
+    return {widest_[boxes_[0]],
+            first_of(std::span(boxes_).first(n_tied), [&](int box) { return farthest_in(box); })};
   }
 
  private:
+  static constexpr std::uint32_t kUnknown = UINT32_MAX;
+
   double at(std::size_t row, std::size_t k) const { return points_[row * dim_ + k]; }
 
-  Farthest farther(Farthest a, Farthest b) const {
-    if (a.gap != b.gap) return a.gap > b.gap ? a : b;
-    return std::pair(at(a.row, axis_), a.row) < std::pair(at(b.row, axis_), b.row) ? a : b;
+  template <class RowOf>
+  std::uint32_t first_of(std::span<const int> tied, RowOf row_of) {
+    std::uint32_t first = row_of(tied[0]);
+    for (const int one : tied.subspan(1)) {
+      const std::uint32_t row = row_of(one);
+      if (std::pair(at(row, axis_), row) < std::pair(at(first, axis_), first)) first = row;
+    }
+    return first;
   }
 
-  void shorten(std::size_t node, const double* site) {
-    double apart = 0;
-    for (std::size_t k = 0; k < dim_; ++k) {
-      const double inside =
-          std::max(low_[node * dim_ + k], std::min(high_[node * dim_ + k], site[k]));
-      apart += (inside - site[k]) * (inside - site[k]);
-    }
-    if (apart > farthest_[node].gap) return;
-    if (node >= first_leaf_) {
-      farthest_[node] = shorten_leaf(node - first_leaf_, site);
-      return;
-    }
-    shorten(2 * node, site);
-    shorten(2 * node + 1, site);
-    farthest_[node] = farther(farthest_[2 * node], farthest_[2 * node + 1]);
+  std::uint32_t farthest_in(std::size_t box) {
+    if (farthest_[box] != kUnknown) return farthest_[box];
+    const int n_tied = kernels_.greatest(&gaps_[box * size_], int(size_), places_.data());
+    return farthest_[box] = first_of(std::span(places_).first(n_tied),
+                                     [&](int place) { return rows_[box * size_ + place]; });
   }
 
-  Farthest shorten_leaf(std::size_t leaf, const double* site) {
-    Lanes squared{};
-    for (std::size_t k = 0; k < dim_; ++k) {
-      const Lanes& lanes = coordinates_[leaf * dim_ + k];
-      for (std::size_t i = 0; i < kLeaf; ++i) {
-        squared[i] += (lanes[i] - site[k]) * (lanes[i] - site[k]);
-      }
-    }
-    Lanes& gaps = gaps_[leaf];
-    for (std::size_t i = 0; i < kLeaf; ++i) gaps[i] = std::min(gaps[i], squared[i]);
-    std::array<double, 4> widest{};
-    for (std::size_t i = 0; i < kLeaf; i += 4) {
-      for (std::size_t j = 0; j < 4; ++j) widest[j] = std::max(widest[j], gaps[i + j]);
-    }
-    const double gap = std::ranges::max(widest);
-    Farthest found;
-    for (std::size_t i = 0; i < kLeaf; ++i) {
-      if (gaps[i] == gap) found = farther(found, {gap, rows_[leaf * kLeaf + i]});
-    }
-    return found;
-  }
-
-  View points_;
-  std::size_t dim_, axis_, first_leaf_;
-  // In the order of the leaves. The last row is repeated to fill the last leaf.
+  const DistanceKernels<double>& kernels_ = distance_kernels<double>();
+  const View points_;
+  const std::size_t dim_, axis_, size_;
+  // In the order of the boxes. The last row is repeated to fill the last box.
   std::vector<std::uint32_t> rows_;
-  std::vector<Lanes> coordinates_, gaps_;
-  // By node. The root is 1, and the children of i are 2i and 2i + 1.
-  Vector low_, high_;
-  std::vector<Farthest> farthest_;
+  Aligned<double> coordinates_, gaps_;
+  // By box, padded to `width_` with boxes whose gap is negative.
+  std::size_t width_;
+  Aligned<double> lows_, highs_, widest_;
+  std::vector<std::uint32_t> farthest_;
+  std::vector<int> boxes_, places_;
 };
 
 }  // namespace

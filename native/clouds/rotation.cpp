@@ -1,6 +1,8 @@
 #include "clouds/rotation.hpp"
 
 #include <cmath>
+#include <optional>
+#include <utility>
 
 namespace monge {
 namespace {
@@ -67,12 +69,40 @@ Matrix3 planar_rotation(const Matrix3& m) {
 
 double determinant(const Matrix3& m) { return dot(m[0], cross(m[1], m[2])); }
 
+double squared_norm(const Matrix3& m) {
+  return dot(m[0], m[0]) + dot(m[1], m[1]) + dot(m[2], m[2]);
+}
+
+// The polar factor by Newton's method (Higham, 1986), which is quicker than an eigenvector. It is
+// the best rotation only for a matrix that is neither mirrored nor nearly flat.
+std::optional<Matrix3> polar_rotation(Matrix3 m) {
+  bool is_near = false;
+  for (int step = 0; step < kMostSweeps; ++step) {
+    const Matrix3 cofactors{cross(m[1], m[2]), cross(m[2], m[0]), cross(m[0], m[1])};
+    const double own = squared_norm(m), other = squared_norm(cofactors);
+    const double volume = dot(m[0], cofactors[0]);
+    if (!(own > 1e-60 && volume > 0 && volume * volume > 1e-10 * own * own * own)) break;
+    // The mean of the matrix and its inverse transpose, both brought to the norm of a rotation.
+    const double first = std::sqrt(0.75 / own), second = std::sqrt(0.75 / other);
+    for (int k = 0; k < 3; ++k) m[k] = plus(plus({}, first, m[k]), second, cofactors[k]);
+    // The two norms fit the volume only for a multiple of a rotation, and near one two more steps
+    // are exact.
+    if (own * other < (9 + 1e-9) * volume * volume && std::exchange(is_near, true)) return m;
+  }
+  return std::nullopt;
+}
+
+Matrix3 best_rotation(const Matrix3& m, int dim) {
+  if (dim == 2) return planar_rotation(m);
+  const std::optional<Matrix3> polar = polar_rotation(m);
+  return polar ? *polar : spatial_rotation(m);
+}
+
 }  // namespace
 
 Matrix3 procrustes(const Matrix3& overlap, const Matrix3& like, int dim) {
   const Matrix3 hand{{{determinant(like) < 0 ? -1.0 : 1.0, 0, 0}, {0, 1, 0}, {0, 0, 1}}};
-  const Matrix3 unmirrored = product(overlap, hand);
-  return product(dim == 2 ? planar_rotation(unmirrored) : spatial_rotation(unmirrored), hand);
+  return product(best_rotation(product(overlap, hand), dim), hand);
 }
 
 }  // namespace monge

@@ -28,6 +28,7 @@ def procrustes_by_svd(overlap, like):
     return left @ right
 
 
+@pytest.mark.usefixtures("instruction_set")
 @pytest.mark.parametrize("dim", [1, 2, 3, 7])
 @pytest.mark.parametrize("lattice", [False, True])
 def test_each_point_is_the_farthest_from_those_before(dim, lattice):
@@ -37,6 +38,28 @@ def test_each_point_is_the_farthest_from_those_before(dim, lattice):
     assert len(chosen) == min(150, len(np.unique(points, axis=0)))
     gaps = np.minimum.accumulate(cdist(points[chosen], points))[:-1]
     np.testing.assert_allclose(gaps[np.arange(len(gaps)), chosen[1:]], gaps.max(axis=1))
+
+
+@pytest.mark.usefixtures("instruction_set")
+@pytest.mark.parametrize("size", [5, 33, 9000])
+def test_ties_on_a_grid_break_as_plain_arithmetic_does(size):
+    points = 0.1 * np.random.default_rng(size).integers(25, size=(size, 3))
+    expected, gaps = [0], np.inf
+    while len(expected) < 400:
+        x, y, z = (points - points[expected[-1]]).T
+        if not (gaps := np.minimum(gaps, x * x + y * y + z * z)).any():
+            break
+        expected.append(np.lexsort((points[:, 1], -gaps))[0])
+    assert _core.farthest_points(points, 1, 0, 400).tolist() == expected
+
+
+@pytest.mark.parametrize("scale", [1e-150, 1e-25, 1, 1e45, 1e120])
+@pytest.mark.parametrize("thinnest", [1, 1e-2, 1e-4, 1e-9, -1e-4, -0.4])
+def test_the_best_rotation_at_any_scale_and_thinness(scale, thinnest):
+    first, second = Rotation.random(2, rng=1).as_matrix()
+    overlap = scale * first * [1, max(thinnest, 0.5), thinnest] @ second
+    (found,) = _core.procrustes(overlap[None], np.eye(3)[None])
+    np.testing.assert_allclose(found, first @ second, rtol=0, atol=1e-12)
 
 
 @pytest.mark.parametrize(("dim", "rank"), [(2, 0), (2, 1), (2, 2), (3, 0), (3, 1), (3, 2), (3, 3)])
@@ -66,6 +89,7 @@ def test_a_step_turns_to_fit_the_nearest_points_of_both_directions(dim, n, m):
         assert cost == pytest.approx(np.vdot(pairs, cdist(x @ expected.T, y, "sqeuclidean")))
 
 
+@pytest.mark.usefixtures("instruction_set")
 @pytest.mark.parametrize(("dim", "n_sites"), [(2, 1), (2, 9), (3, 64)])
 def test_mass_gathers_at_the_centre_of_each_cell(dim, n_sites):
     rng = np.random.default_rng(n_sites)
