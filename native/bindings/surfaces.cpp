@@ -5,6 +5,7 @@
 #include "bindings/bindings.hpp"
 #include "clouds/bending.hpp"
 #include "clouds/mesh.hpp"
+#include "clouds/picture.hpp"
 #include "kernels/field.hpp"
 
 namespace monge::bindings {
@@ -55,6 +56,13 @@ Mesh mesh_of(const Input<double, 2>& vertices, const Input<std::int64_t, 2>& fac
 nb::object areas(Input<double, 2> vertices, Input<std::int64_t, 2> faces) {
   return to_numpy(
       interruptibly(1, [&](const Context&) { return vertex_areas(mesh_of(vertices, faces)); }));
+}
+
+nb::object picture(Input<double, 2> vertices, Input<std::int64_t, 2> faces, Input<double, 2> colors,
+                   std::uint16_t width, std::uint16_t height) {
+  require(colors.shape(0) == vertices.shape(0));
+  return to_numpy(picture_of(mesh_of(vertices, faces), triples(colors), width, height),
+                  {height, width, 4});
 }
 
 void make_surface(MeshSurface* surface, Input<double, 2> vertices, Input<std::int64_t, 2> faces) {
@@ -152,6 +160,7 @@ void bind_surfaces(nb::module_& module) {
       .def_ro("area", &MeshSurface::area)
       .def_ro("oriented", &MeshSurface::oriented);
   module.def("vertex_areas", areas);
+  module.def("picture_of", picture);
   module.def("bent_template", bent_template);
   module.def("bend_template", bend_template);
 }

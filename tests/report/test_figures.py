@@ -1,10 +1,14 @@
+import io
 import sys
+from base64 import b64decode
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 from matplotlib import rc_context
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from PIL import Image
 
 import monge
 from monge.report._figures.catalog import _drawers
@@ -115,6 +119,44 @@ def test_a_surface_is_upright_and_hides_its_far_side_at_any_resolution():
         top, left, bottom, right = is_lit[[low, middle, high, middle], [middle, low, middle, high]]
         assert top.all() and left.tolist() == bottom.tolist() == [True, False, False]
         assert right.tolist() == [False, False, True]
+
+
+def painted(points, faces, paint):
+    figure = Figure((2, 1), dpi=100)
+    axes = figure.add_axes((0, 0, 1, 1), xlim=(0, 200), ylim=(0, 100))
+    axes.set_axis_off()
+    paint_surface(axes, np.array(points, float), np.array(faces), np.array(paint, float))
+    FigureCanvasAgg(figure).draw()
+    return figure
+
+
+def test_crossing_faces_each_hide_half_of_the_other_even_when_zoomed_in():
+    one, other = (
+        [[0, 0, -9], [0, 100, -9], [200, 50, 9]],
+        [[200, 0, -9], [200, 100, -9], [0, 50, 9]],
+    )
+    figure = painted(one + other, [[0, 1, 2], [3, 4, 5]], np.eye(3)[[0, 2]].repeat(3, axis=0))
+    for reach in (100, 1e-3):
+        figure.axes[0].set(xlim=(100 - reach, 100 + reach), ylim=(50 - reach / 2, 50 + reach / 2))
+        figure.canvas.draw()
+        colors = np.asarray(figure.canvas.buffer_rgba())[50, [60, 140], :3]
+        assert (colors > 128).tolist() == [[False, False, True], [True, False, False]]
+
+
+def test_a_surface_lies_in_an_svg_file_as_it_does_on_the_screen():
+    figure = painted([[30, 10, 0], [150, 20, 0], [60, 70, 0]], [[0, 1, 2]], np.eye(3))
+    screen = np.array(figure.canvas.buffer_rgba(), int)
+    figure.savefig(svg := io.BytesIO(), format="svg")
+    (image,) = ElementTree.fromstring(svg.getvalue()).findall(".//{*}image")
+    link = image.get("{http://www.w3.org/1999/xlink}href")
+    picture, sheet = (
+        Image.open(io.BytesIO(b64decode(link.split(",")[1]))),
+        Image.new("RGBA", (200, 100), "white"),
+    )
+    x, y, *size = (round(float(image.get(key)) / 0.72) for key in ("x", "y", "width", "height"))
+    sheet.alpha_composite(picture, (x, y))
+    assert list(picture.size) == size and np.abs(screen - np.asarray(sheet)).max() <= 2
+    assert np.asarray(picture)[..., 3].sum() / 255 == pytest.approx(3450, rel=0.01)  # its area
 
 
 @pytest.mark.slow

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import io
+from base64 import b64encode
+from typing import Any
+
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
-from matplotlib.backends.backend_agg import RendererAgg
 from matplotlib.collections import LineCollection
-from matplotlib.transforms import IdentityTransform
+from PIL import Image
 
+from monge import _core
 from monge._base.checks import Floats, Integers
 from monge.report._figures.drawing.style import ACCENT, INK
 
@@ -34,32 +38,45 @@ class _Triangles(Artist):
         self._painted_at, self._pixels = np.empty(0), np.empty(0, np.uint8)
 
     def draw(self, renderer: RendererBase) -> None:
-        zoom = renderer.get_image_magnification()
-        seen = zoom * self.get_transform().transform(self._points)
-        corner = np.floor(seen.min(axis=0)) - 1
+        zoom, transform = renderer.get_image_magnification(), self.get_transform()
+        seen = zoom * transform.transform(self._points[:, :2])
+        # What lies beyond the sheet, after a user has zoomed in, is left out.
+        on_sheet = seen.clip(0, zoom * np.array(renderer.get_canvas_width_height()))
+        corner = np.floor(on_sheet.min(axis=0))
         if not np.array_equal(seen, self._painted_at):
-            width, height = (seen.max(axis=0) - corner + 2).astype(int)
-            canvas = RendererAgg(width, height, 72)
-            triangles, colors = (seen - corner)[self._faces], self._colors[self._faces]
-            canvas.draw_gouraud_triangles(canvas.new_gc(), triangles, colors, IdentityTransform())
-            self._painted_at, self._pixels = seen, np.array(canvas.buffer_rgba())[::-1]
+            width, height = (on_sheet.max(axis=0) - corner + 1).astype(int)
+            placed = np.c_[seen - corner, self._points[:, 2]]
+            self._pixels = _core.picture_of(placed, self._faces, self._colors, width, height)
+            self._painted_at = seen
             if self._palette is not None:
                 self._pixels[..., :3] = self._palette.take(self._pixels[..., 0], axis=0)
-        context = renderer.new_gc()
-        renderer.draw_image(context, corner[0] / zoom, corner[1] / zoom, self._pixels)
-        context.restore()
+        left, bottom = corner / zoom
+        writer: Any = getattr(renderer, "writer", None)
+        if hasattr(writer, "element"):  # of an SVG file
+            top = renderer.get_canvas_width_height()[1] - bottom - len(self._pixels) / zoom
+            writer.element("image", attrib=_svg_image(self._pixels[::-1], left, top, zoom))
+        else:
+            context = renderer.new_gc()
+            renderer.draw_image(context, left, bottom, self._pixels)
+            context.restore()
+
+
+def _svg_image(pixels: np.ndarray, left: float, top: float, zoom: float) -> dict[str, str]:
+    """Matplotlib's own takes three times as long, to make a file that is a fifth smaller."""
+    Image.fromarray(pixels).save(png := io.BytesIO(), "png", compress_level=1)
+    box = {"x": left, "y": top, "width": pixels.shape[1] / zoom, "height": len(pixels) / zoom}
+    link = f"data:image/png;base64,{b64encode(png.getvalue()).decode()}"
+    return {name: f"{value:g}" for name, value in box.items()} | {"xlink:href": link}
 
 
 def paint_surface(axes: Axes, points: Floats, faces: Integers, paint: Floats | None) -> None:
-    """The far triangles first."""
     a, b, c = points[faces.T]
     parts = np.cross(b - a, c - a).repeat(3, axis=0)
     normals = np.column_stack([np.bincount(faces.ravel(), x, len(points)) for x in parts.T])
     facing = np.abs(normals @ _LIGHT) / np.linalg.norm(normals, axis=1).clip(min=1e-300)
     shades = (0.42 + 0.62 * facing[:, None]) * (_BONE if paint is None else paint)
-    colors = np.c_[shades.clip(0, 1), np.ones(len(points))]
-    faces, palette = faces[np.argsort((a + b + c)[:, 2])], _BONE_BY_RED if paint is None else None
-    axes.add_artist(_Triangles(points[:, :2], faces, colors, palette))
+    palette = _BONE_BY_RED if paint is None else None
+    axes.add_artist(_Triangles(points, faces, shades.clip(0, 1), palette))
 
 
 def paint_outline(axes: Axes, points: Floats, paint: Floats | None) -> None:

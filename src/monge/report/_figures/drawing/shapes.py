@@ -52,7 +52,7 @@ def draw_shapes(title: str, panels: list[Panel], columns: int, scale: str, look:
     height = _TITLE + rows * (cell + _CAPTION) + foot
     figure = Figure((width, height))
     figure.suptitle(title, y=1 - 0.1 / height)
-    axes = figure.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(0, height))
+    axes = figure.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(0, height), xticks=[], yticks=[])
     axes.set_axis_off()
     colors = ScalarMappable(Normalize(0, max(heats, default=0) or 1), ramp(*_WARM))
     seen = [one.points @ look.axes.T for one in panels]
