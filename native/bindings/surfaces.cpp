@@ -1,7 +1,5 @@
 #include <nanobind/stl/array.h>
 
-#include <algorithm>
-
 #include "bindings/bindings.hpp"
 #include "clouds/bending.hpp"
 #include "clouds/mesh.hpp"
@@ -25,19 +23,21 @@ std::vector<Point3> triples(const Input<double, 2>& array) {
 // At least one row, each of a place and a normal.
 std::vector<SurfacePoint> surface_points(const Input<double, 2>& array) {
   require(array.shape(0) > 0 && array.shape(1) == 6);
-  std::vector<SurfacePoint> points(array.shape(0));
-  for (std::size_t i = 0; i < points.size(); ++i) {
-    points[i] = {{array(i, 0), array(i, 1), array(i, 2)}, {array(i, 3), array(i, 4), array(i, 5)}};
+  std::vector<SurfacePoint> points;
+  points.reserve(array.shape(0));
+  for (const double *row = array.data(), *end = row + array.size(); row < end; row += 6) {
+    points.push_back({{row[0], row[1], row[2]}, {row[3], row[4], row[5]}});
   }
   return points;
 }
 
+void write_row(const SurfacePoint& point, double* row) {
+  for (int k = 0; k < 3; ++k) row[k] = point.place[k], row[3 + k] = point.normal[k];
+}
+
 nb::object to_rows(const std::vector<SurfacePoint>& points) {
-  Vector values(6 * points.size());
-  for (std::size_t i = 0; i < points.size(); ++i) {
-    std::ranges::copy(points[i].place, &values[6 * i]);
-    std::ranges::copy(points[i].normal, &values[6 * i + 3]);
-  }
+  Aligned<double> values(6 * points.size());
+  for (std::size_t i = 0; i < points.size(); ++i) write_row(points[i], &values[6 * i]);
   return to_numpy(std::move(values), {points.size(), 6});
 }
 
@@ -74,51 +74,61 @@ nb::object faces_at(const MeshSurface& surface, Input<double, 1> places) {
   return to_numpy(surface.faces_at({places.data(), places.size()}));
 }
 
-nb::tuple points_on(const MeshSurface& surface, Input<std::int64_t, 1> faces,
-                    Input<double, 2> shares) {
-  const std::size_t count = faces.size();
-  require(shares.shape(0) == count && shares.shape(1) == 3);
-  Vector places(3 * count), normals(3 * count);
+// `shares` are in proportion to those that each point takes of its face's corners.
+nb::object points_on(const MeshSurface& surface, Input<std::int64_t, 1> faces,
+                     Input<double, 2> shares) {
+  require(shares.shape(0) == faces.size() && shares.shape(1) == 3);
+  Aligned<double> rows(6 * faces.size());
   {
     const nb::gil_scoped_release released;
-    for (std::size_t i = 0; i < count; ++i) {
+    for (std::size_t i = 0; i < faces.size(); ++i) {
       require(std::uint64_t(faces(i)) < surface.n_faces());
-      const SurfacePoint point = surface.at(faces(i), {shares(i, 0), shares(i, 1), shares(i, 2)});
-      std::ranges::copy(point.place, &places[3 * i]);
-      std::ranges::copy(point.normal, &normals[3 * i]);
+      const Point3 own{shares(i, 0), shares(i, 1), shares(i, 2)};
+      write_row(surface.at(faces(i), plus({}, 1 / (own[0] + own[1] + own[2]), own)), &rows[6 * i]);
     }
   }
-  return nb::make_tuple(to_numpy(std::move(places), {count, 3}),
-                        to_numpy(std::move(normals), {count, 3}));
+  return to_numpy(std::move(rows), {faces.size(), 6});
 }
 
 // The first points and functions of the three tables: the values, and the two slopes.
 BendingTemplate template_of(const Input<float, 3>& tables, std::size_t n_points,
                             std::size_t n_functions) {
   const std::size_t stride = tables.shape(2);
-  require(tables.shape(0) == 3 && n_points > 0 && n_points <= tables.shape(1));
-  require(n_functions > 0 && n_functions <= stride && n_functions % kFieldPadding == 0);
+  require(tables.shape(0) == 3 && n_points > 0 && n_points <= stride &&
+          stride % kFieldPadding == 0);
+  require(n_functions > 0 && n_functions <= tables.shape(1) && n_functions % kFieldPadding == 0);
   const auto table = [&](int k) { return Basis{&tables(k, 0, 0), n_points, n_functions, stride}; };
   return {table(0), table(1), table(2), {}, {}, 3};
 }
 
 void make_index(SurfaceIndex* index, Input<double, 2> rows, double weight, bool oriented) {
-  std::vector<SurfacePoint> points = surface_points(rows);
   const nb::gil_scoped_release released;
-  new (index) SurfaceIndex(std::move(points), weight, oriented);
+  new (index) SurfaceIndex(surface_points(rows), weight, oriented);
+}
+
+SurfaceIndex::Places places_near(const SurfaceIndex& index, const Input<double, 2>& queries) {
+  const nb::gil_scoped_release released;
+  SurfaceIndex::Places places;
+  index.search(surface_points(queries), places);
+  return places;
 }
 
 nb::object nearest(const SurfaceIndex& index, Input<double, 2> queries) {
-  std::vector<SurfacePoint> points = surface_points(queries);
-  {
-    const nb::gil_scoped_release released;
-    for (SurfacePoint& point : points) point = index.nearest(point).point;
-  }
+  std::vector<SurfacePoint> points;
+  points.reserve(queries.shape(0));
+  for (const auto place : places_near(index, queries)) points.push_back(index.at(place).point);
   return to_rows(points);
 }
 
-nb::object bent_template(Input<float, 3> tables, Input<double, 2> coefficients) {
-  const BendingTemplate shape = template_of(tables, tables.shape(1), coefficients.shape(0));
+nb::object nearest_rows(const SurfaceIndex& index, Input<double, 2> queries) {
+  SurfaceIndex::Places places = places_near(index, queries);
+  for (std::uint32_t& place : places) place = std::uint32_t(index.at(place).row);
+  return to_numpy(std::move(places));
+}
+
+nb::object bent_template(Input<float, 3> tables, std::size_t n_points,
+                         Input<double, 2> coefficients) {
+  const BendingTemplate shape = template_of(tables, n_points, coefficients.shape(0));
   const std::vector<Point3> rows = triples(coefficients);
   return to_rows(interruptibly(1, [&](const Context&) { return bent(shape, rows); }));
 }
@@ -135,9 +145,9 @@ nb::tuple bend_template(Input<float, 3> tables, Input<double, 1> prices, Input<d
   shape.dim = dim;
   const BendingRounds rounds{{stiffnesses.data(), stiffnesses.size()}, normal_weight, oriented,
                              {forward.data(), forward.size()},         backward,      slides};
-  std::vector<SurfacePoint> targets = surface_points(target), probed = surface_points(probes);
   const BendingCosts costs = interruptibly(1, [&](const Context& context) {
-    return bend(shape, std::move(targets), probed, rounds, coefficients, context);
+    return bend(shape, surface_points(target), surface_points(probes), rounds, coefficients,
+                context);
   });
   Vector values;
   for (const Point3& row : coefficients) values.insert(values.end(), row.begin(), row.end());
@@ -150,7 +160,8 @@ nb::tuple bend_template(Input<float, 3> tables, Input<double, 1> prices, Input<d
 void bind_surfaces(nb::module_& module) {
   nb::class_<SurfaceIndex>(module, "SurfaceIndex")
       .def("__init__", make_index)
-      .def("nearest", nearest);
+      .def("nearest", nearest)
+      .def("nearest_rows", nearest_rows);
   nb::class_<MeshSurface>(module, "MeshSurface")
       .def("__init__", make_surface)
       .def("faces_at", faces_at)

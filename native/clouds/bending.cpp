@@ -1,7 +1,11 @@
 #include "clouds/bending.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
+#include <optional>
+
+#include "support/selection.hpp"
 
 namespace monge {
 namespace {
@@ -21,23 +25,46 @@ Match pair(std::size_t row, const SurfacePoint& own, const SurfacePoint& other, 
           weight * std::max(dot(own.normal, other.normal), kLeastAgreement)};
 }
 
-std::vector<Match> match_both_ways(const SurfaceIndex& own, const SurfaceIndex& target,
-                                   std::span<const SurfacePoint> probes,
-                                   const BendingRounds& rounds) {
-  const std::span<const SurfacePoint> points = own.points();
-  std::vector<Match> matches;
-  matches.reserve(points.size() + probes.size());
-  for (std::size_t row = 0; row < points.size(); ++row) {
-    if (rounds.forward[row] == 0) continue;
-    matches.push_back(
-        pair(row, points[row], target.nearest(points[row]).point, rounds.forward[row]));
+// Each round's search starts from what the one before has found.
+class Matcher {
+ public:
+  Matcher(std::vector<SurfacePoint> target, std::span<const SurfacePoint> probes,
+          const BendingRounds& rounds)
+      : probes_(probes), rounds_(rounds) {
+    if (std::ranges::max(rounds.forward) > 0) {
+      target_.emplace(std::move(target), rounds.normal_weight, rounds.oriented);
+    }
   }
-  for (const SurfacePoint& probe : probes) {
-    const auto [row, point] = own.nearest(probe);
-    matches.push_back(pair(row, point, probe, rounds.backward));
+
+  std::vector<Match> match(std::vector<SurfacePoint> moved) {
+    if (own_) {
+      own_->move_to(std::move(moved));
+    } else {
+      own_.emplace(std::move(moved), rounds_.normal_weight, rounds_.oriented);
+    }
+    const std::span<const SurfacePoint> points = own_->points();
+    if (target_) target_->search(points, forward_);
+    own_->search(probes_, backward_);
+    std::vector<Match> matches;
+    matches.reserve(forward_.size() + backward_.size());
+    for (std::size_t row = 0; row < forward_.size(); ++row) {
+      if (rounds_.forward[row] == 0) continue;
+      matches.push_back(
+          pair(row, points[row], target_->at(forward_[row]).point, rounds_.forward[row]));
+    }
+    for (std::size_t k = 0; k < backward_.size(); ++k) {
+      const auto [row, point] = own_->at(backward_[k]);
+      matches.push_back(pair(row, point, probes_[k], rounds_.backward));
+    }
+    return matches;
   }
-  return matches;
-}
+
+ private:
+  const std::span<const SurfacePoint> probes_;
+  const BendingRounds& rounds_;
+  std::optional<SurfaceIndex> own_, target_;
+  SurfaceIndex::Places forward_, backward_;
+};
 
 double height(const Match& match) { return dot(match.offset, match.normal); }
 
@@ -51,14 +78,18 @@ double mean_squared_height(std::span<const Match> matches) {
 }
 
 void discount_outliers(std::span<Match> matches) {
-  const auto miss = [](const Match& match) {
-    return height(match) * height(match) + kSliding * dot(match.offset, match.offset);
-  };
-  Vector misses = tabulate(matches.size(), [&](std::size_t j) { return miss(matches[j]); });
-  const auto median = misses.begin() + misses.size() / 2;
-  std::nth_element(misses.begin(), median, misses.end());
-  const double usual = kTolerance * kTolerance * *median + 1e-12;
-  for (Match& match : matches) match.weight /= 1 + miss(match) / usual;
+  Vector misses(matches.size());
+  std::vector<std::uint64_t> keys(matches.size());
+  for (std::size_t j = 0; j < matches.size(); ++j) {
+    const Match& match = matches[j];
+    misses[j] = height(match) * height(match) + kSliding * dot(match.offset, match.offset);
+    keys[j] = std::uint64_t(std::bit_cast<std::uint32_t>(float(misses[j]))) << 32 | j;
+  }
+  put_smallest_first(keys, keys.size() / 2);
+  const double median =
+      misses[std::uint32_t(std::ranges::min(std::span(keys).subspan(keys.size() / 2)))];
+  const double usual = kTolerance * kTolerance * median + 1e-12;
+  for (std::size_t j = 0; j < matches.size(); ++j) matches[j].weight *= usual / (usual + misses[j]);
 }
 
 // What is left of a warp after the nearest change of position, rotation and size.
@@ -84,9 +115,12 @@ std::vector<SurfacePoint> bent(const BendingTemplate& shape, std::span<const Poi
   const auto places = evaluate_field(shape.values, coefficients);
   const auto first = evaluate_field(shape.first_slopes, coefficients);
   const auto second = evaluate_field(shape.second_slopes, coefficients);
-  std::vector<SurfacePoint> points(places.size());
+  const auto at = [width = places.size() / 3](const Aligned<float>& rows, std::size_t i) {
+    return Point3{rows[i], rows[width + i], rows[2 * width + i]};
+  };
+  std::vector<SurfacePoint> points(shape.values.n_points);
   for (std::size_t i = 0; i < points.size(); ++i) {
-    points[i] = {places[i], direction(cross(first[i], second[i]))};
+    points[i] = {at(places, i), direction(cross(at(first, i), at(second, i)))};
   }
   return points;
 }
@@ -94,14 +128,11 @@ std::vector<SurfacePoint> bent(const BendingTemplate& shape, std::span<const Poi
 BendingCosts bend(const BendingTemplate& shape, std::vector<SurfacePoint> target,
                   std::span<const SurfacePoint> probes, const BendingRounds& rounds,
                   std::span<Point3> coefficients, const Context& context) {
-  const SurfaceIndex index(std::move(target), rounds.normal_weight, rounds.oriented);
-  SurfaceIndex own(bent(shape, coefficients), rounds.normal_weight, rounds.oriented);
+  Matcher matcher(std::move(target), probes, rounds);
   BendingCosts costs{};
-  for (std::size_t round = 0; round < rounds.stiffnesses.size(); ++round) {
+  for (const double stiffness : rounds.stiffnesses) {
     context.poll();
-    if (round > 0) own.move_to(bent(shape, coefficients));
-    const double stiffness = rounds.stiffnesses[round];
-    std::vector<Match> matches = match_both_ways(own, index, probes, rounds);
+    std::vector<Match> matches = matcher.match(bent(shape, coefficients));
     costs = {mean_squared_height(matches), 0};
     discount_outliers(matches);
     if (!rounds.slides) {

@@ -1,11 +1,26 @@
 #include "clouds/box_tree.hpp"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <limits>
 
 #include "clouds/spatial_order.hpp"
+#include "support/arrays.hpp"
 
 namespace monge {
+namespace {
+
+// Four at a time, which the compiler would not dare by itself.
+template <class Combine>
+float fold(const float (&values)[kBoxBranches], Combine combine) {
+  using Four = float __attribute__((vector_size(16)));
+  const auto parts = std::bit_cast<std::array<Four, 4>>(values);
+  const Four four = combine(combine(parts[0], parts[1]), combine(parts[2], parts[3]));
+  return combine(combine(four[0], four[1]), combine(four[2], four[3]));
+}
+
+}  // namespace
 
 BoxTree::BoxTree(std::span<const float> points) : rows_(spatial_order(points, kDim, kBoxBranches)) {
   leaves_.resize((rows_.size() + kBoxBranches - 1) / kBoxBranches);
@@ -35,16 +50,25 @@ void BoxTree::move_to(std::span<const float> points) {
       const Corners<float>& high = levels_.empty() ? leaves_[child] : levels_.back()[child].high;
       Node& node = level[child / kBoxBranches];
       for (int k = 0; k < kDim; ++k) {
-        float least = low.at[k][0], most = high.at[k][0];
-        for (int lane = 1; lane < kBoxBranches; ++lane) {
-          least = std::min(least, low.at[k][lane]);
-          most = std::max(most, high.at[k][lane]);
-        }
-        node.low.at[k][child % kBoxBranches] = least;
-        node.high.at[k][child % kBoxBranches] = most;
+        node.low.at[k][child % kBoxBranches] =
+            fold(low.at[k], [](auto a, auto b) { return a < b ? a : b; });
+        node.high.at[k][child % kBoxBranches] =
+            fold(high.at[k], [](auto a, auto b) { return a > b ? a : b; });
       }
     }
     boxes_.levels[boxes_.n_levels++] = levels_.emplace_back(std::move(level)).data();
+  }
+}
+
+void BoxTree::search(std::span<const float> queries, std::vector<std::uint32_t>& places) const {
+  const bool has_guesses = !places.empty();
+  places.resize(queries.size() / kDim);
+  const std::size_t room = kQueriesAtOnce * leaves_.size() + kBoxBranches;
+  Aligned<Visit> visits(2 * room);
+  for (std::size_t first = 0; first < places.size(); first += kQueriesAtOnce) {
+    const int count = int(std::min<std::size_t>(kQueriesAtOnce, places.size() - first));
+    nearest_kernels<float>().search(boxes_, &queries[first * kDim], count, has_guesses,
+                                    &places[first], &visits[0], &visits[room]);
   }
 }
 

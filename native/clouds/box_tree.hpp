@@ -23,13 +23,14 @@ class BoxTree {
   // The same rows at new places. It stays quick while neighbours stay neighbours.
   void move_to(std::span<const float> points);
 
-  // The row that is nearest to the kDim coordinates at `query`.
-  std::int64_t nearest(const float* query) const { return rows_[kernels_.search(boxes_, query)]; }
+  // For each row of kDim coordinates, the place of the nearest point. `places` is empty, or holds
+  // the answers to like queries, which save time.
+  void search(std::span<const float> queries, std::vector<std::uint32_t>& places) const;
+  std::size_t row_at(std::uint32_t place) const { return rows_[place]; }
 
  private:
   using Node = NestedBoxes<float>::Node;
 
-  const NearestKernels<float>& kernels_ = nearest_kernels<float>();
   // Rows in the order of the leaves. The last is repeated to fill the last leaf.
   std::vector<std::uint32_t> rows_;
   std::vector<Corners<float>> leaves_;

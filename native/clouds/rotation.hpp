@@ -18,7 +18,10 @@ inline Point3 plus(const Point3& a, double factor, const Point3& b) {
 }
 
 // Of unit length, or zero.
-inline Point3 direction(const Point3& v) { return plus({}, 1 / std::sqrt(dot(v, v) + 1e-60), v); }
+inline Point3 direction(const Point3& v) {
+  const double factor = 1 / std::sqrt(dot(v, v) + 1e-60);
+  return {factor * v[0], factor * v[1], factor * v[2]};
+}
 
 inline Point3 cross(const Point3& a, const Point3& b) {
   return {a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]};

@@ -9,8 +9,9 @@
 
 namespace monge {
 
-// The values of `n_functions` functions at `n_points` points, a row of `stride` for each point.
-// They should be near orthonormal for the mean over the points, or the solver is slow.
+// The values of `n_functions` functions at `n_points` points, a row of `stride` for each
+// function. A row has room for the points to be padded to a multiple of kFieldPadding, with finite
+// values. They should be near orthonormal for the mean over the points, or the solver is slow.
 struct Basis {
   const float* values;
   std::size_t n_points, n_functions, stride;
@@ -23,8 +24,9 @@ struct Match {
   double weight;
 };
 
-// The sum of the functions at each point, with three coefficients for each function.
-std::vector<Point3> evaluate_field(const Basis& basis, std::span<const Point3> coefficients);
+// The sum of the functions at each point, with three coefficients for each function: a padded row
+// for each coordinate.
+Aligned<float> evaluate_field(const Basis& basis, std::span<const Point3> coefficients);
 
 // The change of the coefficients that minimises the matches' weighted squared misses, plus
 // Σ_k penalties[k] ‖strain[k] + change[k]‖², after `steps` conjugate gradients. A miss within a

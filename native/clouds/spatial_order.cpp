@@ -5,6 +5,8 @@
 #include <numeric>
 #include <stdexcept>
 
+#include "support/selection.hpp"
+
 namespace monge {
 namespace {
 
@@ -12,34 +14,10 @@ namespace {
 using Key = std::uint64_t;
 
 constexpr std::size_t kRowsMeasured = 16;
-// Random pivots need about a dozen.
-constexpr int kMostPivots = 40;
 
 Key key_of(float coordinate, std::uint32_t row) {
   const auto bits = std::bit_cast<std::uint32_t>(coordinate);
   return Key(bits ^ (-(bits >> 31) | 0x80000000u)) << 32 | row;
-}
-
-// As std::nth_element, which loses most of its time to branches that cannot be predicted.
-void put_smallest_first(std::span<Key> keys, std::size_t count) {
-  for (int pivots = 0; count > 0 && count < keys.size(); ++pivots) {
-    if (pivots == kMostPivots) {
-      std::ranges::nth_element(keys, keys.begin() + count);
-      return;
-    }
-    const Key a = keys[keys.size() / 4], b = keys[keys.size() / 2], c = keys.back();
-    const Key middle = std::max(std::min(a, b), std::min(std::max(a, b), c));
-    const Key pivot = keys.size() == 2 ? std::max(a, b) : middle;
-    std::size_t smaller = 0;
-    for (Key& key : keys) {
-      const Key own = key;
-      key = keys[smaller];
-      keys[smaller] = own;
-      smaller += own < pivot;
-    }
-    keys = count <= smaller ? keys.first(smaller) : keys.subspan(smaller);
-    if (count > smaller) count -= smaller;
-  }
 }
 
 std::size_t widest_axis(std::span<const Key> keys, const float* points, std::size_t dim) {

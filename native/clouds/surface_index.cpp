@@ -1,23 +1,18 @@
 #include "clouds/surface_index.hpp"
 
-#include <algorithm>
+#include "support/arrays.hpp"
 
 namespace monge {
 namespace {
 
-std::array<float, BoxTree::kDim> features(const SurfacePoint& point, double weight) {
-  const auto& [place, normal] = point;
-  return {float(place[0]),           float(place[1]),           float(place[2]),
-          float(weight * normal[0]), float(weight * normal[1]), float(weight * normal[2])};
-}
-
 // Points with no side are listed a second time, facing the other way.
-std::vector<float> rows_of(std::span<const SurfacePoint> points, double weight, bool oriented) {
-  std::vector<float> rows((oriented ? 1 : 2) * points.size() * BoxTree::kDim);
-  auto next = rows.begin();
-  for (int side = 0; side < (oriented ? 1 : 2); ++side) {
-    for (const SurfacePoint& point : points) {
-      next = std::ranges::copy(features(point, side ? -weight : weight), next).out;
+Aligned<float> rows_of(std::span<const SurfacePoint> points, double weight, bool oriented) {
+  Aligned<float> rows((oriented ? 1 : 2) * points.size() * BoxTree::kDim);
+  float* row = rows.data();
+  for (int side = 0; side < (oriented ? 1 : 2); ++side, weight = -weight) {
+    for (const auto& [place, normal] : points) {
+      for (int k = 0; k < 3; ++k) row[k] = float(place[k]), row[3 + k] = float(weight * normal[k]);
+      row += BoxTree::kDim;
     }
   }
   return rows;
@@ -36,11 +31,8 @@ void SurfaceIndex::move_to(std::vector<SurfacePoint> points) {
   tree_.move_to(rows_of(points_, weight_, oriented_));
 }
 
-SurfaceIndex::Found SurfaceIndex::nearest(const SurfacePoint& query) const {
-  const auto row = std::size_t(tree_.nearest(features(query, weight_).data()));
-  if (row < points_.size()) return {row, points_[row]};
-  const auto& [place, normal] = points_[row - points_.size()];
-  return {row - points_.size(), {place, {-normal[0], -normal[1], -normal[2]}}};
+void SurfaceIndex::search(std::span<const SurfacePoint> queries, Places& places) const {
+  tree_.search(rows_of(queries, weight_, true), places);
 }
 
 }  // namespace monge

@@ -9,19 +9,25 @@ namespace monge {
 
 inline constexpr int kFieldPadding = 16;
 
-// `basis` has a row of `stride` for each point, of which `width`, a multiple of kFieldPadding, is
-// used. Coefficients are three rows of `width`. Results are added to `sums`.
+// A row of `stride` values for each function, of which the first `n_points` are used. Both counts
+// are multiples of kFieldPadding.
+template <class T>
+struct BasisRows {
+  const T* values;
+  std::size_t n_points, n_functions, stride;
+};
+
+// Coefficients are three rows of `n_functions`, and what belongs to the points is rows of
+// `n_points`.
 template <class T>
 struct FieldKernels {
-  // B c, three numbers for each point.
-  void (*evaluate)(const T* basis, std::size_t n_points, std::size_t width, std::size_t stride,
-                   const T* coefficients, T* sums);
-  // Bᵀ f, for three forces at each point.
-  void (*project)(const T* basis, std::size_t n_points, std::size_t width, std::size_t stride,
-                  const T* forces, T* sums);
-  // Bᵀ S B c, for a 3 by 3 stiffness at each point, in one pass over the basis.
-  void (*resist)(const T* basis, std::size_t n_points, std::size_t width, std::size_t stride,
-                 const T* stiffness, const T* coefficients, T* sums);
+  // Writes B c, the three coordinates of the points' moves.
+  void (*evaluate)(const BasisRows<T>& basis, const T* coefficients, T* moves);
+  // Adds Bᵀ f to `sums`.
+  void (*project)(const BasisRows<T>& basis, const T* forces, T* sums);
+  // Adds Bᵀ S B c to `sums`, reading the basis from memory once. The rows of the symmetric
+  // stiffness S are xx, yy, zz, yz, zx and xy.
+  void (*resist)(const BasisRows<T>& basis, const T* stiffness, const T* coefficients, T* sums);
 };
 
 MONGE_DISPATCH(FieldKernels, field_kernels)

@@ -26,94 +26,106 @@ void find(const T* queries, int width, const T* targets, int count, T* nearest) 
   }
 }
 
+// Minus the squared distances from a query to the children of a node or the points of a leaf.
 template <class T>
-class Search {
+class Scores {
  public:
-  Search(const NestedBoxes<T>& boxes, const T* query) : boxes_(boxes), query_(query) {
-    if (boxes.n_levels == 0) {
-      try_leaf(0);
-    } else {
-      try_node(boxes.n_levels - 1, 0);
-    }
+  Scores(const Corners<T>& leaf, const T* query) {
+    measure([&](int k, int lane) { return load(leaf.at[k] + lane) - query[k]; });
+  }
+  Scores(const typename NestedBoxes<T>::Node& node, const T* query) {
+    measure([&](int k, int lane) {
+      const Vec<T> raised = max(load(node.low.at[k] + lane), splat(query[k]));
+      const Vec<T> high = load(node.high.at[k] + lane);
+      return (raised < high ? raised : high) - query[k];
+    });
   }
 
-  std::size_t place() const { return place_; }
+  T best() const {
+    Vec<T> top = parts_[0];
+    for (int part = 1; part < kParts; ++part) top = max(top, parts_[part]);
+    return largest<T>(top);
+  }
+
+  unsigned reaching(T score) const {
+    unsigned children = 0;
+    for (int part = 0; part < kParts; ++part) {
+      children |= at_least<T>(parts_[part], splat(score)) << (part * kLanes<T>);
+    }
+    return children;
+  }
+
+  // The first child if no score is finite, since the last ones may be unused.
+  unsigned first_with(T score) const {
+    return __builtin_ctz(reaching(score) | 1u << kBoxBranches) % kBoxBranches;
+  }
 
  private:
-  static constexpr int L = kLanes<T>, kParts = kBoxBranches / L;
+  static constexpr int kParts = kBoxBranches / kLanes<T>;
 
-  // Minus the squared distances to the children of a node.
-  struct Scores {
-    Vec<T> parts[kParts] = {};
-
-    T best() const {
-      Vec<T> top = parts[0];
-      for (int part = 1; part < kParts; ++part) top = max(top, parts[part]);
-      return largest<T>(top);
-    }
-
-    unsigned reaching(T score) const {
-      unsigned children = 0;
-      for (int part = 0; part < kParts; ++part) {
-        children |= at_least<T>(parts[part], splat(score)) << (part * L);
-      }
-      return children;
-    }
-
-    // Never past the last child, whatever the scores are.
-    int first_with(T score) const {
-      return __builtin_ctz(reaching(score) | 1u << (kBoxBranches - 1));
-    }
-  };
-
-  void try_leaf(std::size_t leaf) {
-    Scores scores;
-    for (int k = 0; k < kBoxDim; ++k) {
-      for (int part = 0; part < kParts; ++part) {
-        const Vec<T> gap = load(boxes_.leaves[leaf].at[k] + part * L) - query_[k];
-        scores.parts[part] -= gap * gap;
-      }
-    }
-    const T score = scores.best();
-    const std::size_t place = leaf * kBoxBranches + scores.first_with(score);
-    place_ = score > best_ ? place : place_;
-    best_ = score > best_ ? score : best_;
-  }
-
-  // The nearest child first, since what it holds rules out most of the others.
-  void try_node(int level, std::size_t node) {
-    const auto& [low, high] = boxes_.levels[level][node];
-    Scores scores;
-    for (int k = 0; k < kBoxDim; ++k) {
-      for (int part = 0; part < kParts; ++part) {
-        const Vec<T> below = load(low.at[k] + part * L) - query_[k];
-        const Vec<T> gap = max(max(below, query_[k] - load(high.at[k] + part * L)), Vec<T>{});
-        scores.parts[part] -= gap * gap;
-      }
-    }
-    const T top = scores.best();
-    if (!(top > best_)) return;
-    for (unsigned child = scores.first_with(top), left = ~0u;; child = __builtin_ctz(left)) {
-      if (level == 0) {
-        try_leaf(node * kBoxBranches + child);
-      } else {
-        try_node(level - 1, node * kBoxBranches + child);
-      }
-      left &= scores.reaching(best_) & ~(1u << child);
-      if (!left) return;
+  template <class Gap>
+  void measure(Gap gap_in) {
+#pragma GCC unroll 24
+    for (int i = 0; i < kBoxDim * kParts; ++i) {
+      const Vec<T> gap = gap_in(i / kParts, i % kParts * kLanes<T>);
+      parts_[i % kParts] -= gap * gap;
     }
   }
 
-  const NestedBoxes<T>& boxes_;
-  const T* query_;
-  // Finite, so that no unused box ever reaches it.
-  T best_ = -T(__FLT_MAX__);
-  std::size_t place_ = 0;
+  Vec<T> parts_[kParts] = {};
 };
 
+// Few children are near enough, so listing some whether or not they are spares most branches.
+inline Visit* list_children(Visit parent, unsigned children, Visit* visits) {
+  do {
+#pragma GCC unroll 4
+    for (int k = 0; k < 4; ++k) {
+      *visits = {parent.query, parent.box * kBoxBranches + __builtin_ctz(children | 1u << 31)};
+      visits += children != 0;
+      children &= children - 1;
+    }
+  } while (children);
+  return visits;
+}
+
+// Each level is done for all the queries in turn, so that no step waits for the one before.
 template <class T>
-std::size_t search(const NestedBoxes<T>& boxes, const T* query) {
-  return Search<T>(boxes, query).place();
+void search(const NestedBoxes<T>& boxes, const T* queries, int count, bool has_guesses,
+            std::uint32_t* places, Visit* visits, Visit* next_visits) {
+  std::uint32_t leaves[kQueriesAtOnce];
+  for (int i = 0; i < count; ++i) leaves[i] = has_guesses ? places[i] / kBoxBranches : 0;
+  for (int level = boxes.n_levels - 1; level >= 0 && !has_guesses; --level) {
+    for (int i = 0; i < count; ++i) {
+      const Scores<T> scores(boxes.levels[level][leaves[i]], queries + i * kBoxDim);
+      leaves[i] = leaves[i] * kBoxBranches + scores.first_with(scores.best());
+    }
+  }
+  T best[kQueriesAtOnce];
+  const auto try_leaf = [&](Visit visit) {
+    const Scores<T> scores(boxes.leaves[visit.box], queries + visit.query * kBoxDim);
+    const T score = scores.best(), known = best[visit.query];
+    const std::uint32_t place = visit.box * kBoxBranches + scores.first_with(score);
+    places[visit.query] ^= (places[visit.query] ^ place) & -std::uint32_t(score > known);
+    best[visit.query] = score > known ? score : known;
+  };
+  Visit* end = visits;
+  for (std::uint32_t i = 0; i < std::uint32_t(count); ++i) {
+    // Finite, so that no unused box ever reaches it.
+    best[i] = -T(__FLT_MAX__), places[i] = 0;
+    try_leaf({i, leaves[i]});
+    *end++ = {i, 0};
+  }
+  for (int level = boxes.n_levels - 1; level >= 0; --level) {
+    Visit* const first = next_visits;
+    for (const Visit* visit = visits; visit < end; ++visit) {
+      const std::uint32_t i = visit->query, tried = leaves[i] - visit->box * kBoxBranches;
+      const Scores<T> scores(boxes.levels[level][visit->box], queries + i * kBoxDim);
+      const unsigned done = unsigned(level == 0 && tried < kBoxBranches) << tried % kBoxBranches;
+      next_visits = list_children(*visit, scores.reaching(best[i]) & ~done, next_visits);
+    }
+    end = next_visits, next_visits = visits, visits = first;
+  }
+  for (const Visit* visit = visits; visit < end; ++visit) try_leaf(*visit);
 }
 
 }  // namespace

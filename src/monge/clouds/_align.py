@@ -116,4 +116,4 @@ class Align(CloudTransformer):
 
 def _find_pose(cloud: Cloud, template: Sketch, n_points: int, mirrors: bool) -> Pose:
     rotations, costs = best_rotations(Sketch.of(cloud, n_points), template, mirrors=mirrors)
-    return chosen_pose(cloud, rotations, costs, -rotations[0] @ mean(cloud))
+    return chosen_pose(lambda: cloud, rotations, costs, -rotations[0] @ mean(cloud))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import islice
 
 import numpy as np
@@ -40,11 +40,13 @@ class _TwoSketches:
         return float(refined_rotations(self.first.shape, self.second.shape, motions).costs[0])
 
 
-def chosen_pose(cloud: Cloud, rotations: Floats, costs: Floats, translation: Floats) -> Pose:
+def chosen_pose(
+    cloud: Callable[[], Cloud], rotations: Floats, costs: Floats, translation: Floats
+) -> Pose:
     """The first of the rotations, with the second as its runner-up unless that looks the same."""
     if len(costs) == 1 or (
         costs[1] <= _TIED * costs[0] + _LEAST_NOISE
-        and _TwoSketches(cloud).change((rotations[0].T @ rotations[1])[None]) < _SYMMETRIC_BELOW
+        and _TwoSketches(cloud()).change((rotations[0].T @ rotations[1])[None]) < _SYMMETRIC_BELOW
     ):
         return Pose(rotations[0], translation, float(costs[0]), np.inf)
     return Pose(rotations[0], translation, float(costs[0]), float(costs[1]), rotations[1])

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from scipy.spatial import KDTree
 
+from monge import _core
 from monge._base.checks import Floats
 from monge.analysis._run import Results
 from monge.analysis.findings._warp import N_SEMILANDMARKS, WarpFindings
@@ -55,8 +55,10 @@ def _specimen(
     count = len(cloud) if cloud.dim == 2 else _POINTS_IN_ALL // len(found.shown)
     points = in_space(scale * posed(results, row, Cloud(cloud.points[:count])).points)
     shape = described.vectors[row].reshape(-1, cloud.dim)
-    own, normals = view.template.bent(in_space(shape))
-    _, near = KDTree(mould.unit * own, balanced_tree=False).query(points)
+    bent = view.template.bent(in_space(shape))
+    index = _core.SurfaceIndex(bent, 0, True)
+    near = index.nearest_rows(np.hstack([points / mould.unit, np.zeros_like(points)]))
+    own, normals = bent[:, :3], bent[:, 3:]
     specimen = {
         "name": results.study.names[row],
         "points": packed(points, 1),

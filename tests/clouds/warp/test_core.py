@@ -13,18 +13,36 @@ from tests.clouds.warp.specimens import potato
 from tests.transport.conftest import instruction_set  # noqa: F401
 
 
+@pytest.mark.usefixtures("instruction_set")
 @pytest.mark.parametrize("oriented", [True, False])
-@pytest.mark.parametrize("count", [1, 7, 8, 9, 64, 65, 700])
+@pytest.mark.parametrize("count", [1, 7, 8, 9, 64, 65, 700, 4100])
 def test_the_index_finds_the_nearest_point(count, oriented):
     rng = np.random.default_rng(count)
     # Rounding makes ties and repeated points.
     rows, queries = rng.normal(size=(count, 6)).round(), 3 * rng.normal(size=(200, 6))
-    found = _core.SurfaceIndex(rows, 0.5, oriented).nearest(queries)
+    index = _core.SurfaceIndex(rows, 0.5, oriented)
+    found = index.nearest(queries)
+    np.testing.assert_array_equal(rows[index.nearest_rows(queries), :3], found[:, :3])
     weights = np.repeat([1, 0.5], 3)
     allowed = rows if oriented else np.vstack([rows, rows * np.repeat([1, -1], 3)])
     assert not cdist(found, allowed).min(axis=1).any()
     least = cdist(queries * weights, allowed * weights).min(axis=1)
     np.testing.assert_allclose(np.linalg.norm((found - queries) * weights, axis=1), least, 1e-5)
+
+
+@pytest.mark.usefixtures("instruction_set")
+@pytest.mark.parametrize("n_points", [33, 250, 700])
+def test_rounds_that_remember_their_matches_end_as_single_rounds_do(n_points):
+    template = template_from(potato(), Surface.of(potato(), 0), n_points)
+    target = Surface.of(potato(stretch=1.4, bump=0.3), 0)
+    spread, level = target.spread(n_points), Level(1, None, (0.1, 0.01, 0.001), 0.2)
+    single = Bend(template.spline.identity)
+    together = bend(template, single, target, spread, level)
+    for stiffness in level.stiffnesses:
+        single = bend(template, single, target, spread, level._replace(stiffnesses=(stiffness,)))
+    np.testing.assert_array_equal(together.coefficients, single.coefficients)
+    moved = template.spline.move(template.surface.points, single.coefficients)
+    np.testing.assert_allclose(template.bent(single.coefficients)[:, :3], moved, atol=1e-5)
 
 
 @pytest.mark.usefixtures("instruction_set")

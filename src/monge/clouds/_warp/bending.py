@@ -58,7 +58,7 @@ def transported(template: Template, spread: Surface) -> Bend:
     """The smoothed transport map, which shares the template out over the whole specimen."""
     sources, targets = (one.points[:_TRANSPORTED_POINTS] for one in (template.surface, spread))
     moves = len(sources) * solve(sources, targets, threads=1).apply(targets) - sources
-    basis = template.basis[: len(sources), :_TRANSPORT_FUNCTIONS].astype(np.float64)
+    basis = template.basis[: len(sources), :_TRANSPORT_FUNCTIONS]
     prices = _TRANSPORT_STIFFNESS * len(sources) * template.spline.prices[:_TRANSPORT_FUNCTIONS]
     change = np.linalg.solve(basis.T @ basis + np.diag(prices), basis.T @ moves)
     coefficients = template.spline.identity.copy()

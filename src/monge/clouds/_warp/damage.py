@@ -39,10 +39,10 @@ class Damage(NamedTuple):
 
 def find_damage(template: Template, posed: Surface, spread: Surface) -> Damage | None:
     fit = bend(template, Bend(template.spline.identity), spread, spread, _ONE_SIDED)
-    points, normals = template.bent(fit.coefficients[: _ONE_SIDED.functions])
+    bent = template.bent(fit.coefficients[: _ONE_SIDED.functions])
     some = posed.rows[: 3 * len(template)]
-    nearest = _core.SurfaceIndex(some, 0, True).nearest(np.hstack([points, normals]))
-    offsets, normals = nearest[:, :3] - points, nearest[:, 3:]
+    nearest = _core.SurfaceIndex(some, 0, True).nearest(bent)
+    offsets, normals = nearest[:, :3] - bent[:, :3], nearest[:, 3:]
     gaps, strain = lengths(offsets), np.sqrt(fit.strain)
     least = max(_LEAST_GAP, _GAP_A_SPACING * np.sqrt(posed.area / len(some)))
     missing = gaps > least + _GAP_A_STRAIN * strain

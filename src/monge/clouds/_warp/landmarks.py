@@ -90,7 +90,7 @@ def common_frame(surface: Surface, warp: Warp, template: Template) -> Surface:
 def _unbent(template: Template, shape: Floats, targets: Floats) -> Floats:
     """The points that the warp takes to the targets, by damped Newton steps."""
     spline = template.spline
-    points = template.surface.points[KDTree(template.bent(shape)[0]).query(targets)[1]]
+    points = template.surface.points[KDTree(template.bent(shape)[:, :3]).query(targets)[1]]
     for _ in range(_INVERSE_STEPS):
         jacobians = spline.jacobians(points, shape)
         misses = (targets - spline.move(points, shape))[:, :, None]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from monge.clouds._pose import Pose
 from monge.clouds._symmetry import chosen_pose
 from monge.clouds._warp.matching import Match
 from monge.clouds._warp.template import Template
-from monge.clouds._warp.vectors import best_turn, dots
+from monge.clouds._warp.vectors import best_turn, dots, mean_of
 from monge.transport import Cloud
 
 
@@ -59,12 +60,16 @@ def procrustes_fit(
     template: Template, found: Match, *, turn: bool
 ) -> tuple[Floats, Floats, float, Floats]:
     """The bent points without their position, size and, if `turn`, rotation; and those three."""
-    points, _ = template.bent(found.bend.coefficients)
-    center = points.mean(axis=0)
+    points = template.basis @ found.bend.coefficients
+    center = mean_of(points)
     points -= center
     size = float(np.sqrt(dots(points, points).mean()))
     rotation = best_turn(points.T @ template.surface.points, template.dim) if turn else np.eye(3)
     return points @ rotation / size, center, size, rotation
+
+
+def _unposed(found: Match, dim: int) -> Cloud:
+    return Cloud((found.posed.points @ found.rotations[0])[:, :dim])
 
 
 def superimposed(template: Template, found: Match, *, turn: bool) -> Warp:
@@ -72,6 +77,6 @@ def superimposed(template: Template, found: Match, *, turn: bool) -> Warp:
     points, center, size, last_turn = procrustes_fit(template, found, turn=turn)
     rotations = last_turn.T @ found.rotations
     translation = -rotations[0] @ posed.center - posed.radius * center @ last_turn
-    unposed = Cloud((posed.points @ found.rotations[0])[:, :dim])
+    unposed = partial(_unposed, found, dim)
     pose = chosen_pose(unposed, rotations[:, :dim, :dim], found.costs, translation[:dim])
     return Warp(points[:, :dim], pose, size * posed.radius, found.bend.misfit**0.5, found.missing)

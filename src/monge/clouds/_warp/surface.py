@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -28,7 +29,7 @@ _EVEN_POINTS = 1000
 _SIDES_APART = 0.08
 
 
-@saved("clouds.Surface", caches="rows")
+@saved("clouds.Surface", caches="rows facing mean_normal")
 @dataclass(frozen=True)
 class Surface:
     """Points in random order, at a root mean square distance of 1 from the origin.
@@ -62,9 +63,10 @@ class Surface:
 
     def spread(self, count: int) -> Surface:
         """Up to `count` of the points, such that any first few of them cover the surface evenly."""
-        candidates = slice(_CANDIDATES_A_POINT * count)
-        sides = self.normals[candidates] * (_SIDES_APART * self.oriented)
-        return self.take(farthest_points(Cloud(np.hstack([self.points[candidates], sides])), count))
+        scales = np.repeat([1, _SIDES_APART * self.oriented], 3)
+        return self.take(
+            farthest_points(Cloud(self.rows[: _CANDIDATES_A_POINT * count] * scales), count)
+        )
 
     def even_cloud(self, dim: int) -> Cloud:
         """Points spread by position alone, as `Align` is given them."""
@@ -76,16 +78,29 @@ class Surface:
 
     def posed(self, rotation: Floats, like: Surface) -> Surface:
         """Turned. A sheet too flat to have an outside then faces the same way as `like`."""
-        normals, facing = self.normals @ rotation.T, self.facing
-        if facing is not None and rotation @ facing @ mean_of(like.normals) < 0:
-            normals = -normals
-        return replace(self, points=self.points @ rotation.T, normals=normals)
+        is_reversed = self.facing is not None and rotation @ self.facing @ like.mean_normal < 0
+        turn = np.zeros((6, 6))
+        turn[:3, :3], turn[3:, 3:] = rotation.T, -rotation.T if is_reversed else rotation.T
+        return _of_rows(
+            self.rows @ turn, self.oriented, self.area, self.center, self.radius, self.start
+        )
 
-    @property
+    @cached_property
+    def mean_normal(self) -> Floats:
+        return mean_of(self.rows)[3:]
+
+    @cached_property
     def facing(self) -> Floats | None:
         """A sheet's mean normal; None for a surface that curls around its centre."""
-        mean, curl = mean_of(self.normals), np.vdot(self.points, self.normals) / len(self.points)
-        return mean if self.oriented and lengths(mean) > curl else None
+        curl = np.trace(self.rows.T @ self.rows, 3) / len(self.rows)
+        return self.mean_normal if self.oriented and lengths(self.mean_normal) > curl else None
+
+
+def _of_rows(rows: Floats, *others: Any) -> Surface:
+    """Its points and normals are views of the rows, so nothing is copied."""
+    surface = Surface(rows[:, :3], rows[:, 3:], *others)
+    vars(surface)["rows"] = rows
+    return surface
 
 
 def _from_mesh(mesh: _core.MeshSurface, rng: np.random.Generator) -> Surface:
@@ -93,8 +108,8 @@ def _from_mesh(mesh: _core.MeshSurface, rng: np.random.Generator) -> Surface:
         raise ValueError("its faces have no area")
     count = int(np.clip(_SAMPLES_AN_AREA * mesh.area, *_SAMPLES))
     faces = rng.permutation(mesh.faces_at((np.arange(count) + rng.random(count)) / count))
-    points, normals = mesh.points_on(faces, rng.dirichlet(np.ones(3), count))
-    return Surface(points, normals, mesh.oriented, mesh.area, np.array(mesh.center), mesh.radius)
+    rows = mesh.points_on(faces, rng.standard_exponential((count, 3)))
+    return _of_rows(rows, mesh.oriented, mesh.area, np.array(mesh.center), mesh.radius)
 
 
 def _from_points(cloud: Cloud, rng: np.random.Generator) -> Surface:

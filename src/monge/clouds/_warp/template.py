@@ -20,14 +20,14 @@ from monge.clouds._warp.vectors import directions
 from monge.transport import Cloud
 
 _SKETCH_POINTS = 128
-# The compiled kernels take functions in blocks of this many.
+# The compiled kernels take functions and points in blocks of this many.
 _BLOCK = 16
 _POINTS_A_FUNCTION, _MOST_FUNCTIONS = 8, 384
 _NEIGHBORS = 8
 _SMALL_STEP = 1e-4
 
 
-@saved("clouds.Template", caches="tables sketch neighbors inland")
+@saved("clouds.Template", caches="tables basis sketch neighbors inland")
 @dataclass(frozen=True)
 class Template:
     """`surface` has the points that are matched, and `shape` is the whole mesh or outline."""
@@ -55,21 +55,27 @@ class Template:
 
     @cached_property
     def tables(self) -> Floats:
-        """The functions at the points, and their slopes along two tangents."""
+        """A row for each function at the points, and their slopes along two tangents."""
         points, normals = self.surface.points, self.surface.normals
         first = directions(np.cross(normals, np.eye(3)[np.abs(normals).argmin(axis=1)]))
         values, tangents = self.spline.values(points), (first, np.cross(normals, first))
         changes = [self.spline.values(points + _SMALL_STEP * t) - values for t in tangents]
-        # Rows that begin on a cache line are read faster.
-        room = np.empty(3 * values.size + _BLOCK, np.float32)
-        tables = room[-room.ctypes.data // room.itemsize % _BLOCK :][: 3 * values.size]
-        tables = tables.reshape(3, *values.shape)
-        tables[0], tables[1:] = values, np.divide(changes, _SMALL_STEP)
+        # Rows are read faster if they begin on a cache line, and an odd number of lines apart.
+        shape = 3, values.shape[1], _BLOCK * (-(-len(self) // _BLOCK) | 1)
+        room = np.zeros(np.prod(shape) + _BLOCK, np.float32)
+        tables = room[-room.ctypes.data // room.itemsize % _BLOCK :][: np.prod(shape)].reshape(
+            shape
+        )
+        tables[0, :, : len(self)], tables[1:, :, : len(self)] = (
+            values.T,
+            np.divide(changes, _SMALL_STEP).mT,
+        )
         return tables
 
-    @property
+    @cached_property
     def basis(self) -> Floats:
-        return self.tables[0]
+        """The functions' values, a row for each point."""
+        return self.tables[0, :, : len(self)].T.astype(np.float64, order="C")
 
     @cached_property
     def sketch(self) -> Sketch:
@@ -87,10 +93,9 @@ class Template:
         rim = np.empty((0, 3)) if faces is None else rim_of(vertices, faces)
         return KDTree(rim).query(self.surface.points)[0]
 
-    def bent(self, coefficients: Floats) -> tuple[Floats, Floats]:
-        """The points and their normals."""
-        rows = _core.bent_template(self.tables, np.ascontiguousarray(coefficients))
-        return rows[:, :3].copy(), rows[:, 3:].copy()
+    def bent(self, coefficients: Floats) -> Floats:
+        """Each point beside its normal."""
+        return _core.bent_template(self.tables, len(self), np.ascontiguousarray(coefficients))
 
     def coefficients_for(self, points: Floats) -> Floats:
         """The warp that brings the template's points nearest to these."""
@@ -103,7 +108,7 @@ class Template:
         return Cloud(moved, self.shape.weights, faces=self.shape.faces)
 
     def moved(self, coefficients: Floats) -> Template:
-        points, normals = self.bent(coefficients)
+        points, normals = map(np.ascontiguousarray, np.hsplit(self.bent(coefficients), 2))
         surface = replace(self.surface, points=points, normals=normals)
         return Template.of(surface, self.shape_under(coefficients))
 
