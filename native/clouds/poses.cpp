@@ -4,6 +4,8 @@
 #include <numeric>
 #include <stdexcept>
 
+#include "exact/proof.hpp"
+#include "exact/tables/table_simplex.hpp"
 #include "exact/transport.hpp"
 #include "geometry/points.hpp"
 
@@ -13,6 +15,7 @@ namespace {
 // Transport stops once a turn gains less than this share of the cost.
 constexpr double kSettled = 0.01;
 constexpr int kMostSteps = 20;
+constexpr double kLargestTable = 1e5, kUnits = 0x1p60;
 // Two orthogonal matrices have this inner product, 1 + 2 cos 30°, when 30° lie between them, and a
 // smaller one when they are of different hands.
 constexpr double kClearlyDifferent = 2.7320508075688772;
@@ -20,6 +23,12 @@ constexpr Matrix3 kUnturned{{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}};
 
 double inner(const Matrix3& a, const Matrix3& b) {
   return dot(a[0], b[0]) + dot(a[1], b[1]) + dot(a[2], b[2]);
+}
+
+std::vector<Mass> masses_of(View weights) {
+  std::vector<Mass> masses;
+  for (const double weight : weights) masses.push_back(Mass(weight * kUnits) + 1);
+  return masses;
 }
 
 PointSetPtr turned(const Outline& cloud, const Matrix3& rotation, int dim) {
@@ -46,22 +55,52 @@ Matrix3 overlap_of(const SparsePlan& plan, const Outline& cloud, const Outline& 
   return overlap;
 }
 
-ExactResult transport(const Outline& cloud, const Outline& target, int dim, const Matrix3& rotation,
-                      const ExactResult& start, const Context& context) {
-  Problem problem{};
-  problem.geometry =
-      std::make_shared<PointGeometry>(turned(target, kUnturned, dim), turned(cloud, rotation, dim),
-                                      Metric{Formula::sqeuclidean, 2});
-  problem.a = target.weights, problem.b = cloud.weights;
-  problem.f = start.f, problem.g = start.g;
-  problem.tolerance = 1e-6;
-  problem.max_iterations = std::int64_t(1) << 62;
-  ExactResult result = solve_exact(problem, context);
-  if (result.status != Status::converged) {
-    throw std::runtime_error("the transport between two sketches is not proved optimal");
+// Transport from the target to the turned cloud. A small turn changes few pairs of the plan, so on
+// sketches of the usual size the simplex goes on from where it was.
+class Follower {
+ public:
+  Follower(const Outline& cloud, const Outline& target, int dim)
+      : cloud_(&cloud), target_(&target), dim_(dim) {}
+
+  const ExactResult& transport(const Matrix3& rotation, const Context& context) {
+    const auto geometry = std::make_shared<PointGeometry>(turned(*target_, kUnturned, dim_),
+                                                          turned(*cloud_, rotation, dim_),
+                                                          Metric{Formula::sqeuclidean, 2});
+    if (go_on(geometry, context)) return result;
+    basis_ = {};
+    Problem problem{};
+    problem.geometry = geometry;
+    problem.a = target_->weights, problem.b = cloud_->weights;
+    problem.f = result.f, problem.g = result.g;
+    problem.tolerance = 1e-6;
+    problem.max_iterations = std::int64_t(1) << 62;
+    result = solve_exact(problem, context);
+    if (result.status != Status::converged) {
+      throw std::runtime_error("the transport between two sketches is not proved optimal");
+    }
+    return result;
   }
-  return result;
-}
+
+  ExactResult result;
+
+ private:
+  bool go_on(GeometryPtr geometry, const Context& context) {
+    if (double(geometry->rows) * geometry->columns > kLargestTable) return false;
+    const Level level{geometry, masses_of(target_->weights), masses_of(cloud_->weights)};
+    const auto solution = pivot_on_table(CostTable(*geometry, context), level, {}, basis_, context);
+    if (!solution || !is_proved(level, *solution, context)) return false;
+    result = {};
+    for (const Shipment& s : solution->shipments) {
+      result.plan.rows.push_back(s.row), result.plan.columns.push_back(s.column);
+      result.cost += s.cost * result.plan.masses.emplace_back(double(s.mass) / kUnits);
+    }
+    return true;
+  }
+
+  const Outline *cloud_, *target_;
+  int dim_;
+  TableBasis basis_;
+};
 
 }  // namespace
 
@@ -83,21 +122,23 @@ std::vector<int> best_distinct(const Poses& poses, std::size_t count) {
 Poses refine_poses(const Outline& cloud, const Outline& target, int dim,
                    std::vector<Matrix3> rotations, const Context& context) {
   const double squared_norms = squared_norm(cloud) + squared_norm(target);
-  std::vector<ExactResult> plans(rotations.size());
+  std::vector<Follower> plans(rotations.size(), {cloud, target, dim});
   Poses poses{std::move(rotations), Vector(plans.size())};
   for (int step = 0; step < kMostSteps; ++step) {
     for (std::size_t i = 0; i < plans.size(); ++i) {
-      plans[i] = transport(cloud, target, dim, poses.rotations[i], plans[i], context);
-      const Matrix3 overlap = overlap_of(plans[i].plan, cloud, target);
+      const Matrix3 overlap =
+          overlap_of(plans[i].transport(poses.rotations[i], context).plan, cloud, target);
       poses.rotations[i] = procrustes(overlap, poses.rotations[i], dim);
       poses.costs[i] = std::max(squared_norms - 2 * inner(poses.rotations[i], overlap), 0.0);
     }
     const std::vector<int> kept = best_distinct(poses, 2);
     const bool settled = std::ranges::all_of(kept, [&](int i) {
-      return plans[i].cost - poses.costs[i] <= kSettled * poses.costs[i] + 1e-12;
+      return plans[i].result.cost - poses.costs[i] <= kSettled * poses.costs[i] + 1e-12;
     });
     poses = {gather(poses.rotations, kept), gather(poses.costs, kept)};
-    plans = gather(plans, kept);
+    std::vector<Follower> next;
+    for (const int i : kept) next.push_back(std::move(plans[i]));
+    plans = std::move(next);
     if (settled) break;
   }
   return poses;

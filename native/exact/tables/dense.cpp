@@ -91,7 +91,7 @@ std::optional<LevelSolution> find_plan(const Level& level, const Duals& given,
   }
   Vector g = best_start(table, level, given);
   g.resize(m);
-  if (!by_paths) return pivot_on_table(table, level, g, context);
+  if (TableBasis basis; !by_paths) return pivot_on_table(table, level, g, basis, context);
   Assignment solver(n);
   const Matching* matching = solver.solve(table, g);
   return matching ? std::optional(ship(*matching, table.view(), level.a[0])) : std::nullopt;

@@ -14,24 +14,23 @@ constexpr int kMostPivotsPerNode = 60;
 // vector instructions, and follows links along its cycle alone.
 class TableSimplex {
  public:
-  explicit TableSimplex(const CostTable& costs)
+  TableSimplex(const CostTable& costs, TableBasis& basis)
       : costs_(costs),
         n_(costs.rows),
         m_(costs.columns),
         first_row_(costs.width),
         nodes_(round_up(first_row_ + n_, kStepsInLine)),
-        parents_(nodes_, -1),
+        parents_(basis.parents),
         cycle_(nodes_),
-        flows_(nodes_),
-        steps_(2 * nodes_, -1),
+        flows_(basis.flows),
+        steps_(basis.steps),
         potentials_(nodes_, 0.0),
         signs_(nodes_, 1.0) {
     std::fill_n(signs_.begin(), first_row_, -1.0);
   }
 
   std::optional<LevelSolution> solve(const Level& level, View start, const Context& context) {
-    std::ranges::copy(start, potentials_.begin());
-    if (!fill_greedily(level)) return std::nullopt;
+    if (parents_.empty() && !fill_greedily(level, start)) return std::nullopt;
     const int block = std::clamp(int(3 * std::sqrt(n_ * m_) + 200) / costs_.width, 1, n_);
     // The second round starts from potentials without the rounding that the first has piled up.
     for (bool moving = true; moving;) {
@@ -70,9 +69,10 @@ class TableSimplex {
 
   // Each row in turn takes its cheapest columns. Every shipment finishes one node, which hangs from
   // the other; the last column left is the root.
-  bool fill_greedily(const Level& level) {
-    Aligned<double> open(first_row_);
-    std::copy_n(potentials_.begin(), first_row_, open.begin());
+  bool fill_greedily(const Level& level, View start) {
+    parents_.assign(nodes_, -1), flows_.assign(nodes_, 0), steps_.assign(2 * nodes_, -1);
+    Aligned<double> open(first_row_, 0.0);
+    std::ranges::copy(start, open.begin());
     std::vector<Mass> demands = level.b;
     std::vector<int> finished, spans(nodes_, 2);
     finished.reserve(nodes_);
@@ -200,9 +200,10 @@ class TableSimplex {
   const PathKernels<double>& kernels_ = path_kernels<double>();
   const CostTable& costs_;
   const int n_, m_, first_row_, nodes_;
-  std::vector<int> parents_, cycle_;
-  std::vector<Mass> flows_;  // between each node and its parent
-  Aligned<Step> steps_;
+  std::vector<int>& parents_;
+  std::vector<int> cycle_;
+  std::vector<Mass>& flows_;
+  Aligned<Step>& steps_;
   Aligned<double> potentials_;
   Aligned<double> signs_;  // a shift raises the potentials of rows and lowers those of columns
   std::int64_t pivots_ = 0;
@@ -211,9 +212,9 @@ class TableSimplex {
 }  // namespace
 
 std::optional<LevelSolution> pivot_on_table(const CostTable& costs, const Level& level, View start,
-                                            const Context& context) {
+                                            TableBasis& basis, const Context& context) {
   if (2 * (costs.rows + costs.columns) > std::numeric_limits<Step>::max()) return std::nullopt;
-  return TableSimplex(costs).solve(level, start, context);
+  return TableSimplex(costs, basis).solve(level, start, context);
 }
 
 }  // namespace monge
