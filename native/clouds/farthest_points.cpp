@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <numeric>
 
 #include "clouds/spatial_order.hpp"
 #include "kernels/distances.hpp"
@@ -99,11 +100,39 @@ class Gaps {
   std::vector<int> boxes_, places_;
 };
 
+std::size_t longest_side(View points, std::size_t dim) {
+  const Vector sides = tabulate(dim, [&](std::size_t k) {
+    double low = kInfinity, high = -kInfinity;
+    for (; k < points.size(); k += dim)
+      low = std::min(low, points[k]), high = std::max(high, points[k]);
+    return high - low;
+  });
+  return std::ranges::max_element(sides) - sides.begin();
+}
+
+std::size_t first_point(View points, std::size_t dim, std::size_t axis, bool outermost) {
+  std::size_t first = 0;
+  std::pair best(kInfinity, kInfinity);
+  for (std::size_t row = 0; row * dim < points.size(); ++row) {
+    const View point = points.subspan(row * dim, dim);
+    const double squared = std::inner_product(point.begin(), point.end(), point.begin(), 0.0);
+    if (const std::pair own(outermost ? -squared : squared, point[axis]); own < best)
+      best = own, first = row;
+  }
+  return first;
+}
+
 }  // namespace
 
-std::vector<std::int64_t> farthest_points(View points, std::size_t dim, std::size_t axis,
-                                          std::size_t first, std::size_t count,
-                                          const Context& context) {
+std::vector<std::int64_t> farthest_points(View given, View center, bool outermost,
+                                          std::size_t count, const Context& context) {
+  const std::size_t dim = center.size();
+  Aligned<double> points(given.size());
+  for (std::size_t i = 0; i < given.size(); i += dim) {
+    for (std::size_t k = 0; k < dim; ++k) points[i + k] = given[i + k] - center[k];
+  }
+  const std::size_t axis = longest_side(points, dim),
+                    first = first_point(points, dim, axis, outermost);
   Gaps gaps(points, dim, axis);
   std::vector<std::int64_t> chosen;
   for (Gaps::Farthest next{kInfinity, std::uint32_t(first)}; chosen.size() < count && next.gap > 0;

@@ -32,14 +32,23 @@ class Canvas {
     // How each corner's share changes with a step to the right, and with a step up.
     const Point3 across = plus({}, 1 / area, {y[1] - y[2], y[2] - y[0], y[0] - y[1]});
     const Point3 up = plus({}, 1 / area, {x[2] - x[1], x[0] - x[2], x[1] - x[0]});
+    const Point3 runs{1 / across[0], 1 / across[1], 1 / across[2]};
     const Matrix3 channels = transposed(colors);
     const auto [left, right] = covered(x, width_);
     const auto [bottom, top] = covered(y, height_);
     for (int row = bottom; row < top; ++row) {
       const Point3 in_row = plus({1, 0, 0}, row - y[0], up);
-      for (int column = left; column < right; ++column) {
+      // The columns in which no share is negative.
+      double from = left, to = right - 1;
+      for (int k = 0; k < 3; ++k) {
+        const double edge = x[0] - (in_row[k] + kOverlap) * runs[k];
+        if (across[k] > 0) from = std::max(from, edge);
+        if (across[k] < 0) to = std::min(to, edge);
+        if (across[k] == 0 && in_row[k] < -kOverlap) to = -1;
+      }
+      if (!(from <= to)) continue;
+      for (int column = int(from) + (int(from) < from); column <= int(to); ++column) {
         const Point3 shares = plus(in_row, column - x[0], across);
-        if (std::min(std::min(shares[0], shares[1]), shares[2]) < -kOverlap) continue;
         Sample& sample = samples_[std::size_t(row) * width_ + column];
         const auto nearness = float(dot(shares, z));
         if (nearness < sample.nearness) continue;

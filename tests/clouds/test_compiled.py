@@ -8,6 +8,7 @@ from scipy.spatial.transform import Rotation
 from scipy.stats import ortho_group
 
 from monge import Cloud, _core
+from monge.clouds._geometry import mean, variance
 from monge.clouds._subsample import farthest_points
 
 
@@ -44,13 +45,25 @@ def test_each_point_is_the_farthest_from_those_before(dim, lattice):
 @pytest.mark.parametrize("size", [5, 33, 9000])
 def test_ties_on_a_grid_break_as_plain_arithmetic_does(size):
     points = 0.1 * np.random.default_rng(size).integers(25, size=(size, 3))
+    points[0] = 0, -5, 0  # the outermost, and it makes y the longest side
     expected, gaps = [0], np.inf
     while len(expected) < 400:
         x, y, z = (points - points[expected[-1]]).T
         if not (gaps := np.minimum(gaps, x * x + y * y + z * z)).any():
             break
         expected.append(np.lexsort((points[:, 1], -gaps))[0])
-    assert _core.farthest_points(points, 1, 0, 400).tolist() == expected
+    assert _core.farthest_points(points, np.zeros(3), True, 400).tolist() == expected
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("shape", [(1, 1), (700, 3), (3000, 40)])
+def test_moments_keep_their_digits_far_from_the_origin(dtype, shape):
+    rng = np.random.default_rng(0)
+    near, weights = rng.integers(-64, 64, shape) / 8, rng.random(shape[0])
+    cloud, center = Cloud((2.0**20 + near).astype(dtype), weights), np.average(near, 0, weights)
+    np.testing.assert_allclose(mean(cloud) - 2**20, center, rtol=0, atol=2**-32)
+    expected = np.average(np.square(near - center).sum(axis=1), weights=weights)
+    assert variance(cloud) == pytest.approx(expected, rel=1e-12, abs=1e-30)
 
 
 @pytest.mark.parametrize("scale", [1e-150, 1e-25, 1, 1e45, 1e120])

@@ -113,7 +113,9 @@ def _even_integrals(positions: Floats, edges: Floats) -> Floats:
     count = positions.shape[1]
     last = np.minimum((edges * count).astype(int), count - 1)
     beyond = positions[:, last] * (last + 1 - edges * count)
-    return (positions.cumsum(axis=1)[:, last] - beyond) / count
+    ends, places = np.unique(last, return_inverse=True)
+    runs = np.add.reduceat(positions, np.append(0, ends[:-1] + 1), axis=1)
+    return (runs.cumsum(axis=1)[:, places] - beyond) / count
 
 
 @saved("clouds.MomentEmbedding")

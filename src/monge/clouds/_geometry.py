@@ -4,19 +4,18 @@ from __future__ import annotations
 
 import numpy as np
 
+from monge import _core
 from monge._base.checks import Floats
 from monge.transport import Cloud
 
 
 def mean(cloud: Cloud) -> Floats:
-    # Measured from one of its points, a cloud with no spread has an exact mean.
-    origin = cloud.points[cloud.weights.argmax()].astype(np.float64)
-    return origin + cloud.weights @ (cloud.points - origin)
+    return _core.mean_of(cloud.points, cloud.weights)
 
 
 def variance(cloud: Cloud) -> float:
     """The mean squared distance from the mean."""
-    return float(cloud.weights @ np.square(cloud.points - mean(cloud)).sum(axis=1))
+    return _core.variance_of(cloud.points, cloud.weights)
 
 
 def size(cloud: Cloud) -> float:

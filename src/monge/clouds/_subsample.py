@@ -95,10 +95,4 @@ def farthest_points(cloud: Cloud, n_points: int, *, outermost: bool = True) -> N
 
     The first is the farthest from the mean, or else the nearest, which gives another sample.
     """
-    points = np.ascontiguousarray(cloud.points - mean(cloud))
-    # Ties go to the lowest point along the longest side.
-    longest = int(np.ptp(np.asfortranarray(points), axis=0).argmax())
-    squared = np.einsum("ij,ij->i", points, points)
-    tied = np.flatnonzero(squared == (squared.max() if outermost else squared.min()))
-    first = int(tied[points[tied, longest].argmin()])
-    return _core.farthest_points(points, longest, first, n_points)
+    return _core.farthest_points(cloud.points, mean(cloud), outermost, n_points)

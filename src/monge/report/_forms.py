@@ -90,11 +90,13 @@ def warp_forms(results: Results, mould: Mould, sets: list[int]) -> Forms:
     axes: Floats = np.eye(3)
     if template.dim == 3:
         axes = _viewing_axes(surface.points, surface.oriented * surface.normals.mean(axis=0))
+    vectors = [found.mean, *found.set_means[sets], *found.modes]
+    shapes = np.array(list(map(in_space, mould.shapes(vectors))))
     return Forms(
-        in_space(mould.shape(found.mean)),
+        shapes[0],
         sets,
-        np.array([in_space(mould.shape(found.set_means[code])) for code in sets]),
-        np.array([in_space(mould.shape(mode)) for mode in found.modes]),
+        shapes[1 : 1 + len(sets)],
+        shapes[1 + len(sets) :],
         mould.faces,
         axes,
         "in the files' units",

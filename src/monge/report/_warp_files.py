@@ -31,8 +31,8 @@ def write_warp_files(results: Results, folder: Path) -> None:
     described, names, mould = results.views["warp"], results.study.names, Mould.of(results)
     suffix = ".ply" if results.study.dim == 3 else ".csv"
     shapes = found.mean, found.set_means, found.farthest_pair, found.modes
-    for stem, vector in named_shapes(results.partition.names, *shapes):
-        cloud = mould.cloud(vector)
+    stems, vectors = zip(*named_shapes(results.partition.names, *shapes), strict=True)
+    for stem, cloud in zip(stems, mould.clouds(vectors), strict=True):
         if suffix == ".csv":
             cloud.feature_names = ("x", "y")
         write_cloud(cloud, folder / "generated" / (stem + suffix))
@@ -87,7 +87,7 @@ def _write_differences(results: Results, mould: Mould, folder: Path) -> None:
     table = table.assign(explained=tested.explained, p_value=tested.p_values)
     write_table(table, folder / "differences.csv")
     if results.study.dim == 3:
-        mean = mould.cloud(found.mean)
+        (mean,) = mould.clouds([found.mean])
         explained = interpolated(tested.explained, sites[0], mean.points)
         explained[tested.p_values[mould.nearest_points(count)] > LEVEL] = 0
         path = folder / "generated" / "differences.ply"
@@ -117,7 +117,7 @@ def _write_specimens(results: Results, mould: Mould, folder: Path, suffix: str) 
             whole = Whole.of(entry.source(study.reader), study.reader, study.channels)
             cloud = posed(results, row, whole.cloud)
         else:  # not a file to read again, so the fitted template stands in
-            points = mould.shape(described.vectors[row]) * size / mould.unit
+            points = mould.shapes(described.vectors[row])[0] * size / mould.unit
             cloud = Cloud(points, faces=mould.faces)
         distances = size * distances_from_mean(results, row, cloud.points)
         path = folder / (stems[row] + suffix)

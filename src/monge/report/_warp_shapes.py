@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -16,7 +17,7 @@ from monge.clouds._warp.mesh import coarsened
 from monge.clouds._warp.vectors import in_space
 from monge.transport import Cloud
 
-_N_NEAR = 4
+_N_NEAR, _SHAPES_AT_ONCE = 4, 32
 
 
 @dataclass(frozen=True)
@@ -45,12 +46,15 @@ class Mould:
         unit = float(np.median(described.records["size"])) if view.warp.scale else 1.0
         return cls(view, vertices, faces, values, unit)
 
-    def shape(self, vector: Floats) -> Floats:
+    def shapes(self, vectors: Sequence[Floats] | Floats) -> Floats:
         """The vertices, in the files' units. Of a difference of vectors, how they move."""
-        return self.values @ (self.unit * vector).reshape(-1, self.vertices.shape[1])
+        warps = self.unit * np.reshape(vectors, (-1, self.values.shape[1], self.vertices.shape[1]))
+        return np.tensordot(warps, self.values, (1, 1)).mT
 
-    def cloud(self, vector: Floats) -> Cloud:
-        return Cloud(self.shape(vector), faces=self.faces)
+    def clouds(self, vectors: Sequence[Floats]) -> Iterator[Cloud]:
+        for first in range(0, len(vectors), _SHAPES_AT_ONCE):
+            for points in self.shapes(vectors[first : first + _SHAPES_AT_ONCE]):
+                yield Cloud(points, faces=self.faces)
 
     def nearest_points(self, count: int) -> Integers:
         """For each vertex, the nearest among the template's first points."""

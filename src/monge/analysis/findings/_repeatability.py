@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -26,16 +27,22 @@ _MOST_OUTLINE_POINTS = 500
 _DOMINANT = 0.5**0.5
 
 
-def repeatability(evidence: Evidence) -> dict[str, float]:
-    """For the warp and LOT, the distance between two samples of one specimen over that between
-    two specimens. Both are medians.
-    """
+def start_repeats(evidence: Evidence) -> Iterator[Floats]:
+    """For a few specimens, how far apart two samples lie in the warp and in LOT."""
     study, seed, views = evidence.study, evidence.study.reading.seed, evidence.views
     whole = np.flatnonzero(~views["warp"].records["missing"].any(axis=1))
     rows = whole if len(whole) else np.arange(len(study.entries))
     specimens = evidence.specimens(rows[sample_rows(len(rows), _REPEATED, seed)])
     repeat = partial(_noises, warp=views["warp"].view, lot=views["lot"].view, seed=seed)
-    noises = np.median(list(evidence.workers.map(repeat, specimens, "Repeating")), axis=0)
+    return evidence.workers.map(repeat, specimens, "Repeating")
+
+
+def repeatability(evidence: Evidence, repeats: Iterator[Floats]) -> dict[str, float]:
+    """For the warp and LOT, the distance between two samples of one specimen over that between
+    two specimens. Both are medians.
+    """
+    study, seed, views = evidence.study, evidence.study.reading.seed, evidence.views
+    noises = np.median(list(repeats), axis=0)
     compared = sample_rows(len(study.entries), _COMPARED, seed)
     ratios = {}
     for name, noise in zip(("warp", "lot"), noises, strict=True):

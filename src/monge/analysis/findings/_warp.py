@@ -13,7 +13,7 @@ from monge.analysis._evidence import Evidence
 from monge.analysis._geometry import sample_rows
 from monge.analysis.findings._diagnostics import DOUBTFUL_POSE_MARGIN
 from monge.analysis.findings._differences import Differences, find_differences
-from monge.analysis.findings._repeatability import repeatability
+from monge.analysis.findings._repeatability import repeatability, start_repeats
 from monge.analysis.findings._structure import principal_components
 from monge.analysis.views._view import Record
 from monge.io._errors import listed
@@ -45,6 +45,7 @@ class WarpFindings:
 def find_in_warps(evidence: Evidence) -> WarpFindings:
     study, described, design = evidence.study, evidence.views["warp"], evidence.design
     vectors, seed, partition = described.vectors, study.reading.seed, evidence.partition
+    repeats = start_repeats(evidence)  # on the other cores
     components = principal_components(vectors, seed)
     modes = components.directions * components.scores.std(axis=0, ddof=1)[:, None]
     sets = range(len(partition.names))
@@ -65,7 +66,7 @@ def find_in_warps(evidence: Evidence) -> WarpFindings:
         modes[:_N_MODES],
         components.shares[:_N_MODES],
         differences,
-        repeatability(evidence),
+        repeatability(evidence, repeats),
         broken,
         dict(zip(rows, study.clouds(rows, evidence.workers), strict=True)),
     )

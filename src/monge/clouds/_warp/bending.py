@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from monge import _core
 from monge._base.checks import Flags, Floats
 from monge.clouds._warp.surface import Surface
-from monge.clouds._warp.template import Template
+from monge.clouds._warp.template import TRANSPORTED_POINTS, Template
 from monge.transport import solve
 
-_TRANSPORTED_POINTS, _TRANSPORT_FUNCTIONS, _TRANSPORT_STIFFNESS = 96, 16, 0.3
 _STRAIN_PRICE = 2e-2
 
 
@@ -56,13 +56,14 @@ class Bend:
 
 def transported(template: Template, spread: Surface) -> Bend:
     """The smoothed transport map, which shares the template out over the whole specimen."""
-    sources, targets = (one.points[:_TRANSPORTED_POINTS] for one in (template.surface, spread))
-    moves = len(sources) * solve(sources, targets, threads=1).apply(targets) - sources
-    basis = template.basis[: len(sources), :_TRANSPORT_FUNCTIONS]
-    prices = _TRANSPORT_STIFFNESS * len(sources) * template.spline.prices[:_TRANSPORT_FUNCTIONS]
-    change = np.linalg.solve(basis.T @ basis + np.diag(prices), basis.T @ moves)
+    sources, targets = (one.points[:TRANSPORTED_POINTS] for one in (template.surface, spread))
+    if len(sources) == len(targets):
+        images = targets[_core.assign_stack(cdist(sources, targets, "sqeuclidean")[None], 1)[0][0]]
+    else:
+        images = solve(sources, targets, threads=1).barycentric_map()
+    change = template.smoother @ (images - sources)
     coefficients = template.spline.identity.copy()
-    coefficients[:_TRANSPORT_FUNCTIONS] += change
+    coefficients[: len(change)] += change
     return Bend(coefficients)
 
 

@@ -92,7 +92,7 @@ class Surface:
     @cached_property
     def facing(self) -> Floats | None:
         """A sheet's mean normal; None for a surface that curls around its centre."""
-        curl = np.trace(self.rows.T @ self.rows, 3) / len(self.rows)
+        curl = np.einsum("ik,ik", self.points, self.normals, order="F") / len(self.rows)
         return self.mean_normal if self.oriented and lengths(self.mean_normal) > curl else None
 
 

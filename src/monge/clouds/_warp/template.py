@@ -20,6 +20,7 @@ from monge.clouds._warp.vectors import directions
 from monge.transport import Cloud
 
 _SKETCH_POINTS = 128
+TRANSPORTED_POINTS, _TRANSPORT_FUNCTIONS, _TRANSPORT_STIFFNESS = 96, 16, 0.3
 # The compiled kernels take functions and points in blocks of this many.
 _BLOCK = 16
 _POINTS_A_FUNCTION, _MOST_FUNCTIONS = 8, 384
@@ -27,7 +28,7 @@ _NEIGHBORS = 8
 _SMALL_STEP = 1e-4
 
 
-@saved("clouds.Template", caches="tables basis sketch neighbors inland")
+@saved("clouds.Template", caches="tables basis smoother sketch neighbors inland")
 @dataclass(frozen=True)
 class Template:
     """`surface` has the points that are matched, and `shape` is the whole mesh or outline."""
@@ -76,6 +77,13 @@ class Template:
     def basis(self) -> Floats:
         """The functions' values, a row for each point."""
         return self.tables[0, :, : len(self)].T.astype(np.float64, order="C")
+
+    @cached_property
+    def smoother(self) -> Floats:
+        """From moves of the transported points to the broad, stiff warp that follows them best."""
+        basis = self.basis[:TRANSPORTED_POINTS, :_TRANSPORT_FUNCTIONS]
+        prices = _TRANSPORT_STIFFNESS * len(basis) * self.spline.prices[:_TRANSPORT_FUNCTIONS]
+        return np.linalg.solve(basis.T @ basis + np.diag(prices), basis.T)
 
     @cached_property
     def sketch(self) -> Sketch:

@@ -39,6 +39,6 @@ def best_turn(overlap: Floats, dim: int) -> Floats:
 def turns_in_space(rotations: Floats) -> Floats:
     """Rotations of the plane leave z as it is."""
     dim = rotations.shape[-1]
-    turns = np.broadcast_to(np.eye(3), (*rotations.shape[:-2], 3, 3)).copy()
-    turns[..., :dim, :dim] = rotations
+    turns = np.zeros((*rotations.shape[:-2], 3, 3))
+    turns[..., 2, 2], turns[..., :dim, :dim] = 1, rotations
     return turns

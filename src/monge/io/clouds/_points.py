@@ -85,7 +85,7 @@ def read_points(
 
 def measured_points(path: Path, points: NDArray[np.float64]) -> NDArray[np.bool_]:
     """Which points of a scan to keep: scanners write NaN or infinity where they saw nothing."""
-    finite = np.asarray(np.isfinite(points).all(axis=1))
+    finite = np.asarray(np.isfinite(points, order="F").all(axis=1))
     if not finite.any():
         raise fault(path, "every point holds NaN or infinity")
     if lost := np.count_nonzero(~finite):

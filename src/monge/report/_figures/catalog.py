@@ -36,8 +36,7 @@ def writing_figures(
     results: Results, summary: dict[str, Any], folder: Path, renderer: Renderer | None
 ) -> Iterator[None]:
     """The `renderer` works on them during the block."""
-    slowest_first = reversed(_drawers(results, summary).items())
-    drawings = ((name, gather()) for name, gather in slowest_first)
+    drawings = ((name, gather()) for name, gather in _drawers(results, summary).items())
     jobs = [(name, draw, renderer and renderer.submit(draw)) for name, draw in drawings]
     yield
     for name, draw, job in jobs:
