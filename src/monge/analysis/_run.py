@@ -126,8 +126,11 @@ def _analyze(study: Study, request: Request, workers: Workers, cache: Cache) -> 
         if settings["lot"].is_supervised:
             specimens = described.specimens(range(len(study.entries)), workers)
             references = ClassReferences.like(views["lot"], specimens, design, workers.n_jobs)
+        # Large matrices and class references keep the cores busy by themselves.
+        is_light = references is None and len(study.entries) < _FEWEST_FOR_LARGE_MATRICES
+        n_jobs = workers.n_jobs if is_light else 1
         evaluation = evaluate(
-            {n: v.vectors for n, v in views.items()}, design, scoring, seed, references
+            {n: v.vectors for n, v in views.items()}, design, scoring, seed, references, n_jobs
         )
         variance = variance_table(views[headline].vectors, design, scoring.n_permutations, seed)
     for name in views.keys() - {"lot", headline, *FINDERS}:

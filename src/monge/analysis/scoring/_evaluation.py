@@ -21,6 +21,7 @@ from monge.analysis.scoring._cross_validation import (
 from monge.analysis.scoring._scores import Score, score_of
 from monge.analysis.scoring._significance import Significance, p_value, permutation_test
 from monge.analysis.views import VIEWS
+from monge.clouds._parallel import map_parallel
 from monge.io._errors import listed
 from monge.study._design import Design
 from monge.study._settings import check_optional_choice, check_range
@@ -77,6 +78,7 @@ def evaluate(
     settings: Scoring,
     seed: int,
     references: ClassReferences | None = None,
+    n_jobs: int = 1,
 ) -> Evaluation:
     """Score each view's vectors. With `references`, those of "lot" are made anew in each fold."""
     headline, scored = str(settings.view), design.as_scored
@@ -91,7 +93,13 @@ def evaluate(
             fold = by_vectors(vectors, design)
         return score_of(cross_validate(fold, design, folds), design, seed)
 
-    scores = {name: score(name, scored, vectors) for name, vectors in views.items()}
+    each = map_parallel(
+        lambda name: score(name, scored, views[name]),
+        list(views),
+        n_jobs=n_jobs,
+        description="Scoring",
+    )
+    scores = dict(zip(views, each, strict=True))
     comparisons, significance = {}, None
     if design.covariates:
         alone = replace(design.unadjusted, rows=np.arange(len(folds)))

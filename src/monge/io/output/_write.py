@@ -13,6 +13,7 @@ import secrets
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -84,30 +85,39 @@ def to_json(data: Any) -> Any:
 
 def write_table(frame: pd.DataFrame, path: AnyPath) -> None:
     """Write CSV without the index. No cell becomes a formula when a spreadsheet opens it."""
-    frame, texts = frame.copy(deep=False), list(map(str, frame.columns))
+    separator = "\t" if os.fspath(path).lower().removesuffix(".gz").endswith(".tsv") else ","
+    frame, header = frame.copy(deep=False), [_cell(name, separator) for name in frame.columns]
+    texts = header.copy()
     for position, dtype in enumerate(frame.dtypes):
         if not pd.api.types.is_numeric_dtype(dtype):
             codes, values = pd.factorize(frame.iloc[:, position])
-            cells = np.array([*map(_inert, values), ""], dtype=object)
-            frame.isetitem(position, cells[codes])
-            texts += map(str, cells)
+            cells = [_cell(value, separator) for value in values]
+            frame.isetitem(position, np.array([*cells, ""], dtype=object)[codes])
+            texts += cells
     # Without the mark, Excel reads accents in its local code page.
     encoding = "utf-8" if all(map(str.isascii, texts)) else "utf-8-sig"
     with _whole_text(path, encoding) as file:
-        tabbed = os.fspath(path).lower().removesuffix(".gz").endswith(".tsv")
-        writer = csv.writer(file, delimiter="\t" if tabbed else ",")
-        writer.writerow(map(_inert, frame.columns))
         step = _CELLS_AT_ONCE // max(frame.shape[1], 1) + 1
-        for start in range(0, len(frame), step):
-            writer.writerows(_rows(frame.iloc[start : start + step]))
+        blocks = (_rows(frame.iloc[start : start + step]) for start in range(0, len(frame), step))
+        for rows in chain([[header]], blocks):
+            # Not by the csv module, which would look at every digit. A lone gap is no blank line.
+            file.writelines((separator.join(row) or '""') + "\r\n" for row in rows)
 
 
-def _rows(frame: pd.DataFrame) -> list[list[Any]]:
+def _cell(value: Any, separator: str) -> str:
+    csv.writer(line := io.StringIO(), delimiter=separator).writerow([_inert(value), ""])
+    return line.getvalue().removesuffix(f"{separator}\r\n")
+
+
+def _rows(frame: pd.DataFrame) -> list[list[str]]:
     is_real = np.array([dtype == np.float64 for dtype in frame.dtypes], bool)
     cells, numbers = np.empty(frame.shape, object), frame.loc[:, is_real].to_numpy(np.float64)
-    cells[:, ~is_real] = frame.loc[:, ~is_real].to_numpy(object, na_value="")
+    cells[:, ~is_real] = np.frompyfunc(str, 1, 1)(
+        frame.loc[:, ~is_real].to_numpy(object, na_value="")
+    )
     texts = np.array(_digits(numbers), object).reshape(numbers.shape)
-    texts[np.isinf(numbers)], texts[np.isnan(numbers)] = numbers[np.isinf(numbers)], ""
+    texts[np.isinf(numbers)] = list(map(str, numbers[np.isinf(numbers)]))
+    texts[np.isnan(numbers)] = ""
     cells[:, is_real] = texts
     return list(cells.tolist())
 
