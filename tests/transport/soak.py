@@ -92,9 +92,13 @@ AWKWARD = {
 def awkward_points(rng):
     """Epsilon is set by the nearest neighbours, however far apart the other points are."""
     n, m = (int(2 ** rng.uniform(2, rng.choice([6, 11], p=[0.9, 0.1]))) for _ in "nm")
+    if is_even := (n + m) % 6 == 0:  # each point takes a whole number of others
+        n, m = rng.permutation((30 + n % 90) * np.array([1, 2 + m % 7]))
     dim = rng.choice([2, 3, 40], p=[0.45, 0.45, 0.1])
     x, y = AWKWARD[rng.choice(list(AWKWARD))](rng, *problems.clouds(rng, n, m, dim))
     cost, (a, b) = str(rng.choice(problems.COSTS[:3])), masses(rng, n, m)
+    if is_even:
+        a, b = np.full(n, 1 / n), np.full(m, 1 / m)
     costs, options = certificates.cost_matrix(x, y, cost), {}
     if rng.random() < 0.5:
         options["epsilon"] = max(
