@@ -1,9 +1,6 @@
-#include <optional>
-
 #include "bindings/bindings.hpp"
 #include "clouds/closest_points.hpp"
 #include "clouds/farthest_points.hpp"
-#include "clouds/moments.hpp"
 #include "clouds/poses.hpp"
 
 namespace monge::bindings {
@@ -74,26 +71,6 @@ nb::object farthest(Input<double, 2> points, Input<double, 1> center, bool outer
   }));
 }
 
-// The GIL is kept for a small cloud, since waiting to get it back would take longer than the sums.
-template <class T, class Moment>
-auto moment(const Input<T, 2>& points, const Input<double, 1>& weights, Moment take) {
-  if (!points.size()) throw nb::value_error("points have the wrong shape");
-  const View masses = view_of(weights, int(points.shape(0)));
-  std::optional<nb::gil_scoped_release> released;
-  if (points.size() > 20'000) released.emplace();
-  return take(points.data(), points.shape(1), masses);
-}
-
-template <class T>
-void bind_moments(nb::module_& module) {
-  module.def("mean_of", [](Input<T, 2> points, Input<double, 1> weights) {
-    return to_numpy(moment(points, weights, mean_of<T>));
-  });
-  module.def("variance_of", [](Input<T, 2> points, Input<double, 1> weights) {
-    return moment(points, weights, variance_of<T>);
-  });
-}
-
 nb::tuple match(Input<double, 2> x, Input<double, 2> y, Input<double, 1> a, Input<double, 1> b,
                 Input<double, 3> starts, int steps) {
   const int dim = dimension_of(starts);
@@ -133,8 +110,6 @@ nb::object best_orthogonal(Input<double, 3> overlaps, Input<double, 3> like) {
 }  // namespace
 
 void bind_clouds(nb::module_& module) {
-  bind_moments<double>(module);
-  bind_moments<float>(module);
   module.def("farthest_points", farthest);
   module.def("match_closest_points", match);
   module.def("gather_mass", gathered);

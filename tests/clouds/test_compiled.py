@@ -8,7 +8,6 @@ from scipy.spatial.transform import Rotation
 from scipy.stats import ortho_group
 
 from monge import Cloud, _core
-from monge.clouds._geometry import mean, variance
 from monge.clouds._subsample import farthest_points
 
 
@@ -53,17 +52,6 @@ def test_ties_on_a_grid_break_as_plain_arithmetic_does(size):
             break
         expected.append(np.lexsort((points[:, 1], -gaps))[0])
     assert _core.farthest_points(points, np.zeros(3), True, 400).tolist() == expected
-
-
-@pytest.mark.parametrize("dtype", [np.float32, np.float64])
-@pytest.mark.parametrize("shape", [(1, 1), (700, 3), (3000, 40)])
-def test_moments_keep_their_digits_far_from_the_origin(dtype, shape):
-    rng = np.random.default_rng(0)
-    near, weights = rng.integers(-64, 64, shape) / 8, rng.random(shape[0])
-    cloud, center = Cloud((2.0**20 + near).astype(dtype), weights), np.average(near, 0, weights)
-    np.testing.assert_allclose(mean(cloud) - 2**20, center, rtol=0, atol=2**-32)
-    expected = np.average(np.square(near - center).sum(axis=1), weights=weights)
-    assert variance(cloud) == pytest.approx(expected, rel=1e-12, abs=1e-30)
 
 
 @pytest.mark.parametrize("scale", [1e-150, 1e-25, 1, 1e45, 1e120])

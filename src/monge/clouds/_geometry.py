@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import numpy as np
 
-from monge import _core
 from monge._base.checks import Floats
 from monge.transport import Cloud
 
 
 def mean(cloud: Cloud) -> Floats:
-    return _core.mean_of(cloud.points, cloud.weights)
+    # Measured from one of its points, a cloud with no spread has an exact mean.
+    origin = cloud.points[cloud.weights.argmax()].astype(np.float64)
+    return origin + cloud.weights @ (cloud.points - origin)
 
 
 def variance(cloud: Cloud) -> float:
     """The mean squared distance from the mean."""
-    return _core.variance_of(cloud.points, cloud.weights)
+    return float(cloud.weights @ np.square(cloud.points - mean(cloud)).sum(axis=1))
 
 
 def size(cloud: Cloud) -> float:
