@@ -62,12 +62,23 @@ nb::tuple gathered(Input<double, 2> points, Input<double, 1> weights, Input<doub
                         to_numpy(std::move(cells.weights)));
 }
 
-nb::object farthest(Input<double, 2> points, Input<double, 1> center, bool outermost,
+nb::object farthest(Input<double, 2> points, std::size_t axis, std::size_t first,
                     std::size_t count) {
+  if (first >= points.shape(0) || axis >= points.shape(1)) {
+    throw nb::value_error("an index lies outside the points");
+  }
+  return to_numpy(interruptibly(1, [&](const Context& context) {
+    return farthest_points({points.data(), points.size()}, points.shape(1), axis, first, count,
+                           context);
+  }));
+}
+
+nb::object around(Input<double, 2> points, Input<double, 1> center, bool outermost,
+                  std::size_t count) {
   if (!points.size()) throw nb::value_error("points have the wrong shape");
   const View middle = view_of(center, int(points.shape(1)));
   return to_numpy(interruptibly(1, [&](const Context& context) {
-    return farthest_points({points.data(), points.size()}, middle, outermost, count, context);
+    return farthest_around({points.data(), points.size()}, middle, outermost, count, context);
   }));
 }
 
@@ -111,6 +122,7 @@ nb::object best_orthogonal(Input<double, 3> overlaps, Input<double, 3> like) {
 
 void bind_clouds(nb::module_& module) {
   module.def("farthest_points", farthest);
+  module.def("farthest_around", around);
   module.def("match_closest_points", match);
   module.def("gather_mass", gathered);
   module.def("refine_poses", refine);

@@ -124,15 +124,9 @@ std::size_t first_point(View points, std::size_t dim, std::size_t axis, bool out
 
 }  // namespace
 
-std::vector<std::int64_t> farthest_points(View given, View center, bool outermost,
-                                          std::size_t count, const Context& context) {
-  const std::size_t dim = center.size();
-  Aligned<double> points(given.size());
-  for (std::size_t i = 0; i < given.size(); i += dim) {
-    for (std::size_t k = 0; k < dim; ++k) points[i + k] = given[i + k] - center[k];
-  }
-  const std::size_t axis = longest_side(points, dim),
-                    first = first_point(points, dim, axis, outermost);
+std::vector<std::int64_t> farthest_points(View points, std::size_t dim, std::size_t axis,
+                                          std::size_t first, std::size_t count,
+                                          const Context& context) {
   Gaps gaps(points, dim, axis);
   std::vector<std::int64_t> chosen;
   for (Gaps::Farthest next{kInfinity, std::uint32_t(first)}; chosen.size() < count && next.gap > 0;
@@ -141,6 +135,18 @@ std::vector<std::int64_t> farthest_points(View given, View center, bool outermos
     chosen.push_back(next.row);
   }
   return chosen;
+}
+
+std::vector<std::int64_t> farthest_around(View given, View center, bool outermost,
+                                          std::size_t count, const Context& context) {
+  const std::size_t dim = center.size();
+  Aligned<double> points(given.size());
+  for (std::size_t i = 0; i < given.size(); i += dim) {
+    for (std::size_t k = 0; k < dim; ++k) points[i + k] = given[i + k] - center[k];
+  }
+  const std::size_t axis = longest_side(points, dim);
+  return farthest_points(points, dim, axis, first_point(points, dim, axis, outermost), count,
+                         context);
 }
 
 }  // namespace monge

@@ -51,7 +51,7 @@ def test_ties_on_a_grid_break_as_plain_arithmetic_does(size):
         if not (gaps := np.minimum(gaps, x * x + y * y + z * z)).any():
             break
         expected.append(np.lexsort((points[:, 1], -gaps))[0])
-    assert _core.farthest_points(points, np.zeros(3), True, 400).tolist() == expected
+    assert _core.farthest_around(points, np.zeros(3), True, 400).tolist() == expected
 
 
 @pytest.mark.parametrize("scale", [1e-150, 1e-25, 1, 1e45, 1e120])

@@ -95,4 +95,4 @@ def farthest_points(cloud: Cloud, n_points: int, *, outermost: bool = True) -> N
 
     The first is the farthest from the mean, or else the nearest, which gives another sample.
     """
-    return _core.farthest_points(cloud.points, mean(cloud), outermost, n_points)
+    return _core.farthest_around(cloud.points, mean(cloud), outermost, n_points)
