@@ -68,7 +68,10 @@ class Canvas {
           const Sample& sample = samples_[(row + i / kSamples) * width_ + column + i % kSamples];
           for (int k = 0; k < 4; ++k) sums[k] += sample.color[k];
         }
-        if (sums[3] == 0) continue;
+        if (sums[3] == 0) {
+          pixel[0] = pixel[1] = pixel[2] = 255;  // for formats that know no opacity
+          continue;
+        }
         const float share = 1.0f / float(sums[3]);
         for (int k = 0; k < 3; ++k) pixel[k] = std::uint8_t(float(sums[k]) * share + 0.5f);
         pixel[3] = std::uint8_t(255 * sums[3] / (kSamples * kSamples));

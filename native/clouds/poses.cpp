@@ -15,7 +15,9 @@ namespace {
 // Transport stops once a turn gains less than this share of the cost.
 constexpr double kSettled = 0.01;
 constexpr int kMostSteps = 20;
-constexpr double kLargestTable = 1e5, kUnits = 0x1p60;
+// With more pairs than this, the general solver's start from a coarser problem is quicker.
+constexpr double kLargestTable = 1e5;
+constexpr double kUnits = 0x1p60;  // the integer that stands for all the mass
 // Two orthogonal matrices have this inner product, 1 + 2 cos 30°, when 30° lie between them, and a
 // smaller one when they are of different hands.
 constexpr double kClearlyDifferent = 2.7320508075688772;
@@ -25,6 +27,7 @@ double inner(const Matrix3& a, const Matrix3& b) {
   return dot(a[0], b[0]) + dot(a[1], b[1]) + dot(a[2], b[2]);
 }
 
+// Rounded up, since the simplex takes no point without mass.
 std::vector<Mass> masses_of(View weights) {
   std::vector<Mass> masses;
   for (const double weight : weights) masses.push_back(Mass(weight * kUnits) + 1);

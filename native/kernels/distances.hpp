@@ -14,7 +14,7 @@ template <class T>
 struct DistanceKernels {
   // Lowers each point's gap to its distance from `site`, and returns the widest.
   T (*shorten)(const T* points, int width, int dim, const T* site, T* gaps);
-  // Lists the boxes that are nearer to `site` than their gaps, and returns their number.
+  // Lists the boxes that are no farther from `site` than their gaps, and returns their number.
   int (*boxes_within)(const T* lows, const T* highs, int width, int dim, const T* site,
                       const T* gaps, int* boxes);
   // Lists the places of the greatest value, and returns their number.

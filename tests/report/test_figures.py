@@ -1,4 +1,5 @@
 import io
+import re
 import sys
 from base64 import b64decode
 from xml.etree import ElementTree
@@ -8,6 +9,7 @@ import pytest
 from matplotlib import rc_context
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox
 from PIL import Image
 
 import monge
@@ -125,7 +127,7 @@ def painted(points, faces, paint):
     figure = Figure((2, 1), dpi=100)
     axes = figure.add_axes((0, 0, 1, 1), xlim=(0, 200), ylim=(0, 100))
     axes.set_axis_off()
-    paint_surface(axes, np.array(points, float), np.array(faces), np.array(paint, float))
+    paint_surface(axes, np.array(points, float), np.array(faces), paint)
     FigureCanvasAgg(figure).draw()
     return figure
 
@@ -157,6 +159,29 @@ def test_a_surface_lies_in_an_svg_file_as_it_does_on_the_screen():
     sheet.alpha_composite(picture, (x, y))
     assert list(picture.size) == size and np.abs(screen - np.asarray(sheet)).max() <= 2
     assert np.asarray(picture)[..., 3].sum() / 255 == pytest.approx(3450, rel=0.01)  # its area
+
+
+@pytest.mark.parametrize("paint", [None, np.eye(3)])
+def test_a_surface_has_a_white_ground_in_a_format_without_opacity(paint):
+    figure = painted([[30, 10, 0], [150, 20, 0], [60, 70, 0]], [[0, 1, 2]], paint)
+    figure.savefig(eps := io.BytesIO(), format="eps")
+    digits = re.search(rb"colorimage\s([0-9a-f\s]+)", eps.getvalue())[1]
+    pixels = np.frombuffer(bytes.fromhex(digits.decode()), np.uint8).reshape(-1, 3)
+    assert (pixels == 255).all(axis=1).mean() == pytest.approx(1 - 3450 / (121 * 61), abs=0.03)
+
+
+def test_a_cropped_picture_leaves_the_next_one_whole():
+    figure = painted([[30, 10, 0], [150, 20, 0], [60, 70, 0]], [[0, 1, 2]], None)
+    whole = figure.canvas.print_to_buffer()
+    figure.savefig(io.BytesIO(), dpi=50)
+    figure.savefig(io.BytesIO(), bbox_inches=Bbox([[0, 0], [0.7, 0.5]]))
+    assert figure.canvas.print_to_buffer() == whole
+
+
+def test_an_svg_file_may_keep_its_surfaces_beside_it(tmp_path):
+    with rc_context({"svg.image_inline": False}):
+        painted([[0, 0, 0], [9, 0, 0], [0, 9, 0]], [[0, 1, 2]], None).savefig(tmp_path / "a.svg")
+    assert len(list(tmp_path.glob("*.png"))) == 1
 
 
 @pytest.mark.slow

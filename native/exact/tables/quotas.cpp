@@ -14,7 +14,6 @@ constexpr int kMostSites = 256, kLargestQuota = 32;
 constexpr double kFewestPairs = 1e4, kMostPairs = 1.1e6;
 // The other solvers are quicker if a larger share of the points starts in the wrong place, or if at
 // the present pace the rest would take more searches than this for each point of a quota.
-// The more searches are done, the less is saved by giving up.
 constexpr double kLargestSurplus = 0.55, kSearchesLeft = 10;
 
 bool are_equal(const std::vector<Mass>& masses) {
@@ -62,6 +61,7 @@ class Quotas {
 
   std::optional<LevelSolution> solve(Mass mass, const Context& context) {
     std::int64_t paths = 0;
+    // The more searches are done, the less is saved by giving up.
     for (double pace = 0, patience = kSearchesLeft * deal_.quota; deal_.surplus > 0;
          patience += 2) {
       context.poll();

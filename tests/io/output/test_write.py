@@ -70,3 +70,20 @@ def test_tps(tmp_path):
 )
 def test_safe_filename(text, name):
     assert safe_filename(text) == name
+
+
+@pytest.mark.parametrize("separator", [",", "\t"])
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {},
+        {"": [np.nan, 0.5]},
+        {'a,"b"': ["x\ty", 'say "1,\n2"', None], "n": [1, 2, 3], "is": [True, False, True]},
+        {"x": [np.inf, -np.inf, np.nan], 7: pd.array([1, None, 3], "Int64")},
+    ],
+)
+def test_cells_are_quoted_as_pandas_quotes_them(tmp_path, columns, separator):
+    frame, path = pd.DataFrame(columns), tmp_path / ("a.csv" if separator == "," else "a.tsv")
+    write_table(frame, path)
+    expected = frame.to_csv(index=False, sep=separator, lineterminator="\r\n")
+    assert path.read_bytes().decode() == expected

@@ -57,7 +57,7 @@ class Bend:
 def transported(template: Template, spread: Surface) -> Bend:
     """The smoothed transport map, which shares the template out over the whole specimen."""
     sources, targets = (one.points[:TRANSPORTED_POINTS] for one in (template.surface, spread))
-    if len(sources) == len(targets):
+    if len(sources) == len(targets):  # at this size, `solve`'s checks take as long as its work
         images = targets[_core.assign_stack(cdist(sources, targets, "sqeuclidean")[None], 1)[0][0]]
     else:
         images = solve(sources, targets, threads=1).barycentric_map()

@@ -20,6 +20,7 @@ from monge.clouds._warp.vectors import directions
 from monge.transport import Cloud
 
 _SKETCH_POINTS = 128
+# The first, coarse match is by transport between a few points.
 TRANSPORTED_POINTS, _TRANSPORT_FUNCTIONS, _TRANSPORT_STIFFNESS = 96, 16, 0.3
 # The compiled kernels take functions and points in blocks of this many.
 _BLOCK = 16
@@ -56,7 +57,7 @@ class Template:
 
     @cached_property
     def tables(self) -> Floats:
-        """A row for each function at the points, and their slopes along two tangents."""
+        """Values, and slopes along two tangents: a row for each function, padded with zeros."""
         points, normals = self.surface.points, self.surface.normals
         first = directions(np.cross(normals, np.eye(3)[np.abs(normals).argmin(axis=1)]))
         values, tangents = self.spline.values(points), (first, np.cross(normals, first))

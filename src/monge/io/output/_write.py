@@ -101,7 +101,7 @@ def write_table(frame: pd.DataFrame, path: AnyPath) -> None:
         blocks = (_rows(frame.iloc[start : start + step]) for start in range(0, len(frame), step))
         for rows in chain([[header]], blocks):
             # Not by the csv module, which would look at every digit. A lone gap is no blank line.
-            file.writelines((separator.join(row) or '""') + "\r\n" for row in rows)
+            file.writelines((separator.join(row) or '""' * len(row)) + "\r\n" for row in rows)
 
 
 def _cell(value: Any, separator: str) -> str:

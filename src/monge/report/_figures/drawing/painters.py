@@ -7,6 +7,7 @@ from base64 import b64encode
 from typing import Any
 
 import numpy as np
+from matplotlib import rcParams
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
@@ -20,6 +21,7 @@ from monge.report._figures.drawing.style import ACCENT, INK
 _BONE = np.array([226, 215, 191]) / 255
 # Few colours compress twice as fast as three channels that are rounded each on its own.
 _BONE_BY_RED = np.outer(np.arange(256), _BONE / _BONE[0]).round().astype(np.uint8)
+_BONE_BY_RED[-1] = 255  # the ground, since no bone is so bright
 _LIGHT = np.array([-0.35, 0.45, 0.82])
 _INK_SIDE, _MOST_VECTOR_DOTS = 64, 300
 
@@ -43,16 +45,16 @@ class _Triangles(Artist):
         # What lies beyond the sheet, after a user has zoomed in, is left out.
         on_sheet = seen.clip(0, zoom * np.array(renderer.get_canvas_width_height()))
         corner = np.floor(on_sheet.min(axis=0))
-        if not np.array_equal(seen, self._painted_at):
+        if not np.array_equal([seen, on_sheet], self._painted_at):
             width, height = (on_sheet.max(axis=0) - corner + 1).astype(int)
             placed = np.c_[seen - corner, self._points[:, 2]]
             self._pixels = _core.picture_of(placed, self._faces, self._colors, width, height)
-            self._painted_at = seen
+            self._painted_at = np.array([seen, on_sheet])
             if self._palette is not None:
                 self._pixels[..., :3] = self._palette.take(self._pixels[..., 0], axis=0)
         left, bottom = corner / zoom
         writer: Any = getattr(renderer, "writer", None)
-        if hasattr(writer, "element"):  # of an SVG file
+        if hasattr(writer, "element") and rcParams["svg.image_inline"]:
             top = renderer.get_canvas_width_height()[1] - bottom - len(self._pixels) / zoom
             writer.element("image", attrib=_svg_image(self._pixels[::-1], left, top, zoom))
         else:
@@ -62,7 +64,7 @@ class _Triangles(Artist):
 
 
 def _svg_image(pixels: np.ndarray, left: float, top: float, zoom: float) -> dict[str, str]:
-    """Matplotlib's own takes three times as long, to make a file that is a fifth smaller."""
+    """An SVG image's attributes. Its PNG is packed lightly, thrice as fast as by Matplotlib."""
     Image.fromarray(pixels).save(png := io.BytesIO(), "png", compress_level=1)
     box = {"x": left, "y": top, "width": pixels.shape[1] / zoom, "height": len(pixels) / zoom}
     link = f"data:image/png;base64,{b64encode(png.getvalue()).decode()}"
