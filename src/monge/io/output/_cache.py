@@ -28,7 +28,7 @@ class Cache:
 
     def __init__(self, path: Path | None) -> None:
         self._path, self._written = path, time.monotonic()
-        self._pending: list[tuple[str, bytes, bytes, bytes]] = []
+        self._pending: list[tuple[str, Any]] = []
         self._has_warned = False
         self._database: sqlite3.Connection | None = None
         if path is not None and path.exists():
@@ -65,21 +65,20 @@ class Cache:
             return None  # sound, but from a build of monge that stored other fields
 
     def put(self, key: str, value: Any) -> None:
-        """Keep anything that `save_model` could."""
+        """Keep anything that `save_model` could. It must not change before the next `flush`."""
         if self._path is None:
             return
-        tensors: Tensors = {}
-        parts = json.dumps(encode(value, "work", tensors)).encode(), save(tensors)
-        self._pending.append((key, *parts, _checksum(key, *parts)))
+        self._pending.append((key, value))  # many at a time are encoded twice as fast
         if time.monotonic() > self._written + _SECONDS_BETWEEN_WRITES:
             self.flush()
 
     def flush(self) -> None:
         """One transaction, so that a kill loses at most the last second's work."""
         if self._path is not None and self._pending:
+            rows = [_row(*one) for one in self._pending]
             try:
                 with self._database or self._open(self._path) as database:
-                    database.executemany("REPLACE INTO entries VALUES (?, ?, ?, ?)", self._pending)
+                    database.executemany("REPLACE INTO entries VALUES (?, ?, ?, ?)", rows)
             except sqlite3.Error as error:
                 raise OSError(errno.EIO, str(error), str(self._path)) from error
         self._pending, self._written = [], time.monotonic()
@@ -107,6 +106,12 @@ class Cache:
         if not self._has_warned:
             warnings.warn(f"{self._path} was damaged, so its work is done again.", stacklevel=3)
         self._has_warned = True
+
+
+def _row(key: str, value: Any) -> tuple[str, bytes, bytes, bytes]:
+    tensors: Tensors = {}
+    parts = json.dumps(encode(value, "work", tensors)).encode(), save(tensors)
+    return key, *parts, _checksum(key, *parts)
 
 
 def _checksum(key: str, description: bytes, arrays: bytes) -> bytes:

@@ -36,11 +36,8 @@ def rendered(draw: Drawing) -> dict[str, bytes]:
 
 
 def _serve() -> None:
-    gc.disable()
+    gc.disable()  # it ends after a few figures
     rendered(draw_blank)  # loads backends and fonts while there is time
-    gc.freeze()  # what is loaded by now stays, so no collection need search it
-    gc.set_threshold(100_000)
-    gc.enable()
     # The caller then renders that figure itself, and the user sees the warning.
     warnings.simplefilter("error", UserWarning)
     with os.fdopen(sys.stdin.fileno(), "rb") as drawings:

@@ -64,6 +64,7 @@ def draw_confusion(classes: list[str], counts: np.ndarray) -> Figure:
     if count > _MOST_CLASSES_NAMED:
         axes.set(xlabel="Predicted class, in order of name", ylabel="True class, in order of name")
     else:
+        axes.tick_params(left=False, bottom=False)
         axes.set_xticks(np.arange(count) + 0.5, classes, rotation=90)
         axes.set_yticks(np.arange(count) + 0.5, classes)
         for y, x in np.argwhere(counts):
