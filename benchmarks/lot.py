@@ -8,8 +8,7 @@ template, aligns all teeth with mirrors, makes a barycentre reference of 200 poi
 POT has no alignment, so it appears twice. "POT loop" is the pipeline written with POT alone, where
 transport runs from each of 16 starts. A template grown from one tooth can leave half the teeth the
 wrong way round, so the loop is given monge's as its first draft, free of charge. "monge on POT" is
-monge's own search with each solve handed to `ot.dist` and `ot.emd`, which shows what the engine
-adds.
+monge's own alignment, with each solve of the embedding handed to `ot.dist` and `ot.emd`.
 """
 
 import argparse
@@ -58,10 +57,6 @@ class Monge:
 
 
 class MongeOnPot(Monge):
-    def align(self, teeth, seed):
-        with self.solves_by_pot():
-            return super().align(teeth, seed)
-
     def embed(self, teeth, seed):
         with self.solves_by_pot():
             return super().embed(teeth, seed)
@@ -74,7 +69,6 @@ class MongeOnPot(Monge):
             return SimpleNamespace(
                 cost=np.vdot(plan, costs),
                 potentials=(None, None),
-                apply=plan.dot,
                 barycentric_map=lambda: plan @ y / a[:, None],
             )
 
@@ -86,7 +80,6 @@ class MongeOnPot(Monge):
 
         stack = ExitStack()
         stack.enter_context(patch("monge.clouds._lot.solve", solve_clouds))
-        stack.enter_context(patch("monge.clouds._rotations.solve_batch", solve_batch))
         stack.enter_context(patch("monge.transport._barycenter.solve_batch", solve_batch))
         return stack
 

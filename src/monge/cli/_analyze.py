@@ -1,9 +1,5 @@
 """`monge analyze`."""
 
-import gc
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,6 +7,7 @@ import typer
 
 from monge.cli import _flags as flags
 from monge.cli._flags import FILES, PREPARATION, option, split_names
+from monge.cli._loading import loading
 from monge.cli._spelling import as_command, as_flags
 
 _LABELS = "Labels"
@@ -223,22 +220,9 @@ def analyze(
 
     # First, so that it loads Matplotlib while this process loads the rest.
     with second_renderer(jobs) as renderer:
-        with _loading():
+        with loading():
             from monge._analyze import analyze_with
             from monge.cli._results import show
 
         analysis = analyze_with(keywords, command, as_flags, renderer)
     show(analysis, out, as_json=as_json)
-
-
-@contextmanager
-def _loading() -> Iterator[None]:
-    """What the libraries define is never garbage, so no collection need search it."""
-    is_first = "monge._analyze" not in sys.modules
-    gc.disable()
-    try:
-        yield
-    finally:
-        if is_first:
-            gc.freeze()
-        gc.enable()
