@@ -1,4 +1,4 @@
-"""Each in a new process, where nothing has loaded SciPy's statistics yet."""
+"""Each in a new process, where nothing has been loaded yet."""
 
 import subprocess
 import sys
@@ -8,8 +8,13 @@ import pytest
 START = "import sys\nfrom monge.cli._loading import loading\nwith loading():\n"
 PROGRAMS = {
     "the analysis loads without them, and scikit-learn still gets them": """
-    import monge._analyze
-assert not [name for name in sys.modules if name.startswith("scipy.stats")]
+    import monge._analyze, monge.io.clouds._mesh
+slow = "scipy.stats", "scipy.integrate", "scipy.interpolate", "scipy.ndimage", "networkx"
+assert not [name for name in sys.modules if name.startswith(slow)]
+from sklearn.metrics import auc
+from sklearn.preprocessing import SplineTransformer
+assert auc([0, 1], [0, 3]) == 1.5
+assert abs(SplineTransformer().fit_transform([[0], [1], [3]]).sum() - 3) < 1e-12
 from sklearn.covariance import MinCovDet
 from sklearn.metrics import label_ranking_average_precision_score as precision
 from sklearn.preprocessing import QuantileTransformer
@@ -29,5 +34,5 @@ assert norm is scipy.stats.norm is stats.norm and rankdata([5, 3]).tolist() == [
 
 @pytest.mark.slow
 @pytest.mark.parametrize("claim", PROGRAMS)
-def test_statistics_are_put_off(claim):
+def test_slow_modules_are_put_off(claim):
     subprocess.run([sys.executable, "-c", START + PROGRAMS[claim]], check=True)

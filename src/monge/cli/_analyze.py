@@ -221,6 +221,7 @@ def analyze(
     # First, so that it loads Matplotlib while this process loads the rest.
     with second_renderer(jobs) as renderer:
         with loading():
+            import monge.io.clouds._mesh  # noqa: F401  (trimesh loads faster here than on demand)
             from monge._analyze import analyze_with
             from monge.cli._results import show
 

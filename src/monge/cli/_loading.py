@@ -5,14 +5,20 @@ from __future__ import annotations
 import gc
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from importlib.util import find_spec, module_from_spec
 from typing import Any
 
-_STATS = "scipy.stats"
-# scikit-learn imports these, and uses them only in functions that an analysis does not call.
-_UNUSED_AT_FIRST = ("chi2", "gmean", "rankdata")
+# scikit-learn and trimesh import these modules, and these names from them, for work that most
+# analyses never ask for. Together they would be a third of the loading.
+_PUT_OFF = {
+    "networkx": ("Graph",),
+    "scipy.integrate": ("trapezoid",),
+    "scipy.interpolate": ("BSpline", "RBFInterpolator"),
+    "scipy.ndimage": (),
+    "scipy.stats": ("chi2", "gmean", "rankdata"),
+}
 
 
 @contextmanager
@@ -21,7 +27,9 @@ def loading() -> Iterator[None]:
     is_first = "monge._analyze" not in sys.modules
     gc.disable()
     try:
-        with _stats_put_off():
+        with ExitStack() as stack:
+            for module in _PUT_OFF:
+                stack.enter_context(_standing_in(module))
             yield
     finally:
         if is_first:
@@ -30,22 +38,22 @@ def loading() -> Iterator[None]:
 
 
 @contextmanager
-def _stats_put_off() -> Iterator[None]:
-    """SciPy's statistics are a fifth of the loading, so a stand-in answers during the block."""
-    if _STATS in sys.modules or (spec := find_spec(_STATS)) is None:
+def _standing_in(module: str) -> Iterator[None]:
+    """Whoever imports the module during the block gets a stand-in, which loads it on first use."""
+    if module in sys.modules or (spec := find_spec(module)) is None:
         yield
         return
-    stand_in = sys.modules[_STATS] = module_from_spec(spec)
+    stand_in = sys.modules[module] = module_from_spec(spec)
 
     def withdraw() -> None:
-        if sys.modules.get(_STATS) is stand_in:
-            del sys.modules[_STATS]
+        if sys.modules.get(module) is stand_in:
+            del sys.modules[module]
 
     def answer(name: str) -> Any:
-        if name in _UNUSED_AT_FIRST:
-            return _Later(name)
+        if name in _PUT_OFF[module]:
+            return _Later(module, name)
         withdraw()
-        return getattr(import_module(_STATS), name)
+        return getattr(import_module(module), name)
 
     vars(stand_in)["__getattr__"] = answer
     try:
@@ -55,13 +63,13 @@ def _stats_put_off() -> Iterator[None]:
 
 
 class _Later:
-    """A function or distribution of SciPy's, which is loaded when it is used."""
+    """A function or class that is loaded when it is used."""
 
-    def __init__(self, name: str) -> None:
-        self._name = name
+    def __init__(self, module: str, name: str) -> None:
+        self._module, self._name = module, name
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
-        return getattr(import_module(_STATS), self._name)(*arguments, **keywords)
+        return getattr(import_module(self._module), self._name)(*arguments, **keywords)
 
     def __getattr__(self, attribute: str) -> Any:
-        return getattr(getattr(import_module(_STATS), self._name), attribute)
+        return getattr(getattr(import_module(self._module), self._name), attribute)
