@@ -5,6 +5,7 @@ from base64 import b64decode
 from xml.etree import ElementTree
 
 import numpy as np
+import psutil
 import pytest
 from matplotlib import rc_context
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -64,19 +65,29 @@ def test_each_figure_is_saved_twice_with_its_text_as_text(analysis, tmp_path):
     assert "Move per standard deviation, in the files' units" in svg_texts(folder / "modes.svg")
 
 
+@pytest.fixture(params=[False, True] if sys.platform == "linux" else [False])
+def forking_or_not(request, monkeypatch):
+    monkeypatch.setattr("monge.report._figures.renderer._MAY_FORK", request.param)
+
+
 @pytest.mark.slow
+@pytest.mark.usefixtures("forking_or_not")
 def test_a_second_process_renders_the_same_bytes_and_is_ended_by_an_error(analysis):
     with pytest.raises(KeyboardInterrupt), second_renderer(2) as renderer:
         drawers = _drawers(analysis._results, analysis.summary)
         for draw in (drawers["map"](), drawers["modes"]()):
             assert renderer.submit(draw).result() == rendered(draw)
+        first = psutil.Process(renderer._processes[0].pid)
+        processes = [first, *first.children()]
         waiting = renderer.submit(drawers["scores"]())
         raise KeyboardInterrupt
     assert waiting.done()
     assert all(process.poll() is not None for process in renderer._processes)
+    assert not any(process.is_running() for process in processes)
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("forking_or_not")
 def test_no_figure_is_lost_with_the_second_process(analysis, tmp_path):
     with second_renderer(2) as renderer:
         renderer._processes[0].kill()

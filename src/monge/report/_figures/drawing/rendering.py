@@ -6,8 +6,10 @@ import gc
 import io
 import os
 import pickle
+import signal
 import sys
 import warnings
+from contextlib import suppress
 
 from matplotlib import rc_context
 
@@ -35,11 +37,30 @@ def rendered(draw: Drawing) -> dict[str, bytes]:
     return {"svg": svg.getvalue(), "pdf": pdf.getvalue()}
 
 
+def _fork(line: int) -> None:
+    """The copy serves the socket `line` in place of the pipes, and is ended with this process."""
+
+    def end_both(*_: object) -> None:
+        with suppress(OSError):
+            os.kill(twin, signal.SIGKILL)
+            os.waitpid(twin, 0)
+        os._exit(0)
+
+    if twin := os.fork():
+        signal.signal(signal.SIGTERM, end_both)
+    else:
+        os.dup2(line, sys.stdin.fileno())
+        os.dup2(line, sys.stdout.fileno())
+    os.close(line)
+
+
 def _serve() -> None:
     gc.disable()  # it ends after a few figures
     rendered(draw_blank)  # loads backends and fonts while there is time
     # The caller then renders that figure itself, and the user sees the warning.
     warnings.simplefilter("error", UserWarning)
+    if sys.argv[1:]:
+        _fork(int(sys.argv[1]))
     with os.fdopen(sys.stdin.fileno(), "rb") as drawings:
         while drawings.peek():
             pickle.dump(rendered(pickle.load(drawings)), sys.stdout.buffer)
