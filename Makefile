@@ -10,6 +10,7 @@ CORE := CMakeLists.txt $(shell find native -name '*.[ch]pp')
 
 demo: .venv/built
 	PYTHONDONTWRITEBYTECODE= $(BIN)/monge demo --out out/demo
+	@PYTHONDONTWRITEBYTECODE= $(BIN)/python -c "import monge.io.clouds._mesh"  # the digits need no mesh
 
 test: .venv/developing .venv/built
 	$(TEST) --durations=10
