@@ -27,4 +27,4 @@ def rng():
 def without_figures(monkeypatch):
     """Figures take most of a small analysis's time, and tests/report checks them."""
     monkeypatch.setattr("monge.report._figures.catalog._drawers", lambda *_: {})
-    monkeypatch.setattr("monge.report._figures.renderer._start", lambda: None)
+    monkeypatch.setattr("monge.report._figures.renderer._start", lambda *_: None)

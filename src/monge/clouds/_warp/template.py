@@ -63,15 +63,12 @@ class Template:
         values, tangents = self.spline.values(points), (first, np.cross(normals, first))
         changes = [self.spline.values(points + _SMALL_STEP * t) - values for t in tangents]
         # Rows are read faster if they begin on a cache line, and an odd number of lines apart.
-        shape = 3, values.shape[1], _BLOCK * (-(-len(self) // _BLOCK) | 1)
-        room = np.zeros(np.prod(shape) + _BLOCK, np.float32)
-        tables = room[-room.ctypes.data // room.itemsize % _BLOCK :][: np.prod(shape)].reshape(
-            shape
-        )
-        tables[0, :, : len(self)], tables[1:, :, : len(self)] = (
-            values.T,
-            np.divide(changes, _SMALL_STEP).mT,
-        )
+        width = _BLOCK * (-(-len(self) // _BLOCK) | 1)
+        size = 3 * values.shape[1] * width
+        room = np.zeros(size + _BLOCK, np.float32)
+        tables = room[-room.ctypes.data // room.itemsize % _BLOCK :][:size].reshape(3, -1, width)
+        used = tables[:, :, : len(self)].mT
+        used[0], used[1:] = values, np.divide(changes, _SMALL_STEP)
         return tables
 
     @cached_property
