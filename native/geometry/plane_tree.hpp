@@ -22,13 +22,12 @@ class PlaneTree {
   struct Box {
     Coordinates centre{}, half{};
 
-    template <class Points>
-    static Box around(const Points& places, int dim) {
+    static Box around(const PointSet& points, std::span<const int> rows) {
       Box box;
-      for (int k = 0; k < dim; ++k) {
+      for (int k = 0; k < points.dim; ++k) {
         double low = kInfinity, high = -kInfinity;
-        for (const auto& place : places)
-          low = std::min(low, place[k]), high = std::max(high, place[k]);
+        for (const int i : rows)
+          low = std::min(low, points[i][k]), high = std::max(high, points[i][k]);
         box.centre[k] = low / 2 + high / 2, box.half[k] = high / 2 - low / 2;
       }
       return box;

@@ -33,7 +33,7 @@ bool may_repeat(const PointSet& points) {
     sample[k] = int(hash_of(&index, 1) % points.size);
   }
   std::ranges::sort(sample);
-  sample.erase(std::ranges::unique(sample).begin(), sample.end());
+  sample.erase(std::unique(sample.begin(), sample.end()), sample.end());
   return Repeats(*points.subset(sample), Vector(sample.size())).firsts.size() + 4 < sample.size();
 }
 

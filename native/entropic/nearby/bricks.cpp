@@ -28,10 +28,11 @@ BrickPieces BrickMaker::make(const Coordinates& centre) {
   BrickPieces made;
   for (std::span<Column> left = columns_; !left.empty();) {
     const Column top = std::ranges::max(left, {}, &Column::score);
-    const auto far = std::ranges::partition(
-        left, [&](const Column& column) { return gain(column, top.place) <= kMostGain; });
-    add_piece({left.begin(), far.begin()}, centre, top.score, made);
-    left = far;
+    const auto far = std::partition(left.begin(), left.end(), [&](const Column& column) {
+      return gain(column, top.place) <= kMostGain;
+    });
+    add_piece({left.begin(), far}, centre, top.score, made);
+    left = {far, left.end()};
   }
   return made;
 }

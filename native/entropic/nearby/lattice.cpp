@@ -1,6 +1,5 @@
 #include "entropic/nearby/lattice.hpp"
 
-#include <ranges>
 #include <unordered_map>
 
 #include "entropic/nearby/bricks.hpp"
@@ -74,8 +73,7 @@ class Lattice {
     std::vector<std::vector<Group>> parts((rows_.size() + kRowsPerTask - 1) / kRowsPerTask);
     context_.parallel_for(parts.size(), 500.0 * x_.size, [&](std::size_t task) {
       const auto split = [&](auto& self, std::span<const int> rows) -> void {
-        const Box box =
-            Box::around(rows | std::views::transform([&](int i) { return x_[i]; }), dim_);
+        const Box box = Box::around(x_, rows);
         if (rows.size() <= kLargestGroup && std::ranges::max(box.half) <= 0.75 * kBrickSide) {
           return parts[task].push_back({rows, keys_for(box, columns), {}});
         }

@@ -1,7 +1,5 @@
 #include "entropic/nearby/patches.hpp"
 
-#include <ranges>
-
 #include "entropic/nearby/nearby.hpp"
 #include "kernels/patches.hpp"
 
@@ -34,7 +32,7 @@ class PatchSummer {
         sums_(sums) {}
 
   void sum(std::span<const int> rows) {
-    box_ = Box::around(rows | std::views::transform([&](int i) { return x_[i]; }), x_.dim);
+    box_ = Box::around(x_, rows);
     anchor_ = near_.best(box_.centre.data());
     if (anchor_ < 0) return;
     found_.clear();

@@ -79,8 +79,9 @@ bool SparseMatching::share_search(Price& cap, const Context& context) {
   for (std::size_t j = 0; needs_arcs && j < columns_.size(); ++j) {
     beyond_[j] = columns_[j].distance > cap;
   }
-  context.parallel_for(blocks_.size(), 10.0 * columns_.size(),
-                       [&](std::size_t block) { lower_potentials(blocks_[block], limit); });
+  context.parallel_for(
+      blocks_.size(), 10.0 * columns_.size(),
+      [this, most = limit](std::size_t block) { lower_potentials(blocks_[block], most); });
   for (const int j : ends) flip(j);
   drop_matched();
   // Looking no further than the last search had to saves most of the arcs.
@@ -229,8 +230,8 @@ SparseMatching::Harvest SparseMatching::grow_trees(Price cap, const Context& con
     for (const int j : ends) limit = std::max(limit, columns_[j].distance);
     std::ranges::sort(
         ends, {}, [&](int j) { return std::tuple(columns_[j].source, columns_[j].distance, j); });
-    const auto source = [&](int j) { return columns_[j].source; };
-    ends.erase(std::ranges::unique(ends, {}, source).begin(), ends.end());
+    const auto same_source = [&](int i, int j) { return columns_[i].source == columns_[j].source; };
+    ends.erase(std::unique(ends.begin(), ends.end(), same_source), ends.end());
     if (ends.size() >= wanted || unreached == 0 || std::ranges::none_of(blocks_, waits)) {
       const bool starved = 3 * ends.size() < wanted && 2 * unreached > free_columns_.size();
       return {std::move(ends), limit, starved};

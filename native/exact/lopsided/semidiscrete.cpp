@@ -44,17 +44,19 @@ Vector estimate_sites(const Level& level, const Context& context) {
 void reach_vertex(const Level& level, LevelSolution& solution, const Context& context) {
   std::vector<Shipment>& shipments = solution.shipments;
   if (shipments.size() < level.a.size() + level.b.size()) return;
-  const auto split = std::ranges::partition(
-      shipments, [&](const Shipment& s) { return s.mass == level.b[s.column]; });
+  const auto is_whole = [&](const Shipment& s) { return s.mass == level.b[s.column]; };
+  const auto split = std::partition(shipments.begin(), shipments.end(), is_whole);
   std::vector<int> rows, columns;
   std::vector<Mass> supplies(level.a.size(), 0);
-  for (const Shipment& s : split) supplies[s.row] += s.mass, columns.push_back(s.column);
+  for (auto s = split; s != shipments.end(); ++s) {
+    supplies[s->row] += s->mass, columns.push_back(s->column);
+  }
   for (std::size_t i = 0; i < supplies.size(); ++i) {
     if (supplies[i] > 0) rows.push_back(int(i));
   }
   std::ranges::sort(columns);
-  columns.erase(std::ranges::unique(columns).begin(), columns.end());
-  shipments.erase(split.begin(), split.end());
+  columns.erase(std::unique(columns.begin(), columns.end()), columns.end());
+  shipments.erase(split, shipments.end());
   const Level rest{level.geometry->subset(rows, columns), gather(supplies, rows),
                    gather(level.b, columns), level.slack};
   for (const Shipment& s :
