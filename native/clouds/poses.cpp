@@ -17,7 +17,6 @@ constexpr double kSettled = 0.01;
 constexpr int kMostSteps = 20;
 // With more pairs than this, the general solver's start from a coarser problem is quicker.
 constexpr double kLargestTable = 1e5;
-constexpr double kUnits = 0x1p60;  // the integer that stands for all the mass
 // Two orthogonal matrices have this inner product, 1 + 2 cos 30°, when 30° lie between them, and a
 // smaller one when they are of different hands.
 constexpr double kClearlyDifferent = 2.7320508075688772;
@@ -30,7 +29,7 @@ double inner(const Matrix3& a, const Matrix3& b) {
 // Rounded up, since the simplex takes no point without mass.
 std::vector<Mass> masses_of(View weights) {
   std::vector<Mass> masses;
-  for (const double weight : weights) masses.push_back(Mass(weight * kUnits) + 1);
+  for (const double weight : weights) masses.push_back(Mass(weight * kTotalUnits) + 1);
   return masses;
 }
 
@@ -95,7 +94,7 @@ class Follower {
     result = {};
     for (const Shipment& s : solution->shipments) {
       result.plan.rows.push_back(s.row), result.plan.columns.push_back(s.column);
-      result.cost += s.cost * result.plan.masses.emplace_back(double(s.mass) / kUnits);
+      result.cost += s.cost * result.plan.masses.emplace_back(double(s.mass) / kTotalUnits);
     }
     return true;
   }

@@ -1,10 +1,20 @@
 // A transport problem with integer masses, as the exact solvers see it.
 #pragma once
 
+#include <algorithm>
+
 #include "exact/simplex/spanning_tree.hpp"
 #include "geometry/geometry.hpp"
 
 namespace monge {
+
+// The integer that stands for all the mass.
+inline constexpr double kTotalUnits = 0x1p60;
+
+template <class Masses>
+bool are_equal(const Masses& masses) {
+  return std::ranges::count(masses, masses[0]) == std::ssize(masses);
+}
 
 // Both sides have the same total, up to `slack`, once the spare masses are taken off.
 struct Level {

@@ -10,7 +10,7 @@ namespace {
 Balance balance_of(const LevelSolution& solution) {
   Balance balance;
   for (const Shipment& s : solution.shipments) {
-    balance.add(double(s.mass) * 0x1p-60, s.cost, solution.duals.f[s.row],
+    balance.add(double(s.mass) / kTotalUnits, s.cost, solution.duals.f[s.row],
                 solution.duals.g[s.column]);
   }
   return balance;

@@ -25,7 +25,6 @@
 namespace monge {
 namespace {
 
-constexpr double kTotalUnits = 0x1p60;
 // In partial transport, a weight far above the mass that moves is as good as this multiple of it.
 constexpr double kLargestShare = 2;
 

@@ -16,9 +16,7 @@ constexpr int kLargestAssignment = 256;
 constexpr double kLargestTable = 2.5e5, kLargestOfSquares = 8e4, kLargestOfLengths = 4e5;
 constexpr int kFewDimensions = 8;
 
-bool is_assignment(const Level& level) {
-  return level.a == level.b && std::ranges::count(level.a, level.a[0]) == std::ssize(level.a);
-}
+bool is_assignment(const Level& level) { return level.a == level.b && are_equal(level.a); }
 
 bool is_small(const Level& level) {
   const Geometry& geometry = *level.geometry;

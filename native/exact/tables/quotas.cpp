@@ -16,10 +16,6 @@ constexpr double kFewestPairs = 1e4, kMostPairs = 1.1e6;
 // the present pace the rest would take more searches than this for each point of a quota.
 constexpr double kLargestSurplus = 0.55, kSearchesLeft = 10;
 
-bool are_equal(const std::vector<Mass>& masses) {
-  return std::ranges::count(masses, masses[0]) == std::ssize(masses);
-}
-
 // The rows are sites, and each holds the columns, or points, that like it best under `f`.
 struct Deal {
   Deal(const Geometry& by_point, Vector potentials, const Context& context)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "exact/level.hpp"
 #include "geometry/matrix.hpp"
 #include "support/recycling.hpp"
 
@@ -14,9 +15,8 @@ constexpr int kMostRounds = 6;
 constexpr double kMostMeasuredShare = 1.0 / 12;
 
 bool is_assignment(const Problem& problem) {
-  const auto equal = [](View w) { return std::ranges::count(w, w[0]) == std::ssize(w); };
-  return !problem.mass && problem.a.size() == problem.b.size() && equal(problem.a) &&
-         equal(problem.b);
+  return !problem.mass && problem.a.size() == problem.b.size() && are_equal(problem.a) &&
+         are_equal(problem.b);
 }
 
 // Solves on lower bounds, and replaces by true costs those that the plan uses or nearly uses, until
