@@ -188,24 +188,40 @@ class Sinkhorn {
                                   [&](std::size_t j) { return last.next_g[j] + last.shift; }));
   }
 
-  // At an epsilon so large that the dual value drowns in its own rounding, the plan is all but
-  // independent. The value then lies between the costs of the two.
-  void mend_flat_value(Result& result) const {
+  // At an epsilon so large that the dual value drowns in its own rounding, the plan is all but a
+  // multiple of the independent one, whose value has no such rounding.
+  void mend_flat_value(Result& result, double moved) const {
     const double epsilon = problem_.epsilon;
-    // With totals of 1, the independent plan pays no penalty for soft marginals.
-    const bool has_unit_totals =
-        !problem_.mass && std::abs(total_a_ - 1) + std::abs(total_b_ - 1) < 1e-15;
-    if (!(is_balanced() || has_unit_totals) || !(epsilon * unit_ > 3e7 * std::abs(result.cost)))
-      return;
+    if (!(epsilon * moved > 3e7 * std::abs(result.cost))) return;
+    // A plan between equal clouds costs nothing at a small epsilon too, and is spared this pass.
+    if (easy_epsilon(*problem_.geometry) > epsilon) return;
     const Vector offsets = tabulate(
-        a_.shares.size(), [&](std::size_t i) { return a_.log_weights[i] - std::log2(unit_); });
+        a_.shares.size(), [&](std::size_t i) { return a_.log_weights[i] - std::log2(total_a_); });
     const double faint = scale_of(1e20 * epsilon);
     const PlanSummary independent =
         summarize({*problem_.geometry, b_.log_weights, faint, 0}, offsets, 0, context_);
     // Barred pairs keep a plan from being independent, even where all the others cost nothing.
     if (!(total(independent.rows) > total_b_ * (1 - 1e-13))) return;
-    if (!(std::abs(independent.cost - result.cost) < 1e-14 * epsilon * unit_)) return;
-    result.value = independent.cost + epsilon * unit_ * ((unit_ - 1) - std::log1p(unit_ - 1));
+    const double mean_cost = independent.cost / total_b_;
+    if (!(std::abs(mean_cost - result.cost / moved) < 1e-14 * epsilon)) return;
+    result.value = independent_value(mean_cost);
+  }
+
+  // The objective at the best multiple of a⊗b that the marginals allow.
+  double independent_value(double mean_cost) const {
+    const double epsilon = problem_.epsilon, log_a = std::log(total_a_), log_b = std::log(total_b_);
+    const double log_multiple =
+        problem_.mass ? std::log(*problem_.mass / total_a_ / total_b_)
+        : !a_.soft()  ? -log_b
+        : !b_.soft() ? -log_a
+                     : -(mean_cost + a_.rho * log_b + b_.rho * log_a) / (epsilon + a_.rho + b_.rho);
+    // KL(e^t | 1)
+    const auto entropy = [](double t) { return t * std::exp(t) - std::expm1(t); };
+    double value = total_a_ * total_b_ *
+                   (std::exp(log_multiple) * mean_cost + epsilon * entropy(log_multiple));
+    if (a_.soft()) value += a_.rho * total_a_ * entropy(log_multiple + log_b);
+    if (b_.soft()) value += b_.rho * total_b_ * entropy(log_multiple + log_a);
+    return value;
   }
 
   Result audit(Vector f, Vector g) const {
@@ -233,7 +249,7 @@ class Sinkhorn {
     const double counted = is_balanced() && mass > 0 ? 1 + std::log(mass) : mass;
     result.value = unit_ * (a_.dual(f, rows) + b_.dual(g, columns) +
                             epsilon * (total_a_ / unit_ * total_b_ - counted));
-    mend_flat_value(result);
+    mend_flat_value(result, unit_ * mass);
     if (result.marginal_error <= problem_.tolerance) result.status = Status::converged;
     result.f = std::move(f);
     result.g = std::move(g);

@@ -151,6 +151,17 @@ def test_misses_and_bad_input_are_told_as_on_the_cpu(on_device):
         on_device(lambda device: monge.solve_matrix(barred, epsilon=1, device=device))
 
 
+def test_a_huge_epsilon_keeps_the_digits_of_the_value(on_device):
+    on_device.engine, (x, y, *_) = _core.solve_entropic, clouds()
+    costs = np.square(x[0][:, None] - y).sum(-1)
+    found = [
+        on_device(lambda device: monge.solve(x[0], y, epsilon=1e16, device=device)).value,
+        on_device(lambda device: results(transport_loss, (x[0], y), device, epsilon=1e16))[0],
+        on_device(lambda device: results(matrix_transport_loss, [costs], device, epsilon=1e16))[0],
+    ]
+    assert list(map(float, found)) == pytest.approx([costs.mean()] * 3)
+
+
 def test_a_stalled_solve_is_finished_by_the_engine(on_device, monkeypatch):
     monkeypatch.setattr("monge.transport._device.run.MOST_ITERATIONS", 5)
     on_device.engine, (x, y, *_) = _core.solve_entropic, clouds()

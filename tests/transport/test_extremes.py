@@ -91,6 +91,48 @@ def test_the_divergence_at_a_huge_epsilon_is_the_squared_shift(rng, epsilon, rho
     assert found == pytest.approx(1e-4 * total, rel=1e-3)
 
 
+def flat_value(costs, a, b, epsilon, rho):
+    """By Sinkhorn's iteration and the primal objective, in terms that do not cancel."""
+
+    def softmin(gaps, masses):
+        means = np.expm1(-gaps / epsilon) @ masses / masses.sum()
+        return -epsilon * (np.log(masses.sum()) + np.log1p(means))
+
+    def entropy(logs):
+        return logs * np.exp(logs) - np.expm1(logs)
+
+    g = np.zeros(len(b))
+    for _ in range(50):
+        f = softmin(costs - g, b) / (1 + epsilon / rho[0])
+        g = softmin(costs.T - f, a) / (1 + epsilon / rho[1])
+    logs = (f[:, None] + g - costs) / epsilon
+    value = a @ (np.exp(logs) * costs + epsilon * entropy(logs)) @ b
+    for price, masses, potential in zip(rho, (a, b), (f, g), strict=True):
+        value += price * masses @ entropy(-potential / price) if price < np.inf else 0
+    return value
+
+
+@pytest.mark.parametrize("epsilon", [1e7, 1e9, 1e12, 1e16, 1e20])
+@pytest.mark.parametrize(
+    ("totals", "rho"),
+    [((3, 3), (1, 1)), ((0.1, 7), (100, 2)), ((1e3, 1e-2), (1e5, 1e5)), ((4, 1), (np.inf, 3))],
+)
+def test_soft_marginals_keep_the_value_at_a_huge_epsilon(rng, epsilon, totals, rho):
+    x, y = clouds(rng, 30, 32, 2)
+    a, b = totals[0] * rng.dirichlet(np.ones(30)), np.full(32, totals[1] / 32)
+    expected = flat_value(cost_matrix(x, y, "sqeuclidean"), a, b, epsilon, rho)
+    for sides, prices in (((x, y, a, b), rho), ((y, x, b, a), rho[::-1])):
+        found = monge.solve(*sides, epsilon=epsilon, rho=prices)
+        assert found.value == pytest.approx(expected, rel=1e-7)
+
+
+def test_a_partial_plan_that_is_independent_pays_for_no_entropy(rng):
+    x, y = clouds(rng, 16, 32, 2)
+    a, b = np.full(16, 1 / 32), np.full(32, 1 / 128)
+    found = monge.solve(x, y, a, b, epsilon=1e16, mass=1 / 8)
+    assert found.value == pytest.approx(a @ cost_matrix(x, y, "sqeuclidean") @ b)
+
+
 @pytest.mark.parametrize("total", [1, 5, 1e-3])
 def test_the_value_counts_entropy_where_the_allowed_pairs_are_free(total):
     costs, a = np.where(np.eye(3), 0, np.inf), np.full(3, total / 3)

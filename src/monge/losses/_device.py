@@ -58,6 +58,8 @@ def entropic_points(
             return None
         x, y = (on_sphere(side + ~side.any(-1, keepdim=True)) for side in given)
     geometry = point_geometry(x, y, *weights, cost, options.balanced)
+    if geometry.drowns_in(options.epsilon):
+        return None
     symmetric = options.rho[0] == options.rho[1] and torch.equal(x, y) and torch.equal(*weights)
     answer = _solve(geometry, batch, weights, settings, problem, symmetric)
     gradients: Results = [None, None]
@@ -78,7 +80,9 @@ def entropic_matrix(batch: Batch, settings: SolveOptions) -> Results | None:
     core = batch.cores[0]
     shared = cost.numel() == math.prod(core)
     matrices = (cost if shared else cost.expand(batch.shape + core)).reshape(-1, *core)
-    answer = _solve(Matrix(matrices, *weights), batch, weights, settings, Problem.from_matrix)
+    if (geometry := Matrix(matrices, *weights)).drowns_in(options.epsilon):
+        return None
+    answer = _solve(geometry, batch, weights, settings, Problem.from_matrix)
     plans = torch.cat(answer.scalings, -1)
     return [
         answer.value,

@@ -35,6 +35,10 @@ class Geometry(ABC):
         self.sizes = a.shape[-1], b.shape[-1]
         self.offsets = torch.zeros_like(a), torch.zeros_like(b)
 
+    def drowns_in(self, epsilon: float) -> bool:
+        """Whether a softmin's rounding would hide the costs. The compiled engine allows for it."""
+        return 0 < self.scale < 1e-8 * epsilon
+
     @abstractmethod
     def softmin(self, side: int, h: Tensor, epsilon: float) -> Tensor:
         """-epsilon log Σ_j exp((h_j - C_ij) / epsilon)."""

@@ -45,7 +45,7 @@ def solve_on_device(
     for group in groups.values():
         size = max(_MOST_NUMBERS // _numbers(costs[group[0]]), 1)
         for batch in (group[start : start + size] for start in range(0, len(group), size)):
-            found = _solve([tasks[k] for k in batch], [costs[k] for k in batch], device)
+            found = _solve([tasks[k] for k in batch], [costs[k] for k in batch], device, threads)
             replies.update(zip(batch, found, strict=True))
 
     stalled = {
@@ -78,7 +78,7 @@ def _numbers(cost: Costs) -> int:
     return sum(cost.shape) * (64 + 4 * cost.x.shape[1] if isinstance(cost, PointCosts) else 64)
 
 
-def _solve(tasks: list[Task], costs: list[Any], device: torch.device) -> list[Reply]:
+def _solve(tasks: list[Task], costs: list[Any], device: torch.device, threads: int) -> list[Reply]:
     task, cost = tasks[0], costs[0]
     a, b = (_stacked(side, device) for side in zip(*((t.a, t.b) for t in tasks), strict=True))
     rho, symmetric = (task.rho_a, task.rho_b), False
@@ -97,6 +97,8 @@ def _solve(tasks: list[Task], costs: list[Any], device: torch.device) -> list[Re
             geometry = Squares(x, y, a, b, min(rho) == math.inf)
         else:
             geometry = Lengths(x, y, a, b, _NORMS[cost.formula], cost.exponent)
+    if geometry.drowns_in(task.epsilon):
+        return list(_core.solve_entropic(tasks, threads))
     start = None if task.g is None else _stacked([t.g for t in tasks], device)
     solver = Sinkhorn(geometry, a, b, rho, min(task.max_iter, MOST_ITERATIONS))
     answer = solver.solve(task.epsilon, task.tol, start=start, symmetric=symmetric)
