@@ -6,7 +6,7 @@ from _harness import data_folder
 from scipy import sparse
 from sklearn import datasets
 
-from monge.io.tables._features import feature_matrix
+from monge.io.tables._graphs.features import feature_matrix
 
 # No rule or weight was chosen on these tables.
 HELD_OUT = ("iris", "diabetes", "hmda", "adult", "tecator", "emt")

@@ -25,9 +25,9 @@ from monge.analysis.views._basis import find_basis
 from monge.analysis.views._describe import describe_study
 from monge.io import write_cloud
 from monge.io.output._cache import Cache
+from monge.study._listing.sources import list_source
 from monge.study._presets import fill
 from monge.study._settings import Labelling, Preparing, Reading, Selection
-from monge.study._sources import list_source
 from monge.study._study import load_study
 from monge.study._workers import Computing, workers_for
 

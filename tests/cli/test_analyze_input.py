@@ -183,7 +183,7 @@ def test_a_folder_with_nothing_to_compare(study):
 
 
 def test_too_many_files_are_refused_unread(study, monkeypatch):
-    monkeypatch.setattr("monge.study._files.MOST_CLOUDS", 10)
+    monkeypatch.setattr("monge.study._listing.files.MOST_CLOUDS", 10)
     for i in range(11):
         (study / f"{i}.xyz").touch()
     assert "11 clouds, and the limit is 10" in analyze(study).error

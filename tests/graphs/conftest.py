@@ -2,7 +2,7 @@ import networkx as nx
 import numpy as np
 import pytest
 
-from monge.graphs import _laplacian
+from monge.graphs._algebra import laplacian
 
 
 @pytest.fixture(scope="session")
@@ -23,4 +23,4 @@ def case(request):
 @pytest.fixture(params=["factored", "iterative"])
 def either_solver(request, monkeypatch):
     if request.param == "iterative":
-        monkeypatch.setattr(_laplacian, "_MOST_FACTORED_EDGES", 0)
+        monkeypatch.setattr(laplacian, "_MOST_FACTORED_EDGES", 0)

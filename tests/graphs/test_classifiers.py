@@ -223,7 +223,7 @@ def test_a_large_graph_takes_conjugate_gradients():
     X, truth = make_blobs(6000, 3, centers=4 * np.eye(3), random_state=0)
     y = few(truth, 3)
     model = LaplaceClassifier().fit(X, y)
-    assert model.graph_.nnz > 2 * graphs._laplacian._MOST_FACTORED_EDGES
+    assert model.graph_.nnz > 2 * graphs._algebra.laplacian._MOST_FACTORED_EDGES
     assert np.abs((laplacian(model.graph_) @ model.scores_)[y < 0]).max() < 1e-7
 
 

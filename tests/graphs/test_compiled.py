@@ -8,7 +8,7 @@ from scipy.optimize import linprog
 
 import monge
 from monge import _core
-from monge.graphs import _laplacian
+from monge.graphs._algebra import laplacian
 from monge.graphs._graph import as_graph
 
 
@@ -75,12 +75,12 @@ def test_kernighan_lin_finds_planted_cliques():
 def test_large_systems_are_solved_with_or_without_conjugate_gradients(
     width, most_iterations, monkeypatch
 ):
-    monkeypatch.setattr(_laplacian, "_MOST_ITERATIONS", most_iterations)
+    monkeypatch.setattr(laplacian, "_MOST_ITERATIONS", most_iterations)
     line = sparse.diags_array([np.ones(99)] * 2, offsets=[1, -1])
     graph = as_graph(sparse.block_diag([sparse.kronsum(line, line), [[0]], line]))
     b = graph.centered(np.random.default_rng(0).normal(size=(len(graph), width)))
     b[:, 1:2] = 0
-    solver = _laplacian.LaplacianSolver(graph)
+    solver = laplacian.LaplacianSolver(graph)
     x = solver.solve(b)
     assert ("factor" in vars(solver)) == (most_iterations == 2)
     np.testing.assert_allclose(sparse.csgraph.laplacian(graph.weights) @ x, b, atol=1e-8)

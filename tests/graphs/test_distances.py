@@ -191,7 +191,7 @@ def test_bad_arguments(karate, change, message):
 
 
 def test_a_missed_tolerance_raises_with_the_last_answer(karate, monkeypatch):
-    monkeypatch.setattr(graphs._newton, "_MOST_STEPS", 1)
+    monkeypatch.setattr(graphs._programs.newton, "_MOST_STEPS", 1)
     with pytest.raises(ConvergenceError) as caught:
         beckmann(karate, {0: 1}, {33: 1}, p=3)
     last = caught.value.solution

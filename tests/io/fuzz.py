@@ -18,8 +18,8 @@ with atheris.instrument_imports(include=["monge.io"]):
     from monge.io.clouds import _mesh  # noqa: F401 (else loaded later, without instruments)
     from monge.io.landmarks._files import read_landmarks
     from monge.io.tables._catalogue import read_catalogue
-    from monge.io.tables._features import feature_matrix, read_features
-    from monge.io.tables._graph_tables import read_edges, read_node_labels
+    from monge.io.tables._graphs.features import feature_matrix, read_features
+    from monge.io.tables._graphs.tables import read_edges, read_node_labels
     from monge.io.tables._samples import split_samples
     from monge.io.tables._table import read_table
 

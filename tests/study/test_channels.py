@@ -1,6 +1,6 @@
 import pytest
 
-from monge.study._channels import technical_columns
+from monge.study._cells.channels import technical_columns
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import pytest
 
 from monge import Cloud
 from monge.io.clouds._formats import Source
-from monge.study._cofactor import usual_cofactor
+from monge.study._cells.cofactor import usual_cofactor
 from monge.study._reader import Reader
 
 

@@ -12,7 +12,7 @@ from sklearn.decomposition import PCA
 import monge
 from monge.io import FileFormatError, load_model
 from monge.io.tables._in_memory import write_anndata
-from monge.study._expression import Expression
+from monge.study._cells.expression import Expression
 
 
 def counts_of(n_genes, seed=0, n_cells=800):

@@ -9,7 +9,7 @@ from scipy import sparse
 import monge
 from monge._base.saving import schema_of
 from monge.io import load_model
-from monge.study._expression import Expression
+from monge.study._cells.expression import Expression
 
 pytestmark = pytest.mark.filterwarnings("ignore:The embedding loses")
 UNEVEN = [500, 1500] * 6

@@ -29,7 +29,7 @@ from monge.io.landmarks._files import point_table
 from monge.io.output._destination import scratch_folder
 from monge.study._batches import BatchCorrection
 from monge.study._entries import Entry, cloud_entries, is_anndata, is_path, is_table, sample_entries
-from monge.study._files import describing_others, list_folder, main_family
+from monge.study._listing.files import describing_others, list_folder, main_family
 from monge.study._preparation import Preparation, Prepared
 from monge.study._reader import Reader, Specimen
 from monge.study._settings import Reading, Selection

@@ -11,7 +11,7 @@ from monge._base.checks import as_flag
 from monge.analysis.findings._structure import Clustering
 from monge.analysis.scoring._evaluation import Scoring
 from monge.analysis.views import VIEWS
-from monge.io.tables._workbook import is_workbook
+from monge.io.tables._parsing.workbook import is_workbook
 from monge.study._controls import Correcting
 from monge.study._entries import is_path
 from monge.study._settings import Labelling, Preparing, Reading, Selection

@@ -39,9 +39,9 @@ from monge.io.output._cache import Cache
 from monge.io.output._destination import scratch_folder
 from monge.study._controls import batches_to_correct
 from monge.study._design import Design
+from monge.study._listing.sources import list_source
 from monge.study._preparation import Placement, Preparation
 from monge.study._presets import fill
-from monge.study._sources import list_source
 from monge.study._study import Study, load_study
 from monge.study._workers import Workers, workers_for
 

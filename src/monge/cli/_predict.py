@@ -41,7 +41,7 @@ def predict(
     from monge.io import load_model
     from monge.io._errors import listed
     from monge.io.output._write import to_json, write_table
-    from monge.io.tables._workbook import is_workbook
+    from monge.io.tables._parsing.workbook import is_workbook
 
     if out is not None and out.exists():
         raise ValueError(f"{out} exists; remove it or choose another --out")

@@ -52,9 +52,9 @@ def repair(
     """Edit a table as little as possible, so that some columns say nothing about others."""
     from monge.io._text import is_packed
     from monge.io.output._write import refuse_overwriting, write_table
+    from monge.io.tables._parsing.workbook import is_workbook
     from monge.io.tables._patch import write_patched
     from monge.io.tables._table import read_table
-    from monge.io.tables._workbook import is_workbook
     from monge.workflows._repair import Request, repair_table
 
     plain_name = out.with_suffix("") if is_packed(out) else out

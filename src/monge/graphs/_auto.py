@@ -9,6 +9,7 @@ import numpy as np
 from monge._base.checks import Flags, Floats, Integers
 from monge._base.progress import track
 from monge._base.saving import added, saved
+from monge.graphs._algebra.laplacian import LaplacianSolver
 from monge.graphs._baselines import PlainClassifier, harmonic_scores, poisson_sources, potentials
 from monge.graphs._blend import (
     ON_FEATURES,
@@ -21,7 +22,6 @@ from monge.graphs._blend import (
 from monge.graphs._classifier import allowed_classes, assign
 from monge.graphs._conductance import one_against_all
 from monge.graphs._graph import Graph
-from monge.graphs._laplacian import LaplacianSolver
 from monge.graphs._linear import Regression
 from monge.graphs._sizes import Sizes
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from monge._base.checks import Floats, Integers
 from monge._base.saving import saved
+from monge.graphs._algebra.laplacian import LaplacianSolver
 from monge.graphs._classifier import GraphClassifier, assign
 from monge.graphs._graph import Graph
-from monge.graphs._laplacian import LaplacianSolver
 from monge.graphs._sizes import Sizes
 
 SCORE_TOLERANCE = 1e-4  # of conjugate gradients, where the solution only ranks classes

@@ -11,12 +11,12 @@ from scipy.sparse.linalg import expm_multiply
 from monge._base.checks import Floats, Integers, as_count, as_number
 from monge._base.progress import track
 from monge._base.saving import saved
+from monge.graphs._algebra.laplacian import LaplacianSolver
 from monge.graphs._baselines import SCORE_TOLERANCE
 from monge.graphs._classifier import GraphClassifier, assign
 from monge.graphs._distances import as_solver, solve_program
 from monge.graphs._graph import Graph
-from monge.graphs._laplacian import LaplacianSolver
-from monge.graphs._program import Program, as_order, root_of
+from monge.graphs._programs.program import Program, as_order, root_of
 from monge.graphs._sizes import Sizes
 
 _MOST_HEAT_STEPS = 1e5

@@ -11,12 +11,12 @@ from scipy import sparse
 
 from monge._base.checks import Floats, as_number, check_choice
 from monge._base.saving import saved
-from monge.graphs._exact_flows import by_cuts, by_simplex, electrical, on_forest
-from monge.graphs._forest import is_forest
 from monge.graphs._graph import Graph, as_affinities, as_graph, as_measure, surplus
-from monge.graphs._newton import by_newton
-from monge.graphs._program import Bracket, Program, as_order, conjugate, root_of
-from monge.graphs._semismooth import by_semismooth_newton
+from monge.graphs._programs.exact_flows import by_cuts, by_simplex, electrical, on_forest
+from monge.graphs._programs.forest import is_forest
+from monge.graphs._programs.newton import by_newton
+from monge.graphs._programs.program import Bracket, Program, as_order, conjugate, root_of
+from monge.graphs._programs.semismooth import by_semismooth_newton
 from monge.transport._errors import ConvergenceError, InfeasibleError
 
 

@@ -20,8 +20,8 @@ from monge._base.checks import Floats, as_count, as_generator
 from monge._base.machine import require_memory
 from monge._base.progress import track
 from monge._base.saving import saved
+from monge.graphs._algebra.laplacian import LaplacianSolver
 from monge.graphs._graph import Graph, as_affinities, unequal_masses
-from monge.graphs._laplacian import LaplacianSolver
 
 _COLUMNS_AT_ONCE = 48
 _MOST_EXACT_NODES = 100_000

@@ -11,10 +11,10 @@ from scipy import sparse
 
 from monge._base.checks import Floats, as_count
 from monge._base.saving import saved
+from monge.graphs._algebra.laplacian import LaplacianSolver
 from monge.graphs._distances import least_flow
 from monge.graphs._graph import as_affinities, as_measure, surplus
-from monge.graphs._laplacian import LaplacianSolver
-from monge.graphs._program import as_order
+from monge.graphs._programs.program import as_order
 
 _PAIRS_AT_ONCE = 48
 

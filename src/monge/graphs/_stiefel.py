@@ -12,12 +12,12 @@ from monge import _core
 from monge._base.checks import Floats, Integers, as_count, as_number
 from monge._base.progress import track
 from monge._base.saving import saved
+from monge.graphs._algebra.laplacian import LaplacianSolver
+from monge.graphs._algebra.subspace import descend
 from monge.graphs._baselines import harmonic_scores
 from monge.graphs._classifier import GraphClassifier, allowed_classes, assign
 from monge.graphs._graph import Graph
-from monge.graphs._laplacian import LaplacianSolver
 from monge.graphs._sizes import Sizes
-from monge.graphs._subspace import descend
 from monge.transport._errors import ConvergenceWarning
 
 _MOST_CLASSES = 100

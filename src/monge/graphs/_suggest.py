@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from monge._base.checks import as_count
 from monge._base.progress import track
+from monge.graphs._algebra.laplacian import LaplacianSolver
 from monge.graphs._graph import Graph, as_graph
 from monge.graphs._labels import as_labels
-from monge.graphs._laplacian import LaplacianSolver
 
 
 def suggest_labels(graph: Any, y: Any, n_queries: int) -> NDArray[Any]:

@@ -14,9 +14,9 @@ from monge.analysis._run import Results
 from monge.io import save_model, write_cloud
 from monge.io.output._images import invert_image
 from monge.io.output._write import write_json, write_table, write_text, write_tps
-from monge.report._generated import named_shapes
 from monge.report._page import render_report
 from monge.report._sections import sections_of
+from monge.report._shapes.generated import named_shapes
 from monge.transport import Cloud
 
 _SUFFIXES = {"mesh": ".ply", "points": ".xyz", "fcs": ".fcs", "image": ".png", "array": ".npy"}

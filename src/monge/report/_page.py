@@ -15,14 +15,14 @@ from monge.analysis.findings._diagnostics import DOUBTFUL_POSE_MARGIN, ODD_SIZE_
 from monge.io._text import folded
 from monge.io.output._write import to_json
 from monge.report import _wording
-from monge.report._forms import drawn_as
 from monge.report._methods import methods
 from monge.report._misses import missed_rows
 from monge.report._packing import short
 from monge.report._sections import sections_of
-from monge.report._shapes_page import shapes_data
+from monge.report._shapes.forms import drawn_as
+from monge.report._shapes.page import shapes_data
 from monge.report._template import render
-from monge.study._labels import measurements
+from monge.study._listing.labels import measurements
 from monge.study._specimens import marker_names
 from monge.study._study import Study
 

@@ -9,9 +9,9 @@ from typing import Any
 
 from monge.analysis._run import Results
 from monge.report import _populations
-from monge.report._warp_files import write_warp_files
-from monge.report._warp_page import warp_data
-from monge.report._warp_summary import warp_sentences, warp_summary
+from monge.report._shapes.warp_files import write_warp_files
+from monge.report._shapes.warp_page import warp_data
+from monge.report._shapes.warp_summary import warp_sentences, warp_summary
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,7 +12,7 @@ import numpy as np
 from monge._base.checks import Flags
 from monge.io._errors import listed, quoted
 from monge.io._text import folded
-from monge.study._labels import Labels
+from monge.study._listing.labels import Labels
 
 _YES = ("yes", "true", "1", "y", "x")
 

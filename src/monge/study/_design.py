@@ -10,7 +10,7 @@ import numpy as np
 
 from monge._base.checks import Flags, Floats, Integers
 from monge.io._errors import listed, quoted
-from monge.study._labels import SMALLEST_CLASS, Labels
+from monge.study._listing.labels import SMALLEST_CLASS, Labels
 
 _FEWEST_TO_REGRESS = 5
 _MOST_CLASSES = 500

@@ -20,8 +20,8 @@ from monge.io._text import folded
 from monge.io.clouds._formats import Source, file_kind
 from monge.io.tables._in_memory import frame_blocks, write_anndata
 from monge.io.tables._samples import Samples, split_samples
-from monge.study._cell_types import coded_types, types_in_file
-from monge.study._expression import Expression, are_counts
+from monge.study._cells.cell_types import coded_types, types_in_file
+from monge.study._cells.expression import Expression, are_counts
 from monge.study._reader import Reader, Specimen
 from monge.study._settings import MOST_CLOUDS, Reading, Selection
 from monge.transport import Cloud

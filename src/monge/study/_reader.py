@@ -18,8 +18,8 @@ from monge.io import FileFormatError
 from monge.io._errors import fault, quoted
 from monge.io._text import folded
 from monge.io.clouds._formats import Source, read_source
-from monge.study._channels import find_columns, technical_columns
-from monge.study._expression import Expression
+from monge.study._cells.channels import find_columns, technical_columns
+from monge.study._cells.expression import Expression
 from monge.study._fingerprint import fingerprint
 from monge.study._settings import MOST_DIMENSIONS
 from monge.transport import Cloud

@@ -13,7 +13,7 @@ from monge.io import FileFormatError
 from monge.io._errors import fault, listed
 from monge.io._text import folded
 from monge.io.clouds._formats import file_kind
-from monge.study._cofactor import usual_cofactor
+from monge.study._cells.cofactor import usual_cofactor
 from monge.study._presets import fill
 from monge.study._reader import Reader, Specimen, has_bright_ground
 from monge.study._settings import Preparing, Reading

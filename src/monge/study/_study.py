@@ -12,13 +12,13 @@ from pathlib import Path
 from monge.io import FileFormatError
 from monge.io._text import folded
 from monge.io.output._cache import Cache
-from monge.study._channels import are_cytometer_channels
+from monge.study._cells.channels import are_cytometer_channels
 from monge.study._entries import Entry, HeldEntry, Split
-from monge.study._files import describing_others
-from monge.study._labels import Labels
+from monge.study._listing.files import describing_others
+from monge.study._listing.labels import Labels
+from monge.study._listing.sources import Listing
 from monge.study._reader import Reader, Specimen
 from monge.study._settings import Preparing, Reading, Selection
-from monge.study._sources import Listing
 from monge.study._specimens import (
     bad_files_error,
     conform,

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from monge._base.checks import Floats, as_rows
 from monge._base.saving import saved
 from monge.io._errors import AnyPath
-from monge.study._files import clouds_in
+from monge.study._listing.files import clouds_in
 from monge.study._reader import Reader, Specimen
 from monge.study._specimens import (
     conform,

@@ -16,7 +16,7 @@ from scipy import sparse
 from monge import graphs
 from monge._base.checks import check_choice
 from monge.io._errors import fault, listed, quoted
-from monge.io.tables._graph_tables import read_class_sizes
+from monge.io.tables._graphs.tables import read_class_sizes
 from monge.io.tables._table import Spellings
 from monge.workflows._networks import Files, read_network
 

@@ -12,8 +12,13 @@ from scipy import sparse
 
 from monge._base.checks import Floats
 from monge.io._errors import fault, listed, quoted
-from monge.io.tables._features import feature_matrix, holds_features, node_column, read_features
-from monge.io.tables._graph_tables import known_labels, label_column, read_edges, read_node_labels
+from monge.io.tables._graphs.features import (
+    feature_matrix,
+    holds_features,
+    node_column,
+    read_features,
+)
+from monge.io.tables._graphs.tables import known_labels, label_column, read_edges, read_node_labels
 from monge.io.tables._table import Spellings
 
 

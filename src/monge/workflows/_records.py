@@ -13,8 +13,8 @@ from monge._base.checks import Floats
 from monge.io._errors import FileFormatError, fault, listed, quoted
 from monge.io._text import folded
 from monge.io.clouds._formats import file_kind, read_source
-from monge.io.tables._numbers import is_number
-from monge.io.tables._rows import names_the_rows
+from monge.io.tables._parsing.numbers import is_number
+from monge.io.tables._parsing.rows import names_the_rows
 from monge.io.tables._table import find_column, read_table
 from monge.io.tables._variables import Variable, read_variable
 from monge.study._settings import Reading

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from monge.io._errors import listed, quoted
-from monge.io.tables._numbers import is_missing, is_number
+from monge.io.tables._parsing.numbers import is_missing, is_number
 from monge.io.tables._table import Spellings, find_column, numbers_with_gaps
 from monge.io.tables._variables import read_days
 from monge.tables import OTClean, conditional_mutual_information, permutation_baseline

@@ -15,7 +15,7 @@ from monge.io._text import folded
 from monge.io.clouds._formats import file_kind
 from monge.io.tables._table import find_column, read_table
 from monge.io.tables._variables import Variable
-from monge.study._files import clouds_in
+from monge.study._listing.files import clouds_in
 from monge.study._reader import Reader, Specimen, without_remark_on
 from monge.study._settings import Preparing, Reading
 from monge.study._specimens import (

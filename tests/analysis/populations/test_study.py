@@ -12,7 +12,7 @@ import monge
 from monge.analysis.findings._populations.naming import describe_by_markers
 from monge.io import load_model, read_cloud
 from monge.report._populations.words import sentences
-from monge.study._cell_types import coded_types
+from monge.study._cells.cell_types import coded_types
 from tests.analysis.synthetic import analyze, write_labels
 
 MARKERS = ["CD3", "CD20", "CD57", "pS6"]

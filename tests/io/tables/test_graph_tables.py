@@ -7,7 +7,7 @@ import pytest
 from scipy.io import mmwrite
 
 from monge.io import FileFormatError
-from monge.io.tables._graph_tables import read_edges, read_node_labels
+from monge.io.tables._graphs.tables import read_edges, read_node_labels
 
 EDGES = [(1, 2, 0.5), (1, 3, 2.0), (2, 3, 1.0), (3, 4, 4.0)]
 GRAPH = nx.Graph((a, b, {"colour": "red, dark", "weight": np.float64(w)}) for a, b, w in EDGES)

@@ -72,7 +72,7 @@ def test_faults(workbook, save, monkeypatch):
         read_table(workbook())
     with pytest.raises(FileFormatError, match="line 4: column 'b' holds '#DIV/0!'"):
         read_cloud(workbook(Cells=[["a", "b"], [1, 2], [], [3, "#DIV/0!"]]))
-    monkeypatch.setattr("monge.io.tables._workbook._MOST_CELLS", 8)
+    monkeypatch.setattr("monge.io.tables._parsing.workbook._MOST_CELLS", 8)
     with pytest.raises(FileFormatError, match="limit of 8 cells"):
         read_table(workbook(Labels=ROWS))
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from monge.io._errors import AnyPath
 from monge.io.clouds._formats import file_kind
-from monge.io.tables._workbook import is_workbook
+from monge.io.tables._parsing.workbook import is_workbook
 
 # Dot files, the lock files of office programs, and what archivers and file servers leave behind.
 _HIDDEN = (".", "~$", "__MACOSX", "@eaDir", "$RECYCLE.BIN")

@@ -14,7 +14,7 @@ from monge.io._errors import AnyPath, FileFormatError, check_size, fault, readin
 from monge.io.clouds._fcs import read_fcs
 from monge.io.clouds._image import read_image
 from monge.io.clouds._points import read_points
-from monge.io.tables._workbook import WORKBOOK_SUFFIXES
+from monge.io.tables._parsing.workbook import WORKBOOK_SUFFIXES
 from monge.transport import Cloud
 
 Kind = Literal["mesh", "points", "table", "array", "fcs", "image"]

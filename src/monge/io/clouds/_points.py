@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 
 from monge.io._errors import FileFormatError, fault, listed, quoted
 from monge.io._text import folded
-from monge.io.tables._delimiter import SPACES
-from monge.io.tables._numbers import (
+from monge.io.tables._parsing.delimiter import SPACES
+from monge.io.tables._parsing.numbers import (
     AmbiguousNumberError,
     decimal_mark,
     is_missing,
@@ -24,7 +24,7 @@ from monge.io.tables._numbers import (
     is_word,
     to_number,
 )
-from monge.io.tables._rows import (
+from monge.io.tables._parsing.rows import (
     Row,
     Rows,
     check_names,

@@ -12,7 +12,7 @@ from monge._base.checks import Floats
 from monge.io._errors import fault, listed, quoted
 from monge.io._text import folded
 from monge.io.landmarks._configuration import Configuration, numbered, own_name
-from monge.io.tables._numbers import (
+from monge.io.tables._parsing.numbers import (
     AmbiguousNumberError,
     decimal_mark,
     is_missing,

@@ -10,7 +10,7 @@ import numpy as np
 from monge.io._errors import fault, quoted
 from monge.io._text import read_text
 from monge.io.landmarks._configuration import Configuration, numbered, own_name
-from monge.io.tables._numbers import is_missing
+from monge.io.tables._parsing.numbers import is_missing
 
 # What digitising programs put in every coordinate of a landmark that was skipped.
 _SKIPPED = (-1, -999, 9999, -9999)

@@ -25,7 +25,7 @@ from numpy.typing import ArrayLike
 from monge._base.checks import as_points
 from monge.io._errors import AnyPath
 from monge.io._text import is_packed
-from monge.io.tables._numbers import is_number
+from monge.io.tables._parsing.numbers import is_number
 
 _CELLS_AT_ONCE = 500_000
 _DEVICE_NAME = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)

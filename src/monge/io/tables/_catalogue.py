@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from monge.io._errors import fault, listed, quoted
 from monge.io._text import folded
 from monge.io.tables._event_types import are_earthquakes
-from monge.io.tables._numbers import is_missing, is_word
+from monge.io.tables._parsing.numbers import is_missing, is_word
 from monge.io.tables._table import find_column, numbers_with_gaps, table_rows, to_table
 
 _LONGITUDES = ("lon", "long", "lng", "longitude", "longtitude", "logitude", "evlo")

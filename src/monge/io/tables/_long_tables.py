@@ -14,8 +14,8 @@ from scipy import sparse
 from monge._base.extras import require
 from monge.io._errors import check_size, fault, listed, quoted, reading
 from monge.io.tables._anndata import is_anndata_file, open_anndata, variable_names
-from monge.io.tables._delimiter import SPACES
-from monge.io.tables._rows import check_names, fit_row, read_rows, stream_rows
+from monge.io.tables._parsing.delimiter import SPACES
+from monge.io.tables._parsing.rows import check_names, fit_row, read_rows, stream_rows
 
 _CELLS_AT_ONCE = 2_000_000
 MOST_COLUMNS = 5000

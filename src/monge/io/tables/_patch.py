@@ -15,8 +15,8 @@ import pandas as pd
 
 from monge.io._text import read_verbatim
 from monge.io.output._write import whole_file, write_table
-from monge.io.tables._delimiter import SPACES
-from monge.io.tables._workbook import find_sheets, is_workbook, open_workbook
+from monge.io.tables._parsing.delimiter import SPACES
+from monge.io.tables._parsing.workbook import find_sheets, is_workbook, open_workbook
 
 Change = tuple[int, str, str]  # a line, a column and the cell's new text
 

@@ -16,14 +16,14 @@ from monge._base.progress import track
 from monge.io._errors import fault, listed, quoted
 from monge.io._text import folded
 from monge.io.tables._long_tables import read_blocks
-from monge.io.tables._numbers import (
+from monge.io.tables._parsing.numbers import (
     AmbiguousNumberError,
     decimal_mark,
     is_missing,
     is_number,
     to_number,
 )
-from monge.io.tables._rows import names_the_rows
+from monge.io.tables._parsing.rows import names_the_rows
 from monge.io.tables._table import find_column
 
 # Beside measurements, a table of all samples often has such a column, or a first with no name.

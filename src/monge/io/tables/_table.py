@@ -16,15 +16,15 @@ from numpy.typing import NDArray
 
 from monge.io._errors import AnyPath, FileFormatError, check_size, fault, listed, quoted
 from monge.io._text import folded, read_text
-from monge.io.tables._delimiter import SPACES
-from monge.io.tables._numbers import (
+from monge.io.tables._parsing.delimiter import SPACES
+from monge.io.tables._parsing.numbers import (
     AmbiguousNumberError,
     decimal_mark,
     is_infinite,
     is_missing,
     to_number,
 )
-from monge.io.tables._rows import (
+from monge.io.tables._parsing.rows import (
     Rows,
     check_names,
     fit_row,
@@ -33,7 +33,7 @@ from monge.io.tables._rows import (
     sheet_rows,
     split_rows,
 )
-from monge.io.tables._workbook import is_workbook
+from monge.io.tables._parsing.workbook import is_workbook
 
 _CODE = re.compile(r"0[0-9]+")
 

@@ -13,7 +13,7 @@ from pandas.tseries.api import guess_datetime_format
 from monge._base.checks import Floats
 from monge.io._errors import listed, quoted
 from monge.io._text import folded
-from monge.io.tables._numbers import is_infinite, is_missing, is_number, to_number
+from monge.io.tables._parsing.numbers import is_infinite, is_missing, is_number, to_number
 from monge.io.tables._table import parse_numbers, table_fault
 
 EPOCH = pd.Timestamp(0)

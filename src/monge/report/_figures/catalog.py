@@ -14,7 +14,7 @@ from monge.report._figures import cells, samples, scores
 from monge.report._figures.drawing.style import SETTINGS, Drawing
 from monge.report._figures.renderer import Renderer
 from monge.report._figures.shapes import ShapeFigures
-from monge.report._forms import drawn_as
+from monge.report._shapes.forms import drawn_as
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -16,9 +16,9 @@ from monge.report._figures.drawing.cells import (
     draw_heat_map,
 )
 from monge.report._figures.drawing.style import Drawing, all_plain, plain
-from monge.report._forms import largest_sets
 from monge.report._populations.page import covering
 from monge.report._populations.words import LEVEL
+from monge.report._shapes.forms import largest_sets
 from monge.study._specimens import marker_names
 
 _MOST_ROWS, _MOST_COMPARED, _MOST_SETS = 40, 8, 10

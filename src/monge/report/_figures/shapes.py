@@ -9,8 +9,15 @@ import numpy as np
 from monge.analysis._run import Results
 from monge.report._figures.drawing.shapes import Look, Panel, cell_width, draw_shapes
 from monge.report._figures.drawing.style import Drawing, plain
-from monge.report._forms import Forms, drawn_as, largest_sets, lot_forms, pixel_width, warp_forms
-from monge.report._warp_shapes import Mould, tested_vertices
+from monge.report._shapes.forms import (
+    Forms,
+    drawn_as,
+    largest_sets,
+    lot_forms,
+    pixel_width,
+    warp_forms,
+)
+from monge.report._shapes.warp_surfaces import Mould, tested_vertices
 from monge.report._wording import percent
 
 _MOST_MEANS, _N_MODES, _MOST_VERTICES = 24, 2, 2000

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from monge._base.checks import Floats
-from monge.study._expression import Expression
+from monge.study._cells.expression import Expression
 
 _MOST_RAISED, _MOST_LOWERED = 5, 2
 # A marker is named if it departs by this many standard deviations, and by this share of the most.

@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Iterable
 
 from monge.io._errors import quoted
-from monge.io.tables._numbers import is_missing, is_number
+from monge.io.tables._parsing.numbers import is_missing, is_number
 
 # As pandas writes the integers of a column with gaps, and NumPy those of any array.
 _WHOLE_AS_FLOAT = re.compile(r"-?(0|[1-9]\d{0,14})[.,]0+|-?\d\.\d{18}e\+(0\d|1[0-4])")

@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 from monge._base.checks import Floats, Integers
 from monge.analysis._run import Results
 from monge.clouds._warp.vectors import in_space
-from monge.report._warp_shapes import Mould
+from monge.report._shapes.warp_surfaces import Mould
 
 _MOST_SETS = 60
 

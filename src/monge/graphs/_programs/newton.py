@@ -6,10 +6,10 @@ import numpy as np
 from scipy.optimize import brentq
 
 from monge._base.checks import Floats
-from monge.graphs._exact_flows import electrical
-from monge.graphs._forest import Forest
-from monge.graphs._laplacian import LaplacianSolver
-from monge.graphs._program import Bracket, Program, conjugate, signed_power
+from monge.graphs._algebra.laplacian import LaplacianSolver
+from monge.graphs._programs.exact_flows import electrical
+from monge.graphs._programs.forest import Forest
+from monge.graphs._programs.program import Bracket, Program, conjugate, signed_power
 from monge.transport._errors import ConvergenceError
 
 _MOST_STEPS = 300

@@ -16,7 +16,7 @@ from monge.io._text import folded
 from monge.io.clouds._formats import Source
 from monge.io.tables._long_tables import read_blocks
 from monge.io.tables._samples import as_text
-from monge.study._channels import find_columns
+from monge.study._cells.channels import find_columns
 from monge.study._reader import Reader
 
 MOST_CELL_TYPES = 1000

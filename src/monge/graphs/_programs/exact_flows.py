@@ -8,9 +8,9 @@ import numpy as np
 
 from monge import _core
 from monge._base.checks import Floats
-from monge.graphs._forest import Forest, find_edges
-from monge.graphs._laplacian import LaplacianSolver
-from monge.graphs._program import Bracket, Program, conjugate, signed_power
+from monge.graphs._algebra.laplacian import LaplacianSolver
+from monge.graphs._programs.forest import Forest, find_edges
+from monge.graphs._programs.program import Bracket, Program, conjugate, signed_power
 
 _UNITS = 2.0**60  # the integer that stands for all the mass that moves
 _MOST_CUTS = 100

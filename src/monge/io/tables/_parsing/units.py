@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from monge.io.tables._numbers import is_number, is_word
+from monge.io.tables._parsing.numbers import is_number, is_word
 
 DASHES = {"", "-", "–"}
 _BLANKS = {*DASHES, "unit", "units"}

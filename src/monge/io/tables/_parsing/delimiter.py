@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from monge.io.tables._numbers import is_number, is_word
+from monge.io.tables._parsing.numbers import is_number, is_word
 
 SPACES = " "  # as a delimiter: any run of spaces and tabs
 _SNIFFED_LINES = 20

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from monge.io._errors import listed, quoted
 from monge.io._text import folded
-from monge.io.tables._edge_files import read_edge_table
-from monge.io.tables._graph_names import first_spellings, unknown_marks
-from monge.io.tables._numbers import is_number
+from monge.io.tables._graphs.edge_files import read_edge_table
+from monge.io.tables._graphs.names import first_spellings, unknown_marks
+from monge.io.tables._parsing.numbers import is_number
 from monge.io.tables._table import Spellings, find_column, parse_numbers, read_table, table_fault
 
 _END_NAMES = [

@@ -8,8 +8,8 @@ import numpy as np
 
 from monge._base.checks import Floats, Integers
 from monge.analysis._run import Results
-from monge.report._forms import Forms, centered, drawn_as, lot_forms, pixel_width
 from monge.report._packing import encoded, packed, short
+from monge.report._shapes.forms import Forms, centered, drawn_as, lot_forms, pixel_width
 
 _POINTS_IN_ALL = 200_000
 

@@ -17,8 +17,8 @@ from monge.io.clouds._painted import write_painted
 from monge.io.landmarks._files import point_table, write_landmarks
 from monge.io.output._names import distinct_stems
 from monge.io.output._write import write_table, write_tps
-from monge.report._generated import named_shapes
-from monge.report._warp_shapes import Mould, distances_from_mean, interpolated, posed
+from monge.report._shapes.generated import named_shapes
+from monge.report._shapes.warp_surfaces import Mould, distances_from_mean, interpolated, posed
 from monge.study._reader import Whole
 from monge.transport import Cloud
 

@@ -11,9 +11,9 @@ import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
 
 from monge._base.checks import Floats
-from monge.graphs._exact_flows import electrical
-from monge.graphs._forest import Forest
-from monge.graphs._program import Bracket, Program
+from monge.graphs._programs.exact_flows import electrical
+from monge.graphs._programs.forest import Forest
+from monge.graphs._programs.program import Bracket, Program
 
 _MOST_ROUNDS, _MOST_STEPS, _MOST_HALVINGS, _MOST_PENALTY = 60, 60, 40, 1e5
 

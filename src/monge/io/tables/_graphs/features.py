@@ -13,9 +13,9 @@ import pandas as pd
 from monge._base.checks import Floats
 from monge.io._errors import listed, quoted
 from monge.io._text import folded
-from monge.io.tables._graph_tables import end_columns
-from monge.io.tables._numbers import is_number
-from monge.io.tables._rows import is_comment, names_the_rows, stream_rows
+from monge.io.tables._graphs.tables import end_columns
+from monge.io.tables._parsing.numbers import is_number
+from monge.io.tables._parsing.rows import is_comment, names_the_rows, stream_rows
 from monge.io.tables._table import read_table, table_fault
 from monge.io.tables._variables import read_variable
 

@@ -12,9 +12,9 @@ from scipy import sparse
 
 from monge.io._errors import check_size, fault, reading
 from monge.io._text import read_text
-from monge.io.tables._rows import split_rows
+from monge.io.tables._parsing.rows import split_rows
+from monge.io.tables._parsing.workbook import is_workbook
 from monge.io.tables._table import read_table, to_table
-from monge.io.tables._workbook import is_workbook
 
 _MOST_NODES = 10_000_000
 _MATRIX_MARKET = re.compile(r"\s*%+MatrixMarket", re.IGNORECASE)

@@ -7,7 +7,7 @@ import warnings
 
 import numpy as np
 
-from monge.study._channels import is_mass_cytometry
+from monge.study._cells.channels import is_mass_cytometry
 from monge.study._reader import Specimen
 
 _SPECTRAL_INSTRUMENT = re.compile(r"aurora|northern lights|id7000", re.IGNORECASE)

@@ -9,8 +9,8 @@ import numpy as np
 from scipy.linalg import eigh
 
 from monge._base.checks import Floats
-from monge.graphs._laplacian import LaplacianSolver
-from monge.graphs._spectral import extended, lowest_eigenpairs
+from monge.graphs._algebra.laplacian import LaplacianSolver
+from monge.graphs._algebra.spectral import extended, lowest_eigenpairs
 
 Operator = Callable[[Floats], Floats]
 

@@ -17,7 +17,7 @@ from monge._base.checks import Flags, Integers
 from monge.io._errors import listed, quoted
 from monge.io._text import folded
 from monge.io.tables._labels import LabelMatch, match_labels, match_names
-from monge.io.tables._numbers import is_missing, is_number
+from monge.io.tables._parsing.numbers import is_missing, is_number
 from monge.io.tables._table import find_column, parse_numbers, table_fault
 from monge.study._settings import SIZE, Labelling
 

@@ -15,11 +15,11 @@ from typing import NamedTuple
 
 from monge.io._errors import fault, quoted
 from monge.io._text import stream_numbers
-from monge.io.tables._delimiter import SPACES, find_delimiter
-from monge.io.tables._footer import without_footer
-from monge.io.tables._numbers import is_number, is_word
-from monge.io.tables._units import DASHES, holds_units, is_unit
-from monge.io.tables._workbook import is_workbook, sheet_lines
+from monge.io.tables._parsing.delimiter import SPACES, find_delimiter
+from monge.io.tables._parsing.footer import without_footer
+from monge.io.tables._parsing.numbers import is_number, is_word
+from monge.io.tables._parsing.units import DASHES, holds_units, is_unit
+from monge.io.tables._parsing.workbook import is_workbook, sheet_lines
 
 _SAMPLE_LINES = 200
 _COMMENT = re.compile(r"\s*(#+(\s|$)|//)")

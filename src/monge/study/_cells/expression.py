@@ -29,8 +29,8 @@ from monge.io.tables._anndata import count_variables, is_anndata_file
 from monge.io.tables._counts import Counts, open_counts
 from monge.io.tables._samples import as_text
 from monge.io.tables._table import find_column
+from monge.study._cells.thinning import Thinning, are_sound, are_whole, shares_to_keep
 from monge.study._settings import MOST_DIMENSIONS, Reading
-from monge.study._thinning import Thinning, are_sound, are_whole, shares_to_keep
 
 _COUNTS_IN_CELL = 10_000
 _FITTED_CELLS = 20_000

@@ -21,8 +21,8 @@ from monge.study._entries import (
     sample_entries,
     title_of,
 )
-from monge.study._files import describing_others, list_folder, main_family
-from monge.study._labels import (
+from monge.study._listing.files import describing_others, list_folder, main_family
+from monge.study._listing.labels import (
     Labels,
     labels_by_name,
     labels_from_folders,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from monge._base.checks import Floats
-from monge.graphs._laplacian import LaplacianSolver
+from monge.graphs._algebra.laplacian import LaplacianSolver
 
 _MOST_STEPS = 100
 

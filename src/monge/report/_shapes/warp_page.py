@@ -11,10 +11,10 @@ from monge._base.checks import Floats
 from monge.analysis._run import Results
 from monge.analysis.findings._warp import N_SEMILANDMARKS, WarpFindings
 from monge.clouds._warp.vectors import in_space
-from monge.report._forms import largest_sets, warp_forms
 from monge.report._packing import encoded, packed
-from monge.report._shapes_page import forms_data, second_pose
-from monge.report._warp_shapes import Mould, posed, tested_vertices
+from monge.report._shapes.forms import largest_sets, warp_forms
+from monge.report._shapes.page import forms_data, second_pose
+from monge.report._shapes.warp_surfaces import Mould, posed, tested_vertices
 from monge.transport import Cloud
 
 # Vertices over all the shapes, and points over all the specimens, which bound the page's size.

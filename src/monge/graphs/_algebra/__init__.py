@@ -1,0 +1,1 @@
+"""Systems and eigenvectors of a graph's Laplacian."""

@@ -1,0 +1,1 @@
+"""The convex programs behind conductances and Beckmann distances, and their solvers."""

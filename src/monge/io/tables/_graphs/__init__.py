@@ -1,0 +1,1 @@
+"""Tables that describe a graph: its edges, and its nodes' features and labels."""

@@ -1,0 +1,1 @@
+"""From delimited text or a workbook to rows of cells, whatever the table is about."""

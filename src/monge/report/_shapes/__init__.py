@@ -1,0 +1,1 @@
+"""The shapes that LOT and the warp generate: their files, words and parts of the page."""

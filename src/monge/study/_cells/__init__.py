@@ -1,0 +1,1 @@
+"""What samples of cells need: their channels, cofactors, cell types and counts of transcripts."""
