@@ -41,7 +41,20 @@ TYPES = {
     "text with gaps": lambda s: s.astype(str).where(s > 0),
     "category": lambda s: s.astype(pd.CategoricalDtype([2, 7, 0, 1])),
     "dates": lambda s: pd.to_datetime(s, unit="D", utc=True),
+    "months": lambda s: pd.to_datetime(40 * s, unit="D").dt.to_period("M"),
+    "waits": lambda s: pd.to_timedelta(s, unit="h"),
+    "ranges": lambda s: pd.cut(s, [-1, 0, 1, 2]),
 }
+
+
+@pytest.mark.parametrize("kind", TYPES)
+@pytest.mark.parametrize("role", ["level", "job"])
+def test_a_saved_repair_does_the_same(people, kind, role, tmp_path):
+    people[role] = TYPES[kind](people[role].astype(int))
+    model = OTClean("sex", "level", "job", random_state=0).fit(people)
+    save_model(model, tmp_path / "model")
+    found = load_model(tmp_path / "model").transform(people)
+    pd.testing.assert_frame_equal(found, model.transform(people))
 
 
 @pytest.mark.parametrize("kind", TYPES)

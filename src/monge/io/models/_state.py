@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from monge.io.models import _networks
+from monge.io.models._cells import CELLS, decode_cell
 from monge.io.models._objects import decode_object, encode_object
 
 Tensors = dict[str, NDArray[Any]]
@@ -45,6 +46,8 @@ def encode(value: Any, where: str, tensors: Tensors) -> Any:
         }
     if isinstance(value, PurePath):
         return {"path": value.as_posix()}
+    if cell := CELLS.get(kind):
+        return {"cell": cell.tag, "parts": part(cell.to_parts(value), where)}
     if isinstance(value, np.generic):
         return {"scalar": _encode_array(np.asarray(value), where, tensors)}
     if kind in (np.ndarray, np.memmap):
@@ -65,6 +68,9 @@ def _encode_array(array: NDArray[Any], where: str, tensors: Tensors) -> dict[str
     if array.dtype.kind in "OU":
         items = encode(array.ravel().tolist(), where, tensors)
         return {"strings" if array.dtype.kind == "U" else "objects": items, "shape": array.shape}
+    if array.dtype.kind in "mM":
+        ticks = _encode_array(array.astype(np.int64), where, tensors)
+        return {"ticks": ticks, "of": array.dtype.name}
     if array.dtype.kind not in "biuf" or array.dtype.itemsize > 8:
         raise TypeError(f"{where} cannot be saved: it is an array of {array.dtype}")
     name = where.removeprefix("model.")
@@ -93,6 +99,10 @@ def decode(node: Any, tensors: Tensors, networks: Sequence[type] = ()) -> Any:
             return dict(part(pairs))
         case {"path": text}:
             return Path(text)
+        case {"cell": tag, "parts": parts}:
+            return decode_cell(tag, part(parts))
+        case {"ticks": ticks, "of": str(dtype)} if dtype.startswith(("datetime64", "timedelta64")):
+            return part(ticks).astype(dtype)
         case {"scalar": array}:
             return part(array)[()]
         case {"tensor": name}:
