@@ -143,6 +143,25 @@ def test_importing_monge_does_not_load_the_main_job():
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
 
 
+@pytest.mark.filterwarnings("ignore")
+def test_polars_serves_wherever_pandas_does():
+    polars = pytest.importorskip("polars")
+    pytest.importorskip("pyarrow")
+    wells = np.repeat(list("abcdef"), 50)
+    u, v = np.random.default_rng(0).normal(size=(2, 300))
+    cells = {"u": u + 3 * (wells > "c"), "v": v, "well": wells}
+    facts = {"well": list("fedcba"), "state": ["ill"] * 3 + ["well"] * 3}
+    found = []
+    for frame in (pd.DataFrame, polars.DataFrame):
+        options = {"sample": "well", "target": "state", "reference_points": 5, "permutations": 0}
+        model = monge.analyze(frame(cells), labels=frame(facts), **options).model
+        found.append(model.predict(frame(cells), sample="well"))
+        with pytest.raises(ValueError, match="several samples in the column 'well'"):
+            model.predict([frame(cells)])
+    assert list(found[1].prediction) == ["well"] * 3 + ["ill"] * 3
+    pd.testing.assert_frame_equal(*found)
+
+
 @pytest.mark.parametrize("unit", [1, 1e-3])
 def test_a_column_that_its_unit_drowns_is_named(unit):
     polars = pytest.importorskip("polars")

@@ -106,6 +106,17 @@ def test_values_that_cannot_be_thinned_give_a_warning(tmp_path):
             prepared(data, tmp_path / "b.h5ad", fitted)
 
 
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("factor", [1, 0.9])
+def test_the_report_speaks_of_thinning_only_where_it_was_done(factor):
+    data = sequenced(UNEVEN[:4])
+    data.X *= factor
+    page = monge.analyze(data, sample="donor", preset="expression")._repr_html_()
+    assert "log-normalised" in page
+    assert ("were thinned at random" in page) == (factor == 1)
+
+
 def test_a_model_from_before_thinning_leaves_counts_as_they_are(tmp_path):
     data = sequenced(UNEVEN[:4])
     fields = dict(vars(prepared(data, tmp_path / "a.h5ad")[0]))

@@ -27,6 +27,7 @@ from monge.io._errors import fault, listed
 from monge.io._text import folded
 from monge.io.landmarks._files import point_table
 from monge.io.output._destination import scratch_folder
+from monge.io.tables._in_memory import in_pandas
 from monge.study._batches import BatchCorrection
 from monge.study._entries import Entry, cloud_entries, is_anndata, is_path, is_table, sample_entries
 from monge.study._listing.files import describing_others, list_folder, main_family
@@ -197,7 +198,8 @@ class AnalysisModel:
         self, given: Any, sample: str | None, reader: Reader, scratch: Path
     ) -> tuple[dict[Path, Entry], list[Path]]:
         """By path; and the files of folders that are no clouds."""
-        items = [given] if is_path(given) or is_table(given) else list(given)
+        given = in_pandas(given)
+        items = [given] if is_path(given) or is_table(given) else list(map(in_pandas, given))
         if not items:
             raise ValueError("files is empty")
         entries: list[Entry] = []

@@ -7,6 +7,7 @@ from importlib.metadata import version
 from typing import Any, NamedTuple
 
 from monge.report._wording import counted, joined, lead
+from monge.study._cells.expression import Expression
 
 _SOURCES = {
     "Anderson, 2001": "Anderson, M. J. (2001). A new method for non-parametric multivariate"
@@ -39,12 +40,13 @@ class Methods(NamedTuple):
     references: list[str]
 
 
-def methods(summary: dict[str, Any]) -> Methods:
+def methods(summary: dict[str, Any], expression: Expression | None) -> Methods:
     libraries = joined([f"{name} {version(name)}" for name in _LIBRARIES])
     sentences = [
         f"We analysed {counted(summary['n_clouds'], 'sample')} with monge"
         f" {summary['monge_version']} (Python {platform.python_version()}, {libraries}), with the"
         f" random seed {summary['choices']['seed']}.",
+        *(_counts(expression) if expression else []),
         *_preparation(summary),
         _description(summary),
         *(_scoring(summary) if summary["task"] else []),
@@ -54,6 +56,15 @@ def methods(summary: dict[str, Any]) -> Methods:
     ]
     text = " ".join(sentences)
     return Methods(text, [source for key, source in _SOURCES.items() if key in text])
+
+
+def _counts(expression: Expression) -> list[str]:
+    thinning = "The counts of deeper samples were thinned at random to a common depth."
+    return [
+        *([thinning] if expression.thinning else []),
+        "Counts were log-normalised for each cell, unless they already were, and the most"
+        " variable genes (Satija et al., 2015) were reduced to principal components.",
+    ]
 
 
 def _preparation(summary: dict[str, Any]) -> list[str]:
@@ -70,13 +81,6 @@ def _preparation(summary: dict[str, Any]) -> list[str]:
     }
     done = [step for step, is_done in steps.items() if is_done]
     sentences = [f"Each sample was {joined(done)}."] if done else []
-    if made["preset"] == "expression":
-        sentences.insert(
-            0,
-            "Whole counts of deeper samples were thinned at random to a common depth."
-            " Counts were log-normalised for each cell, unless they already were, and the most"
-            " variable genes (Satija et al., 2015) were reduced to principal components.",
-        )
     if count := made["common_count"]:
         sentences.append(f"Samples were compared at a common count of {count:,} points or more.")
     return sentences

@@ -47,7 +47,7 @@ def render_report(
         summary=summary,
         words=_wording,
         spell=spell,
-        methods=methods(summary),
+        methods=methods(summary, results.study.reader.expression),
         command=command,
         sections=sections,
         has_shapes=has_shapes,

@@ -158,6 +158,7 @@ def test_no_truncation_passes(save, name):
         ("a.ply", ply(TRIANGLES, count=4), "line 22: there are more rows"),
         ("a.ply", ply([[0, 1, 5]]), "a face refers to a vertex outside"),
         ("a.ply", ply(TRIANGLES).replace("vertex_indices", "corners"), "no vertex_indices"),
+        ("a.ply", ply(TRIANGLES).replace("_indices", "_indexes"), "no vertex_indices"),
         ("a.off", "OFF\n999999999999 0 0\n1 2 3\n", "promises 999,999,999,999 vertices"),
         ("a.off", "OFF\n1 0 0\n1 2 3\n4 5 6\n", "line 4: there are more rows"),
         ("a.obj", "v 1 2 3\nv 1 2\n", "line 2: 'v 1 2' is not a vertex"),

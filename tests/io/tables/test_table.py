@@ -118,6 +118,8 @@ def test_a_word_that_turns_numbers_into_categories_is_named(save):
         ("a,a\n1,2\n", "line 1: 2 columns are named 'a'"),
         ("a,b\nx,1\n\ny,1,5\nz,2\nw,3\n", "line 4: expected 2 cells but found 3.*decimal comma"),
         ("file,age\nx,1,5\ny,2,5\n", "line 2: expected 2 cells but found 3.*decimal comma"),
+        ("file,who\nx,Lee, A\ny,Roy, B\n", "line 2: expected 2 cells but found 3.*needs quotes"),
+        ("id,kind,age\nx,wild,1\ny,ko, het,2\nz,ko, hom,3\n", "line 3: expected 3 cells"),
         ('a,b\nx,1\ny,"2\nz,3\n', "line 3: a quotation mark is opened and never closed"),
         ("a b c\nx y z\nx z\nx y z\nx y z\n", "line 3: expected 3 cells but found 2"),
         (b"a,b\nx\0,12\n", "not text"),

@@ -17,6 +17,7 @@ from monge.io._text import read_text
 
 _BINARY = re.compile(rb"format\s+binary_(little|big)_endian")
 _HEADER_END = re.compile(rb"\nend_header[ \t]*\r?\n|\rend_header[ \t]*\r")
+_CORNERS = re.compile(r"\svertex_ind(ex|ices)$")
 _TYPES = "char uchar short ushort int uint float double"
 _SIZED_TYPES = "int8 uint8 int16 uint16 int32 uint32 float32 float64 int64 uint64 float16"
 _CODES = dict(zip(f"{_TYPES} {_SIZED_TYPES}".split(), "bBhHiIfd" * 2 + "qQe", strict=True))
@@ -66,7 +67,7 @@ def _elements(path: Path, header: str) -> list[_Element]:
     for name, _, declarations, _ in elements:
         if name == "tristrips":
             raise fault(path, "triangle strips cannot be read; save the mesh with plain faces")
-        if name == "face" and "vertex_ind" not in str(declarations):
+        if name == "face" and not any(map(_CORNERS.search, declarations)):
             raise fault(path, "the faces have no vertex_indices")
     return elements
 

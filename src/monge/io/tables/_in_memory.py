@@ -13,6 +13,11 @@ from monge.io._errors import fault, listed
 _CELLS_AT_ONCE = 2_000_000
 
 
+def in_pandas(value: Any) -> Any:
+    """A table or column of polars or Arrow as that of pandas, and all else as it is."""
+    return value.to_pandas() if hasattr(value, "to_pandas") else value
+
+
 def frame_blocks(frame: pd.DataFrame, name: Path) -> Iterator[pd.DataFrame]:
     """Blocks as from `read_blocks`."""
     frame = _with_plain_columns(frame, name)

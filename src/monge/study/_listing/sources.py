@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from monge.io.tables._in_memory import as_text_table
+from monge.io.tables._in_memory import as_text_table, in_pandas
 from monge.io.tables._table import read_table
 from monge.study._entries import (
     Entry,
@@ -48,9 +48,8 @@ class Listing:
 def list_source(
     source: Any, selection: Selection, labelling: Labelling, reading: Reading, scratch: Path
 ) -> Listing:
+    source, labelling = in_pandas(source), replace(labelling, labels=in_pandas(labelling.labels))
     table = _label_table(labelling, reading.encoding)
-    if hasattr(source, "to_pandas"):  # a table of polars or Arrow
-        source = source.to_pandas()
     if is_path(source) and selection.sample is None:
         return _list_folder(Path(source), table, selection, labelling)
     if is_path(source) or is_table(source):

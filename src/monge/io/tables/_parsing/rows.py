@@ -24,6 +24,7 @@ from monge.io.tables._parsing.workbook import is_workbook, sheet_lines
 _SAMPLE_LINES = 200
 _COMMENT = re.compile(r"\s*(#+(\s|$)|//)")
 _DECLARED = re.compile(r'"?sep=([^"\n])"?[\s,;]*', re.IGNORECASE)
+_TIGHT_COMMA = re.compile(r",(?! )")
 _ROW_NAMES = re.compile(r"#|id|index|unnamed: 0|__index_level_\d+__", re.IGNORECASE)
 
 
@@ -159,6 +160,8 @@ def _without_titles(head: list[Row], sample: list[str], delimiter: str) -> list[
     table = [row.cells for row in head if not is_comment(row)] or [row.cells for row in head]
     width = _usual_width(table)
     filled = _usual_width([list(filter(None, cells)) for cells in table])
+    # A comma within a phrase has a space after it, and the separators of most files have none.
+    tight = _usual_width([_TIGHT_COMMA.split(line) for line in sample if line.strip()])
     for index, row in enumerate(head):
         text = sample[row.line - 1] if row.line <= len(sample) else ""
         cells = row.cells
@@ -177,6 +180,8 @@ def _without_titles(head: list[Row], sample: list[str], delimiter: str) -> list[
             cells = cells if len(cells) == width else row.cells
         if len(cells) == width - 1 > 1 and _counts_rows(following):
             cells = ["", *cells]  # R leaves out the name of its row numbers
+        if delimiter == "," and 1 < len(cells) == tight < width and ", " not in text:
+            return [Row(row.line, cells), *following]  # a header over unquoted phrases
         if not _is_title(Row(row.line, cells), following, width, filled, delimiter):
             return [Row(row.line, cells), *following]
     return head
