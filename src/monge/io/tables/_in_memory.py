@@ -45,7 +45,9 @@ def write_anndata(data: Any, path: Path) -> None:
     from anndata.io import write_elem
 
     data = data.to_memory() if data.isbacked else data
-    parts = {"obs": data.obs, "var": data.var, "obsm": dict(data.obsm), "layers": dict(data.layers)}
+    # Newer versions of anndata also list X as the layer None.
+    layers = {name: layer for name, layer in data.layers.items() if name is not None}
+    parts = {"obs": data.obs, "var": data.var, "obsm": dict(data.obsm), "layers": layers}
     parts["obs"] = data.obs.astype(dict.fromkeys(data.obs.select_dtypes(object), "category"))
     with h5py.File(path, "w") as file, settings.override(allow_write_nullable_strings=True):
         for key, part in (parts | {"X": data.X, "raw": data.raw}).items():
