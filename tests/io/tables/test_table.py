@@ -30,6 +30,34 @@ def test_a_short_windows_table_is_not_taken_for_utf16(save):
     assert list(table.columns) == ["µm", "µg"]
 
 
+@pytest.mark.parametrize("n_rows", [2, 30, 300])
+@pytest.mark.parametrize("title", ["", "Exported from a scanner\n", "Teeth, run two\n\n"])
+@pytest.mark.parametrize(
+    ("mark", "cell"),
+    [
+        *[(mark, "Smith, J.") for mark in "\t;|"],
+        *[(mark, "Primates;Hominidae;Pan") for mark in "\t,|"],
+        *[(mark, "a|b|c|d") for mark in "\t,;"],
+        *[(mark, "St John's Wood") for mark in "\t,;"],
+    ],
+)
+def test_a_mark_within_every_cell_is_no_separator(save, n_rows, title, mark, cell):
+    rows = [["file name", "kind", "note"]]
+    rows += [[f"scan {n}.ply", cell, "x" * (n % 2)] for n in range(n_rows)]
+    table = read_table(save("t.csv", title + "".join(mark.join(row) + "\n" for row in rows)))
+    assert [list(table.columns), *table.to_numpy().tolist()] == rows
+
+
+@pytest.mark.parametrize("n_rows", [4, 30])
+@pytest.mark.parametrize(
+    ("head", "row"),
+    [("id x y z\n", "p -15,900 7,5 54,25\n"), ("A scan\nx, y, z\n", "-15.9, 7.5, 54.25\n")],
+)
+def test_commas_and_spaces_together(save, n_rows, head, row):
+    cloud = read_cloud(save("t.txt", head + row * n_rows))
+    assert cloud.points.tolist() == [[-15.9, 7.5, 54.25]] * n_rows
+
+
 def test_another_code_page_is_given_by_name(save):
     path = save("t.csv", "file,genus\na,Лемур\n".encode("cp1251"))
     assert read_table(path, encoding="cp1251")["genus"][0] == "Лемур"

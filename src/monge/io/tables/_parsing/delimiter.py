@@ -2,30 +2,71 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
+from itertools import pairwise
 
 from monge.io.tables._parsing.numbers import is_number, is_word
 
 SPACES = " "  # as a delimiter: any run of spaces and tabs
+_MARKS = "\t;|,"
 _SNIFFED_LINES = 20
+_QUOTED = re.compile(r'(?<![^\s,;|])"[^"]*+(?:""[^"]*+)*+"')
 
 
 def find_delimiter(sample: Iterable[str], decimal: str | None) -> str:
-    """CleverCSV chooses, but it would cut at decimal commas and at the spaces within names."""
-    lines = [line.strip() for line in sample if line.strip()] or [""]
-    first, last, sniffed = lines[0], lines[-1], lines[-_SNIFFED_LINES:]  # past any titles
-    for mark in "\t;| ":
-        cells = last.split(None if mark == SPACES else mark)
-        if all(mark in line for line in sniffed) and not any(is_word(c.strip()) for c in cells):
-            return mark
-    text = "\n".join(sniffed)
-    marks = [mark for mark in "\t;,|" if mark in text and mark != decimal]
-    commas_throughout = "," in marks and all("," in line for line in (*lines[:2], last))
-    if not (commas_throughout or any(mark in last for mark in "\t;|")):
-        marks += [SPACES] * (" " in first or any(map(is_number, last.split()[1:])))
-    if len(marks) < 2:
-        return "".join(marks) or "\t"
+    """CleverCSV chooses among the marks that run through the whole table, header and all.
+
+    Given every mark, it would cut at decimal commas, and at spaces and lists within the cells.
+    """
+    lines = [_QUOTED.sub("q", line).strip(" \n") for line in sample if line.strip()] or [""]
+    if not any("\t" in line.strip() for line in lines):  # tabs at the ends alone are padding
+        lines = [line.strip() for line in lines]
+    body = lines[len(lines) // 2 :]  # past any titles
+    marks = [mark for mark in _MARKS if 2 * sum(mark in line for line in body) >= len(body)]
+    if decimal == "," or _has_decimal_commas(lines, marks):
+        marks = [mark for mark in marks if mark != ","]
+    if not marks or _mixes_tabs_and_spaces(body[-1]):
+        return _spaces_or_none(lines, decimal)
+    evenness = {mark: _evenness(lines, mark) for mark in marks}
+    marks = [mark for mark in marks if evenness[mark] == max(evenness.values())]
+    if len(marks) == 1:
+        return marks[0]
     from clevercsv import Detector  # slow to load
 
-    dialect = Detector().detect(text, marks, method="consistency")
+    dialect = Detector().detect("\n".join(lines[-_SNIFFED_LINES:]), marks, method="consistency")
     return (dialect and dialect.delimiter) or marks[0]
+
+
+def _evenness(lines: list[str], mark: str) -> tuple[int, bool]:
+    """Neighbouring lines count if both have the mark, and again if they have as many.
+
+    Of two even marks, one that is always followed by a space is more likely punctuation.
+    """
+    counts = pairwise(line.count(mark) for line in lines)
+    score = sum(1 + (upper == lower) for upper, lower in counts if upper and lower)
+    return score, any(line.count(mark) > line.count(f"{mark} ") for line in lines)
+
+
+def _has_decimal_commas(lines: list[str], marks: list[str]) -> bool:
+    """A header with as many commas as the rows says no, unless they are those of a phrase."""
+    other, middle = next((mark for mark in marks if mark != ","), None), len(lines) // 2
+    usual = lines[-1].count(",")
+    above = [line for line in lines[:middle] if line.count(",") == usual and ", " not in line]
+    rows = [line.split(other) for line in above + lines[middle:]]
+    cells = (cell.strip() for row in rows for cell in row if "," in cell)
+    return len(rows[-1]) > 1 and all(is_number(cell) and cell[0] != "," for cell in cells)
+
+
+def _mixes_tabs_and_spaces(line: str) -> bool:
+    cells = [cell.strip() for cell in line.split("\t")]
+    return len(cells) > 1 and any(map(is_word, cells)) and all(map(is_number, line.split()))
+
+
+def _spaces_or_none(lines: list[str], decimal: str | None) -> str:
+    last = lines[-1].split()
+    if len(last) > 1 and (" " in lines[0] or any(map(is_number, last))):
+        return SPACES
+    # One column, unless most rows stop after their first cell.
+    rest = "".join(lines[1:])
+    return next((m for m in _MARKS if m in lines[0] and m in rest and m != decimal), "\t")
