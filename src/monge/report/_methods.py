@@ -6,7 +6,7 @@ import platform
 from importlib.metadata import version
 from typing import Any, NamedTuple
 
-from monge.report._wording import counted, joined, lead
+from monge.report._wording import compared_by, counted, joined, lead
 from monge.study._cells.expression import Expression
 
 _SOURCES = {
@@ -107,8 +107,7 @@ def _description(summary: dict[str, Any]) -> str:
             f" al., 2025), with {kind} transport from a reference of {made['reference_points']:,}"
             f" points ({made['reference'].replace('_', ' ')})."
         )
-    means = {"sliced": "quantiles along random directions", "moments": "mean and covariance"}
-    return f"Each sample was described by its {means[view]}."
+    return f"Samples were compared by {compared_by(summary)}."
 
 
 def _scoring(summary: dict[str, Any]) -> list[str]:

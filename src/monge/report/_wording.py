@@ -8,13 +8,6 @@ from monge.analysis.views import VIEWS
 
 _BASELINES = ("sliced", "moments")
 _EQUAL_ENOUGH = 1.2
-COMPARED_BY = {
-    "lot": "linearized optimal transport (LOT)",
-    "warp": "bending one template onto each (the warp)",
-    "populations": "the shares of their cell populations",
-    "sliced": "their quantiles along random directions",
-    "moments": "their means and covariances",
-}
 
 
 class Lead(NamedTuple):
@@ -49,6 +42,10 @@ def leads_with_balance(summary: dict[str, Any]) -> bool:
     """Whether the classes are so unequal that plain accuracy would flatter."""
     sizes = list(map(sum, summary.get("confusion", [[1]])))
     return max(sizes) > _EQUAL_ENOUGH * min(sizes)
+
+
+def compared_by(summary: dict[str, Any]) -> str:
+    return VIEWS[summary["view"]].compared_by
 
 
 def lead(summary: dict[str, Any]) -> Lead:

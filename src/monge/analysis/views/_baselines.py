@@ -15,6 +15,7 @@ from monge.study._preparation import Prepared
 @dataclass(frozen=True)
 class SlicedView(View):
     title = "Sliced baseline"
+    compared_by = "their quantiles along random directions"
 
     embedding: SlicedEmbedding
 
@@ -30,6 +31,7 @@ class SlicedView(View):
 @dataclass(frozen=True)
 class MomentView(View):
     title = "Moments baseline"
+    compared_by = "their means and covariances"
 
     embedding: MomentEmbedding
 

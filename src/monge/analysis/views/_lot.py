@@ -42,6 +42,7 @@ class LotSettings:
 @dataclass(frozen=True)
 class LotView(View):
     title = "LOT"
+    compared_by = "linearized optimal transport (LOT)"
     settings_type = LotSettings
 
     embedding: LOTEmbedding

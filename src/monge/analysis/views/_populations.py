@@ -58,6 +58,7 @@ class PopulationView(View):
     """
 
     title = "Populations"
+    compared_by = "the shares of their cell populations"
     settings_type = PopulationSettings
     most_at_once = 2
 

@@ -49,6 +49,8 @@ class View(ABC):
     """
 
     title: ClassVar[str]
+    # Ends the report's sentence "Samples were compared by".
+    compared_by: ClassVar[str] = "the vectors of the headline view"
     # A dataclass whose fields are keywords of `monge.analyze`. The preset fills those left None.
     settings_type: ClassVar[type] = NoSettings
     # Limits how many specimens one machine describes at once, for a view that holds whole files.

@@ -60,6 +60,7 @@ class WarpView(View):
     """A vector holds the warp's coefficients: as far apart as its points are, and far fewer."""
 
     title = "Warp"
+    compared_by = "bending one template onto each (the warp)"
     settings_type = WarpSettings
     most_at_once = 8
 
