@@ -36,3 +36,16 @@ assert norm is scipy.stats.norm is stats.norm and rankdata([5, 3]).tolist() == [
 @pytest.mark.parametrize("claim", PROGRAMS)
 def test_slow_modules_are_put_off(claim):
     subprocess.run([sys.executable, "-c", START + PROGRAMS[claim]], check=True)
+
+
+@pytest.mark.slow
+def test_ctrl_c_ends_the_loading_although_a_library_catches_it():
+    program = """
+    import contextlib, signal
+    with contextlib.suppress(BaseException):
+        signal.raise_signal(signal.SIGINT)
+print("went on")
+"""
+    heeding = "import signal\nsignal.signal(signal.SIGINT, signal.default_int_handler)\n"
+    done = subprocess.run([sys.executable, "-c", heeding + START + program], capture_output=True)
+    assert not done.stdout and b"KeyboardInterrupt" in done.stderr

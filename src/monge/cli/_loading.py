@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import gc
+import signal
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from importlib import import_module
@@ -27,7 +29,7 @@ def loading() -> Iterator[None]:
     is_first = "monge._analyze" not in sys.modules
     gc.disable()
     try:
-        with ExitStack() as stack:
+        with _heeding_ctrl_c(), ExitStack() as stack:
             for module in _PUT_OFF:
                 stack.enter_context(_standing_in(module))
             yield
@@ -35,6 +37,29 @@ def loading() -> Iterator[None]:
         if is_first:
             gc.freeze()
         gc.enable()
+
+
+@contextmanager
+def _heeding_ctrl_c() -> Iterator[None]:
+    """trimesh takes a KeyboardInterrupt in an import for a missing library, and goes on."""
+    is_ours = signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    if not is_ours or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    pressed = False
+
+    def interrupt(*_: object) -> None:
+        nonlocal pressed
+        pressed = True
+        raise KeyboardInterrupt
+
+    signal.signal(signal.SIGINT, interrupt)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        if pressed:
+            raise KeyboardInterrupt
 
 
 @contextmanager
