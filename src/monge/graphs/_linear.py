@@ -40,12 +40,14 @@ class Regression:
         center, spread = scaler.mean_ * scaler.with_mean, np.sqrt(scaler.var_.sum()) or 1
         nodes, classes = np.nonzero(given)
         known = points[nodes] - center if scaler.with_mean else points[nodes]
-        model = LogisticRegression(C=_INVERSE_PENALTY, tol=1e-3)
+        model = LogisticRegression(tol=1e-3)
+        # Through the weights, since scikit-learn's versions name the penalty differently.
+        weights = _INVERSE_PENALTY * given[nodes, classes]
         with warnings.catch_warnings():
             # A rough fit only earns less trust, and one label a class is no sign of a regression.
             warnings.simplefilter("ignore", ConvergenceWarning)
             warnings.filterwarnings("ignore", "The number of unique classes")
-            model.fit(known / spread, classes, sample_weight=given[nodes, classes])
+            model.fit(known / spread, classes, sample_weight=weights)
         fitted = np.s_[-len(model.coef_) :]  # of two classes, only the second has a logit
         slopes[:, fitted], offsets[fitted] = model.coef_.T / spread, model.intercept_
         return cls(slopes / unit, offsets - center @ slopes)
