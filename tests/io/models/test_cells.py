@@ -16,7 +16,9 @@ TWICE = datetime(2023, 10, 29, 2, 30, tzinfo=ZoneInfo("Europe/Berlin"), fold=1)
 
 
 def reopened(classes, folder):
-    save_model(LabelEncoder().fit(classes), folder / "model")
+    encoder = LabelEncoder()
+    encoder.classes_ = classes
+    save_model(encoder, folder / "model")
     return load_model(folder / "model").classes_
 
 

@@ -92,6 +92,13 @@ def test_an_unknown_or_missing_field_is_an_error_at_loading(path, folder, file_f
             load_model(path)
 
 
+def test_an_unknown_part_of_an_object_is_an_error_at_loading(path):
+    original = COMPATIBILITY / "saved_format_2/sliced.safetensors"
+    write_by_hand(path, layout_of(original) | {"history": {}}, load_file(original), 2)
+    with pytest.raises(FileFormatError, match="unknown field 'history'"):
+        load_model(path)
+
+
 def test_unfitted_models_and_a_users_notes_are_kept(path):
     model = SlicedEmbedding(n_slices=3)
     model.author = "a laboratory"

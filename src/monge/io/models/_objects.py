@@ -66,6 +66,8 @@ def _attributes(value: Any) -> Fields:
 
 
 def decode_object(node: Mapping[str, Any], decode: Decode) -> Any:
+    if unknown := node.keys() - {"class", "version", "parameters", "state", "extra"}:
+        raise ValueError(f"{node['class']} has an unknown field {min(unknown)!r}")
     if node["class"] in FOREIGN:
         module, _, name = node["class"].rpartition(".")
         kind = getattr(importlib.import_module(module), name)
