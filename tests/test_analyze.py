@@ -5,16 +5,23 @@ import json
 import subprocess
 import sys
 import warnings
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import typer
+from threadpoolctl import threadpool_info
 
 import monge
+from monge._base.saving import saved
+from monge.analysis.views import VIEWS
+from monge.analysis.views._view import View
 from monge.cli._app import app
-from monge.io import read_cloud
-from tests.analysis.synthetic import analyze, read_csv, two_classes
+from monge.io import load_model, read_cloud
+from tests.analysis.synthetic import analyze, read_csv, two_classes, write_cytometry
 
 QUICK = {"reference_points": 12, "permutations": 19}
 
@@ -45,6 +52,18 @@ CALLS = {
     "folder, dict": lambda folder, clouds, table: (
         folder,
         {"labels": dict(table[::-1].to_numpy())},
+    ),
+    "folder, stems": lambda folder, clouds, table: (
+        folder,
+        {"labels": {Path(name).stem: kind for name, kind in table[::-1].to_numpy()}},
+    ),
+    "folder, paths": lambda folder, clouds, table: (
+        folder,
+        {"labels": {folder / name: kind for name, kind in table[::-1].to_numpy()}},
+    ),
+    "arrays, named series": lambda folder, clouds, table: (
+        [c.points for c in clouds],
+        {"labels": table.set_index("file")["kind"]},
     ),
     "folder, values": lambda folder, clouds, table: (folder, {"labels": list(table["kind"])}),
     "clouds by name": lambda folder, clouds, table: (clouds, {"labels": table[::-1]}),
@@ -112,12 +131,111 @@ def test_the_result_is_saved_shown_and_used(study, tmp_path):
         ({"center": "no"}, "`center` must be True or False"),
         ({"labels": [1, 2]}, "`labels` has 2 entries for 8 clouds"),
         ({"target": "kind"}, "give `labels` too"),
+        ({"labels": {"x": 1, "y": 2}}, "`labels` names none of the clouds"),
+        ({"group": np.arange(8)}, "`group` takes a name, not ndarray"),
+        ({"target": pd.Series(range(8))}, "`target` takes a name, not Series"),
+        ({"reference": np.eye(2)}, "`reference` takes a name"),
+        *(
+            ({"labels": pd.DataFrame({"y": [0, 1] * 4}), key: "z"}, f"no column 'z'.*`{key}`")
+            for key in ("target", "group", "batch", "covariates", "file_column")
+        ),
         ({"view": "best"}, "`view` must be 'lot', "),
     ],
 )
 def test_errors_name_the_keyword(study, keywords, cause):
     with pytest.raises((ValueError, TypeError), match=cause):
         monge.analyze(study[1], **keywords)
+
+
+def test_a_column_given_as_labels_is_pointed_to_target(study):
+    with pytest.raises(FileNotFoundError, match=r"`labels`.*give it as `target`"):
+        monge.analyze(study[1], labels="kind")
+
+
+def test_an_order_of_labels_that_is_in_doubt_gets_a_warning(study, tmp_path):
+    folder, clouds, table, _ = study
+    backwards = table[["kind"]][::-1]
+    for source, labels in [(folder, backwards["kind"]), ([c.points for c in clouds], backwards)]:
+        with pytest.warns(UserWarning, match="although its index is out of order"):
+            monge.analyze(source, labels=labels, **QUICK)
+    for number, cloud in enumerate(clouds, 5):
+        np.save(tmp_path / f"scan{number}.npy", cloud.points)
+    with pytest.warns(UserWarning, match="as text sorts them, 'scan10.npy'"):
+        monge.analyze(tmp_path, labels=list(table["kind"]), **QUICK)
+
+
+def test_a_tensor_of_labels_holds_numbers(study):
+    labels = pytest.importorskip("torch").linspace(0, 1, 8)
+    assert monge.analyze(study[1], labels=labels, **QUICK).summary["task"] == "regress"
+
+
+def test_columns_may_go_by_numbers(study):
+    cells = cells_of(*study[1:3]).set_axis(range(4), axis=1)
+    found = monge.analyze(cells, sample=2, target=3, channels=[0, 1], **QUICK)
+    assert found.summary["scores"] == study[3]["scores"]
+
+
+def test_predict_takes_one_cloud_and_tables_whose_samples_share_names(study):
+    _, clouds, table, _ = study
+    model, cells = monge.analyze(clouds, labels=table, **QUICK).model, cells_of(clouds, table)
+    swapped = cells.assign(
+        file=cells["file"].map(dict(zip(table.file, table.file[::-1], strict=True)))
+    )
+    found = model.predict([cells, swapped], sample="file")["prediction"].tolist()
+    assert found == [*table["kind"], *table["kind"][::-1]]
+    assert model.predict(clouds[1])["prediction"].tolist() == [table["kind"][1]]
+    unnamed = monge.analyze([one.points for one in clouds], labels=table["kind"], **QUICK).model
+    assert unnamed.predict(clouds[1].points)["prediction"].tolist() == [table["kind"][1]]
+
+
+@pytest.mark.slow
+def test_calls_in_threads_leave_the_process_as_it_was(study):
+    def settings():
+        return warnings.filters[:], [pool["num_threads"] for pool in threadpool_info()]
+
+    def run(points):
+        return monge.analyze(study[1], labels=study[2], reference_points=points).summary["scores"]
+
+    expected, before = [run(5), run(40)], settings()
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(run, [5, 40])) == expected
+    assert settings() == before
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore")
+def test_results_are_saved_from_another_working_folder(tmp_path, monkeypatch):
+    write_cytometry(tmp_path / "study")
+    monkeypatch.chdir(tmp_path)
+    found = monge.analyze("study", exclude="*.csv", write_cells=True, **QUICK)
+    monkeypatch.chdir(tmp_path / "study")
+    found.save(tmp_path / "out")
+    assert len(list((tmp_path / "out/cells").rglob("*.*"))) == found.summary["n_clouds"]
+
+
+@saved("tests.MedianView")
+@dataclass(frozen=True)
+class MedianView(View):
+    title = "Medians"
+    compared_by = "their medians"
+
+    @classmethod
+    def fit(cls, training, settings):
+        return cls()
+
+    def describe(self, specimen):
+        return {"vector": np.median(specimen.cloud.points, axis=0)}
+
+
+@pytest.mark.slow
+def test_a_new_view_is_a_class_and_a_line_in_the_table(study, tmp_path, monkeypatch):
+    monkeypatch.setitem(VIEWS, "medians", MedianView)
+    _, clouds, table, _ = study
+    found = monge.analyze(clouds, labels=table, view="medians", out=tmp_path, **QUICK)
+    assert found.summary["scores"]["medians"]["accuracy"] == 1
+    assert "Samples were compared by their medians" in (tmp_path / "report.html").read_text("utf-8")
+    predicted = load_model(tmp_path / "model.safetensors").predict(clouds)
+    assert predicted["prediction"].tolist() == table["kind"].tolist()
 
 
 def test_each_flag_is_a_keyword():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import threading
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
@@ -23,11 +24,14 @@ from monge.report._figures.renderer import Renderer
 from monge.report._outputs import embedding_table, write_outputs
 from monge.report._page import render_report
 from monge.report._summary import summarize
+from monge.study._entries import is_path
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 AnyPath = str | os.PathLike[str]
+# The work records warnings and limits BLAS, and those settings are the whole process's.
+_ONE_AT_A_TIME = threading.RLock()
 
 
 class Analysis:
@@ -92,6 +96,7 @@ class Analysis:
     def _write(self, folder: Path, renderer: Renderer | None = None) -> None:
         summary = summarize(self._results, self._spell)
         with (
+            _ONE_AT_A_TIME,
             threadpool_limits(1, "blas"),  # whose waiting threads would take the renderer's cores
             writing_figures(self._results, summary, folder / "figures", renderer),
         ):
@@ -162,7 +167,8 @@ def analyze(
     """Score, cluster and map a study of clouds, as the command `monge analyze` does.
 
     Each flag of the command is a keyword here: `--skip-bad` is `skip_bad=True`, `--no-align` is
-    `align=False`, and `--channels A,B` is `channels=["A", "B"]`.
+    `align=False`, and `--channels A,B` is `channels=["A", "B"]`. Calls from several threads
+    take turns, since each uses all the cores.
 
     Parameters
     ----------
@@ -238,7 +244,11 @@ def analyze(
     1.0
     """
     keywords = dict(locals())
-    analysis = analyze_with(keywords, as_call(keywords, analyze.__kwdefaults__ or {}))
+    call = as_call(keywords, analyze.__kwdefaults__ or {})
+    if is_path(source):  # files may be read again in `save`, from another working folder
+        keywords["source"] = Path(source).absolute()
+    with _ONE_AT_A_TIME:
+        analysis = analyze_with(keywords, call)
     for message in analysis.summary["warnings"]:
         warnings.warn(message, stacklevel=2)
     return analysis

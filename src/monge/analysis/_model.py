@@ -29,7 +29,15 @@ from monge.io.landmarks._files import point_table
 from monge.io.output._destination import scratch_folder
 from monge.io.tables._in_memory import in_pandas
 from monge.study._batches import BatchCorrection
-from monge.study._entries import Entry, cloud_entries, is_anndata, is_path, is_table, sample_entries
+from monge.study._entries import (
+    Entry,
+    cloud_entries,
+    is_anndata,
+    is_one_cloud,
+    is_path,
+    is_table,
+    sample_entries,
+)
 from monge.study._listing.files import describing_others, list_folder, main_family
 from monge.study._preparation import Preparation, Prepared
 from monge.study._reader import Reader, Specimen
@@ -109,7 +117,7 @@ class AnalysisModel:
 
         Parameters
         ----------
-        files : list of paths, arrays or Clouds
+        files : list of paths, arrays or Clouds, or one of them
             With `sample`, each is a table, a DataFrame or an AnnData.
         sample : str, optional
             The column that divides a table's rows into clouds. Without it, a table is refused if
@@ -199,7 +207,8 @@ class AnalysisModel:
     ) -> tuple[dict[Path, Entry], list[Path]]:
         """By path; and the files of folders that are no clouds."""
         given = in_pandas(given)
-        items = [given] if is_path(given) or is_table(given) else list(map(in_pandas, given))
+        is_one = is_path(given) or is_table(given) or is_one_cloud(given)
+        items = [given] if is_one else list(map(in_pandas, given))
         if not items:
             raise ValueError("files is empty")
         entries: list[Entry] = []
@@ -220,7 +229,14 @@ class AnalysisModel:
                 selection = Selection(
                     sample=sample, representation=self._representation if has_layers else None
                 )
-                split = sample_entries(table, selection, reading, own, expression=reader.expression)
+                split = sample_entries(
+                    table,
+                    selection,
+                    reading,
+                    own,
+                    expression=reader.expression,
+                    number=None if len(items) == 1 else number + 1,
+                )
                 entries += split.entries
         elif reader.expression is not None:
             raise ValueError("the model takes an AnnData of counts, with `sample`")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields, replace
+from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
 
@@ -58,9 +59,19 @@ def _value(field: Any, value: Any) -> Any:
     """A setting that is a tuple may be given as any sequence, or as its one item."""
     if value is not None and field.type.startswith("bool"):
         return as_flag(value, f"`{field.name}`")
-    if field.name == "sheet" and value is not None:
-        return str(value)
+    if value is not None and field.type.startswith("str") and field.name != "scheduler":
+        return _as_text(value, field.name)
     if not field.type.startswith("tuple"):
         return value
     is_one = isinstance(value, str) or not isinstance(value, Iterable | None)
-    return ((value,) if is_one else tuple(() if value is None else value)) or field.default
+    items = (value,) if is_one else () if value is None else value
+    return tuple(_as_text(item, field.name) for item in items) or field.default
+
+
+def _as_text(value: Any, keyword: str) -> Any:
+    """Sheets, and the columns of a DataFrame, may go by numbers."""
+    if is_path(value):
+        return value
+    if not isinstance(value, Integral):
+        raise TypeError(f"`{keyword}` takes a name, not {type(value).__name__}")
+    return str(value)

@@ -77,7 +77,7 @@ def _encoding(path: Path, content: bytes, given: str | None) -> str:
         try:
             "".encode(given)
         except LookupError:
-            raise ValueError(f"encoding {given!r} is not a known text encoding") from None
+            raise ValueError(f"`encoding` {given!r} is not a known text encoding") from None
         return given
     content = content.translate(_WITHOUT_CONTROLS)
     found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -182,14 +182,18 @@ def sample_entries(
     settings: Reading,
     scratch: Path,
     *,
-    labels: Sequence[str] = (),
+    labels: Mapping[str, str] | None = None,
     expression: Expression | None = None,
+    number: int | None = None,
 ) -> Split:
     """The samples of a table's file, a DataFrame or an AnnData.
 
-    Counts go through `expression`, or through one that is fitted to them.
+    Counts go through `expression`, or through one that is fitted to them. `number` tells one of
+    several tables in memory from the others.
     """
     title, blocks = Path(title_of(table)), None
+    if number is not None and not is_path(table):
+        title = Path(f"{title} {number}")
     if isinstance(table, pd.DataFrame):
         table, blocks = title, frame_blocks(table, title)
     elif is_anndata(table):
@@ -241,6 +245,10 @@ def is_path(value: Any) -> bool:
 
 def is_table(value: Any) -> bool:
     return isinstance(value, pd.DataFrame) or is_anndata(value)
+
+
+def is_one_cloud(value: Any) -> bool:
+    return isinstance(value, Cloud) or getattr(value, "ndim", None) == 2
 
 
 def is_anndata(value: Any) -> bool:

@@ -52,9 +52,12 @@ class Labelling:
         check_optional_choice(self, "task", ("classify", "regress"))
 
     @property
-    def columns(self) -> list[str]:
-        """The columns that are asked for by name."""
-        return [*filter(None, (self.target, self.group, self.batch)), *self.table_covariates]
+    def columns(self) -> dict[str, str]:
+        """The columns that are asked for by name, and the keyword of each."""
+        named = {
+            getattr(self, key): key for key in ("target", "group", "batch") if getattr(self, key)
+        }
+        return named | dict.fromkeys(self.table_covariates, "covariates")
 
     @property
     def table_covariates(self) -> list[str]:

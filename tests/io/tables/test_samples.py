@@ -12,7 +12,9 @@ def test_integers_are_spelled_alike_in_blocks_with_and_without_nulls(tmp_path, m
     counts = pd.array([None, 5, 3, 1, 4, 1, 5, 2], "Int64")
     cells = pd.DataFrame({"donor": list("aaaaaabb"), "y": labels, "count": counts})
     cells.to_parquet(tmp_path / "cells.parquet")
-    samples = split_samples(tmp_path / "cells.parquet", "donor", tmp_path, most=9, labels=["y"])
+    samples = split_samples(
+        tmp_path / "cells.parquet", "donor", tmp_path, most=9, labels={"y": "target"}
+    )
     assert (list(samples.facts["y"]), samples.channels) == (["0", ""], ("count",))
     np.testing.assert_array_equal(np.fromfile(samples.files[0]), [np.nan, 5, 3, 1, 4, 1])
 

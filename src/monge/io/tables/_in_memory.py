@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from monge.io._errors import fault, listed
@@ -65,6 +66,8 @@ def _with_plain_columns(frame: pd.DataFrame, name: Path) -> pd.DataFrame:
 
 
 def _text(cell: Any) -> str:
+    if getattr(cell, "ndim", None) == 0 and not isinstance(cell, np.generic):  # as of a tensor
+        cell = cell.item()
     if pd.api.types.is_scalar(cell) and pd.isna(cell):
         return ""
     # One gap makes pandas hold a column of codes as floats.

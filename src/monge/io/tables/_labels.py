@@ -46,7 +46,7 @@ def match_labels(
     if file_column is None:
         file_column = _find_file_column(table, index)
     else:
-        file_column = find_column(table, file_column)
+        file_column = find_column(table, file_column, "file_column")
     names = list(table[file_column])
 
     claims: dict[int, dict[int, _Fit]] = defaultdict(dict)

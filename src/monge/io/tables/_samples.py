@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from unicodedata import normalize
@@ -55,7 +55,7 @@ def split_samples(
     scratch: Path,
     *,
     most: int,
-    labels: Sequence[str] = (),
+    labels: Mapping[str, str] | None = None,
     wanted: Sequence[str] = (),
     unwanted: Sequence[str] = (),
     coded: str | None = None,
@@ -67,6 +67,7 @@ def split_samples(
 ) -> Samples:
     """`labels` must be constant within each sample, and `wanted` are channels even if they are.
 
+    Each of `labels` comes with the keyword that names it.
     The column `coded` is no channel, and is kept as codes of its distinct texts.
     Given `blocks` take the place of the file's, and `path` then only names them.
     """
@@ -75,7 +76,7 @@ def split_samples(
         path, encoding=encoding, decimal=decimal, sheet=sheet, representation=representation
     )
     for block in track(blocks, description="Splitting the table"):
-        splitter = splitter or _Splitter(path, block, sample, labels, coded, decimal)
+        splitter = splitter or _Splitter(path, block, sample, labels or {}, coded, decimal)
         splitter.add(block, scratch, most)
     if splitter is None:
         raise fault(path, "the table has no rows")
@@ -88,16 +89,16 @@ class _Splitter:
         path: Path,
         block: pd.DataFrame,
         sample: str,
-        labels: Sequence[str],
+        labels: Mapping[str, str],
         coded: str | None,
         mark: str | None,
     ) -> None:
         header = pd.DataFrame(columns=block.columns)
         header.attrs["path"] = str(path)
         self.path, self.mark, self.delimiter = path, mark, block.attrs.get("delimiter")
-        self.sample = find_column(header, sample)
-        self.labels = [find_column(header, name) for name in labels]
-        self.coded = None if coded is None else find_column(header, coded)
+        self.sample = find_column(header, sample, "sample")
+        self.labels = [find_column(header, name, keyword) for name, keyword in labels.items()]
+        self.coded = None if coded is None else find_column(header, coded, "cell_type")
         self.declared = [name for name in block.attrs.get("channels", []) if name != self.coded]
         taken = {self.sample, self.coded, *self.declared}
         self.others = [name for name in block.columns if name not in taken]

@@ -101,16 +101,16 @@ class Spellings:
         return self._unique.get(folded(name), name)
 
 
-def find_column(table: pd.DataFrame, name: str) -> str:
-    """The table's own spelling of a column's name."""
+def find_column(table: pd.DataFrame, name: str, keyword: str | None = None) -> str:
+    """The table's own spelling of a column's name, which `keyword` may have given."""
     if name in table.columns:
         return name
     found = [column for column in table.columns if folded(column) == folded(name)]
     if len(found) > 1:
         raise table_fault(table, f"{quoted(name)} could be any of the columns {listed(found)}")
     if not found:
-        columns = listed(table.columns)
-        raise table_fault(table, f"there is no column {quoted(name)}; the columns are {columns}")
+        cause = f"there is no column {quoted(name)}; the columns are {listed(table.columns)}"
+        raise table_fault(table, f"{cause}; correct `{keyword}`" if keyword else cause)
     return found[0]
 
 

@@ -67,5 +67,6 @@ def find_columns(wanted: Sequence[str], names: Sequence[str], stains: Sequence[s
         columns += matches
         missing += [] if matches else [channel]
     if missing:
-        raise ValueError(f"there is no channel {listed(missing)}; the channels are {listed(names)}")
+        known = f"the channels are {listed(names)}" if names else "these clouds name no channels"
+        raise ValueError(f"there is no channel {listed(missing)}; {known}")
     return columns

@@ -172,7 +172,7 @@ def _owners(counts: Counts, sample: str) -> tuple[Integers, list[str]]:
     """Each cell's sample, and their names."""
     header = counts.notes[:0]
     header.attrs["path"] = str(counts.path)
-    codes, texts = as_text(counts.notes[find_column(header, sample)])
+    codes, texts = as_text(counts.notes[find_column(header, sample, "sample")])
     names, merged = np.unique(texts, return_inverse=True)
     return merged[codes], names.tolist()
 

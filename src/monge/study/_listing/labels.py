@@ -81,10 +81,8 @@ def labels_from_table(
     return _matched_labels([file.name for file in files], table, match, settings)
 
 
-def labels_by_name(
-    names: list[str], table: pd.DataFrame, name_column: str, settings: Labelling
-) -> Labels:
-    match = match_names(names, table, find_column(table, name_column))
+def labels_by_name(names: list[str], table: pd.DataFrame, settings: Labelling) -> Labels:
+    match = match_names(names, table, find_column(table, str(settings.file_column), "file_column"))
     return _matched_labels(names, table, match, settings)
 
 
@@ -114,6 +112,13 @@ def _matched_labels(
             return per_file(list(numbers), np.nan).astype(float)
         return np.array(["" if cell in _GAPS else cell for cell in column(name)], object)
 
+    if all(row is None for row in match.rows):
+        raise ValueError(
+            f"`labels` names none of the clouds, such as {listed(names[:2])}; it has"
+            f" {listed(match.unmatched_rows, 3) or 'no names'}"
+        )
+    for name, keyword in settings.columns.items():
+        find_column(table, name, keyword)
     has_size = SIZE in map(folded, table.columns)
     asked = [name for name in settings.covariates if has_size or folded(name) != SIZE]
     covariates = [find_column(table, name) for name in asked]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from monge.study._entries import (
     Entry,
     Split,
     cloud_entries,
+    is_one_cloud,
     is_path,
     is_table,
     sample_entries,
@@ -30,6 +32,7 @@ from monge.study._listing.labels import (
     labels_in_order,
     no_labels,
 )
+from monge.study._listing.values import labels_for_list, labels_from_values, warn_if_reordered
 from monge.study._settings import SIZE, Labelling, Reading, Selection
 
 
@@ -70,7 +73,8 @@ def _list_folder(
     elif labelling.labels is not None:
         if np.size(labelling.labels) != len(files):
             files = sorted(set(files) - set(describing_others(files, files, None)))
-        labels = _given_values(labelling, [file.name for file in files])
+        by_key = partial(labels_from_table, files, folder)
+        labels = labels_from_values([file.name for file in files], labelling, by_key)
     else:
         labelling.refuse_columns()
         labels = labels_from_folders(files) if labelling.folder_labels else no_labels(len(files))
@@ -90,13 +94,14 @@ def _list_samples(
 ) -> Listing:
     if selection.sample is None:
         raise ValueError("give `sample`, the column that says which cloud each row belongs to")
-    own_columns = labelling.columns if labelling.labels is None else []
+    own_columns = labelling.columns if labelling.labels is None else None
     split = sample_entries(source, selection, reading, scratch, labels=own_columns)
     names, facts = split.samples.names, split.samples.facts
     if table is not None:
-        labels = labels_by_name(names, table, labelling.file_column or facts.columns[0], labelling)
+        column = labelling.file_column or facts.columns[0]
+        labels = labels_by_name(names, table, replace(labelling, file_column=column))
     elif labelling.labels is not None:
-        labels = _given_values(labelling, names)
+        labels = labels_from_values(names, labelling, partial(labels_by_name, names))
     elif facts.shape[1] > 1:
         labels = labels_in_order(names, facts, labelling, name_column=facts.columns[0])
     else:
@@ -107,7 +112,7 @@ def _list_samples(
 def _list_clouds(
     source: Any, table: pd.DataFrame | None, selection: Selection, labelling: Labelling
 ) -> Listing:
-    if isinstance(source, Mapping) or not isinstance(source, Iterable) or _is_one_cloud(source):
+    if isinstance(source, Mapping) or not isinstance(source, Iterable) or is_one_cloud(source):
         raise TypeError(
             "`source` must be a folder, a table's path, a DataFrame, an AnnData or a list of"
             f" clouds, not {type(source).__name__}"
@@ -122,16 +127,12 @@ def _list_clouds(
         # Positions are no names: a column of numbers may hold them by chance.
         column = labelling.file_column or (None if by_position else next(iter(naming), None))
         if column is None:
+            warn_if_reordered(labelling.labels)
             labels = labels_in_order(names, table, labelling)
         else:
-            labels = labels_by_name(names, table, column, labelling)
+            labels = labels_by_name(names, table, replace(labelling, file_column=column))
     elif labelling.labels is not None:
-        if by_position and _is_reordered(labelling.labels, names):
-            raise ValueError(
-                "`labels` is a Series whose index is out of order; give it as a list to match the"
-                " clouds in order, or as a dict to match them by its index"
-            )
-        labels = _given_values(labelling, names)
+        labels = labels_for_list(names, labelling, by_position=by_position)
     else:
         labelling.refuse_columns()
         labels = no_labels(len(names))
@@ -141,40 +142,10 @@ def _list_clouds(
 def _label_table(labelling: Labelling, encoding: str | None) -> pd.DataFrame | None:
     labels = labelling.labels
     if is_path(labels):
+        if not Path(labels).exists():
+            hint = "" if Path(labels).suffix else "; to predict a column, give it as `target`"
+            raise FileNotFoundError(f"`labels`: there is no file {labels}{hint}")
         return read_table(labels, encoding=encoding, sheet=labelling.sheet)
     if isinstance(labels, pd.DataFrame):
         return as_text_table(labels, "`labels`")
     return None
-
-
-def _given_values(labelling: Labelling, names: list[str]) -> Labels:
-    """A value for each cloud: in their order, or under their names in a mapping or a Series."""
-    values = labelling.labels
-    if has_keys := isinstance(values, Mapping):
-        values = pd.Series(values)
-    if np.ndim(values) != 1:
-        raise TypeError("`labels` must be a table's path, a DataFrame or a value for each cloud")
-    target = labelling.target or str(getattr(values, "name", None) or "label")
-    labelling = replace(labelling, target=target)
-    table = as_text_table(pd.DataFrame({target: list(values)}), "`labels`")
-    if isinstance(values, pd.Series):
-        keys = list(map(str, values.index))
-        if has_keys or set(names) <= set(keys) or not pd.api.types.is_numeric_dtype(values.index):
-            table[key := f"{target} of"] = keys
-            return labels_by_name(names, table, key, labelling)
-    if all(map(str.isdecimal, names)) and sorted(names) == names != sorted(names, key=int):
-        raise ValueError(
-            "the samples' numbers sort in one order as text and in another as numbers;"
-            " give `labels` as a dict from each sample to its value"
-        )
-    return labels_in_order(names, table, labelling)
-
-
-def _is_reordered(values: Any, positions: list[str]) -> bool:
-    """As is a column of a sorted or shuffled table."""
-    keys = list(map(str, values.index)) if isinstance(values, pd.Series) else positions
-    return keys != positions and set(keys) == set(positions)
-
-
-def _is_one_cloud(value: Any) -> bool:
-    return getattr(value, "ndim", None) == 2
