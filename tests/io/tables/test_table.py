@@ -58,6 +58,11 @@ def test_commas_and_spaces_together(save, n_rows, head, row):
     assert cloud.points.tolist() == [[-15.9, 7.5, 54.25]] * n_rows
 
 
+def test_a_stray_mark_at_the_end_of_rows_costs_no_coordinate(save):
+    with pytest.raises(FileFormatError, match="no column holds coordinates"):
+        read_cloud(save("t.csv", "x,y,z;\n" + "1.2,3.4,5.6;\n" * 40))
+
+
 def test_another_code_page_is_given_by_name(save):
     path = save("t.csv", "file,genus\na,Лемур\n".encode("cp1251"))
     assert read_table(path, encoding="cp1251")["genus"][0] == "Лемур"
@@ -89,6 +94,14 @@ def test_another_code_page_is_given_by_name(save):
         ("x,y\t\n1,2\t\n3,4\t\n", {"x": ["1", "3"], "y": ["2", "4"]}),
         ("x y\n100 200\n400 500\t\n", {"x": ["100", "400"], "y": ["200", "500"]}),
         ("id,tags\n1,2;3\n4,5;6\n", {"id": ["1", "4"], "tags": ["2;3", "5;6"]}),
+        ('a,b c\nx,1\ny,"p\nq r\ns t\nu v"\n', {"a": [*"xy"], "b c": ["1", "p\nq r\ns t\nu v"]}),
+        (
+            "a b,c\nx,1\nNotes\nby us\nin May\n",
+            {"a b": ["x", "Notes", "by us", "in May"], "c": ["1", "", "", ""]},
+        ),
+        ("a|1|x\tb|2|y\nc|3|x\td|4|y\n", {"a|1|x": ["c|3|x"], "b|2|y": ["d|4|y"]}),
+        ("Run,A1\nx, y, z\n 1,-2, 3\n 4,-5, 6\n", {"x": [*"14"], "y": ["-2", "-5"], "z": [*"36"]}),
+        ("a b 0,1\nb c 0,2\n", {"a": ["b"], "b": ["c"], "0,1": ["0,2"]}),
         ("a,b\nx,(none)\ny,3\nz,4\n", {"a": [*"xyz"], "b": ["(none)", "3", "4"]}),
         ("a,b\nm,1\nf,2\nm,3\n", {"a": [*"mfm"], "b": [*"123"]}),
         ("#id,b\nx,p\n", {"#id": ["x"], "b": ["p"]}),

@@ -19,18 +19,20 @@ def find_delimiter(sample: Iterable[str], decimal: str | None) -> str:
 
     Given every mark, it would cut at decimal commas, and at spaces and lists within the cells.
     """
-    lines = [_QUOTED.sub("q", line).strip(" \n") for line in sample if line.strip()] or [""]
+    text = _QUOTED.sub("q", "".join(sample))  # a quoted cell may hold marks and line breaks
+    lines = [line.strip(" ") for line in text.split("\n") if line.strip()] or [""]
     if not any("\t" in line.strip() for line in lines):  # tabs at the ends alone are padding
         lines = [line.strip() for line in lines]
     body = lines[len(lines) // 2 :]  # past any titles
     marks = [mark for mark in _MARKS if 2 * sum(mark in line for line in body) >= len(body)]
-    if decimal == "," or _has_decimal_commas(lines, marks):
-        marks = [mark for mark in marks if mark != ","]
+    if "," in marks and _has_decimal_commas(lines, marks):
+        decimal = ","
+    marks = [mark for mark in marks if mark != decimal]
     if not marks or _mixes_tabs_and_spaces(body[-1]):
         return _spaces_or_none(lines, decimal)
     evenness = {mark: _evenness(lines, mark) for mark in marks}
     marks = [mark for mark in marks if evenness[mark] == max(evenness.values())]
-    if len(marks) == 1:
+    if len(marks) == 1 or marks[0] == "\t":  # no cell holds a tab
         return marks[0]
     from clevercsv import Detector  # slow to load
 
@@ -38,14 +40,16 @@ def find_delimiter(sample: Iterable[str], decimal: str | None) -> str:
     return (dialect and dialect.delimiter) or marks[0]
 
 
-def _evenness(lines: list[str], mark: str) -> tuple[int, bool]:
+def _evenness(lines: list[str], mark: str) -> tuple[int, bool, bool]:
     """Neighbouring lines count if both have the mark, and again if they have as many.
 
-    Of two even marks, one that is always followed by a space is more likely punctuation.
+    Of two even marks, one that ends the rows is more likely the separator, and one that is always
+    followed by a space is punctuation.
     """
     counts = pairwise(line.count(mark) for line in lines)
     score = sum(1 + (upper == lower) for upper, lower in counts if upper and lower)
-    return score, any(line.count(mark) > line.count(f"{mark} ") for line in lines)
+    ends_rows = lines[0].endswith(mark) and lines[-1].endswith(mark)
+    return score, ends_rows, any(line.count(mark) > line.count(f"{mark} ") for line in lines)
 
 
 def _has_decimal_commas(lines: list[str], marks: list[str]) -> bool:
@@ -64,9 +68,11 @@ def _mixes_tabs_and_spaces(line: str) -> bool:
 
 
 def _spaces_or_none(lines: list[str], decimal: str | None) -> str:
-    last = lines[-1].split()
-    if len(last) > 1 and (" " in lines[0] or any(map(is_number, last))):
+    last, rest = lines[-1].split(), "".join(lines[1:])
+    if len(last) > 1 and not any(map(is_word, last[1:])):
         return SPACES
-    # One column, unless most rows stop after their first cell.
-    rest = "".join(lines[1:])
-    return next((m for m in _MARKS if m in lines[0] and m in rest and m != decimal), "\t")
+    # Most rows may stop after their first cell, or be a long footer.
+    for mark in _MARKS:
+        if mark in lines[0] and mark in rest and mark != decimal:
+            return mark
+    return SPACES if len(last) > 1 and (" " in lines[0] or any(map(is_number, last))) else "\t"

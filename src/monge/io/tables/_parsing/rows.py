@@ -24,7 +24,7 @@ from monge.io.tables._parsing.workbook import is_workbook, sheet_lines
 _SAMPLE_LINES = 200
 _COMMENT = re.compile(r"\s*(#+(\s|$)|//)")
 _DECLARED = re.compile(r'"?sep=([^"\n])"?[\s,;]*', re.IGNORECASE)
-_TIGHT_COMMA = re.compile(r",(?! )")
+_TIGHT_COMMA = re.compile(r",(?! [^\W\d])")
 _ROW_NAMES = re.compile(r"#|id|index|unnamed: 0|__index_level_\d+__", re.IGNORECASE)
 
 
@@ -160,7 +160,7 @@ def _without_titles(head: list[Row], sample: list[str], delimiter: str) -> list[
     table = [row.cells for row in head if not is_comment(row)] or [row.cells for row in head]
     width = _usual_width(table)
     filled = _usual_width([list(filter(None, cells)) for cells in table])
-    # A comma within a phrase has a space after it, and the separators of most files have none.
+    # A comma within a phrase has a space and a letter after it, unlike most separators.
     tight = _usual_width([_TIGHT_COMMA.split(line) for line in sample if line.strip()])
     for index, row in enumerate(head):
         text = sample[row.line - 1] if row.line <= len(sample) else ""
