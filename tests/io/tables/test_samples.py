@@ -40,3 +40,14 @@ def test_a_separator_at_the_end_of_each_line_adds_no_label(tmp_path):
     (tmp_path / "cells.csv").write_text("donor,state,x,\na,ill,1.5,\na,ill,0.5,\nb,well,2.5,\n")
     samples = split_samples(tmp_path / "cells.csv", "donor", tmp_path, most=9)
     assert samples.facts.to_dict("list") == {"donor": ["a", "b"], "state": ["ill", "well"]}
+
+
+@pytest.mark.parametrize("gap", [0, 1])
+@pytest.mark.parametrize("spelling", ["", "NA"])
+def test_a_gap_does_not_make_a_channel_of_a_samples_own_number(tmp_path, gap, spelling):
+    cells = pd.DataFrame({"donor": list("aaabbb"), "dose": [2.5] * 3 + [5.5] * 3})
+    cells["CD3"] = [3.5, 1.5, 4.5, 1.5, 5.5, 0.5]
+    cells.loc[gap, "dose"] = np.nan
+    cells.to_csv(tmp_path / "cells.csv", index=False, na_rep=spelling)
+    samples = split_samples(tmp_path / "cells.csv", "donor", tmp_path, most=9)
+    assert (samples.channels, list(samples.facts["dose"])) == (("CD3",), ["2.5", "5.5"])

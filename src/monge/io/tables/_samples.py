@@ -193,7 +193,13 @@ class _Splitter:
         name, (local, distinct) = str(column.name), as_text(column)
         texts, firsts = np.array(distinct, object)[local], self.firsts[str(column.name)]
         firsts += texts[new].tolist()
-        differs = np.flatnonzero(np.array(firsts, object)[codes] != texts)
+        given = np.ones(len(texts), bool)
+        if name in self.numeric:  # a gap must not turn a sample's dose or age into a channel
+            given = ~np.array(list(map(is_missing, distinct)))[local]
+            present, rows = np.unique(codes[given], return_index=True)
+            for code, text in zip(present, texts[given][rows], strict=True):
+                firsts[code] = text if is_missing(firsts[code]) else firsts[code]
+        differs = np.flatnonzero(given & (np.array(firsts, object)[codes] != texts))
         if len(differs) and name in self.labels:
             row = differs[0]
             sample, both = list(self.codes)[codes[row]], listed([firsts[codes[row]], texts[row]])
