@@ -34,6 +34,8 @@ def reopened(classes, folder):
         timedelta(-3, 2, 1),
         pd.Timestamp("2020-01-01 00:00:00.000000001"),
         pd.Timestamp(np.datetime64("9999-12-31", "s")),
+        pd.Timestamp("1800", tz=ZoneInfo("Europe/Berlin")),
+        pd.NaT,
         pd.Timedelta(1),
         pd.Period("2020Q3", "Q-MAR"),
         pd.Interval(0.5, np.inf, "left"),

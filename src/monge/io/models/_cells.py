@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from datetime import date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
@@ -20,7 +20,7 @@ class _Kind(NamedTuple):
 def _moment_parts(moment: datetime) -> list[Any]:
     """The zone's name too, in zoneinfo's or pytz's field, since the text holds only its offset."""
     zone = getattr(moment.tzinfo, "key", None) or getattr(moment.tzinfo, "zone", None)
-    return [moment.isoformat(), zone]
+    return [(moment if zone is None else moment.astimezone(UTC)).isoformat(), zone]
 
 
 def _in_zone(moment: Any, zone: str | None) -> Any:
@@ -40,6 +40,7 @@ CELLS: dict[type, _Kind] = {
         lambda one: [*_moment_parts(one), one.unit],
         lambda text, zone, unit: _in_zone(pd.Timestamp(text).as_unit(unit), zone),
     ),
+    type(pd.NaT): _Kind("pandas.NaT", lambda _: [], lambda: pd.NaT),
     pd.Timedelta: _Kind("pandas.Timedelta", lambda one: [one.to_timedelta64()], pd.Timedelta),
     pd.Period: _Kind(
         "pandas.Period",
