@@ -96,13 +96,17 @@ def test_labels_that_could_be_matched_in_two_ways_are_refused(study):
         monge.analyze(numbered, sample="patient", labels=list(table["kind"]))
 
 
-@pytest.mark.parametrize("kind", ["range", "dict"])
+@pytest.mark.parametrize("kind", ["range", "dict", "mistyped", "floats"])
 def test_numbered_samples_get_the_labels_of_their_numbers(study, kind):
     _, clouds, table, _ = study
     numbered = cells_of(clouds, table.assign(patient=range(5, 13))).drop(columns=["file", "kind"])
     labels = pd.Series(list(table["kind"]), pd.RangeIndex(5, 13))
     if kind == "dict":  # with one key mistyped
         labels = labels.rename({12: 21}).to_dict()
+    if kind == "mistyped":
+        labels = labels.rename({12: 21})[::-1]
+    if kind == "floats":
+        labels = labels.rename(float)[::-1]
     with warnings.catch_warnings(action="ignore"):
         found = monge.analyze(numbered, sample="patient", labels=labels, **QUICK).predictions
     given = dict(zip(found["file"].astype(int), found["label"], strict=True))
@@ -164,14 +168,23 @@ def test_an_order_of_labels_that_is_in_doubt_gets_a_warning(study, tmp_path):
         monge.analyze(tmp_path, labels=list(table["kind"]), **QUICK)
 
 
+def test_numbered_files_get_the_labels_of_their_numbers(study, tmp_path):
+    _, clouds, table, summary = study
+    for number, cloud in enumerate(clouds, 101):
+        np.save(tmp_path / f"{number}.npy", cloud.points)
+    labels = table["kind"].set_axis(range(101, 109))[::-1]
+    found = monge.analyze(tmp_path, labels=labels, **QUICK)
+    assert found.summary["scores"] == summary["scores"]
+
+
 def test_a_tensor_of_labels_holds_numbers(study):
     labels = pytest.importorskip("torch").linspace(0, 1, 8)
     assert monge.analyze(study[1], labels=labels, **QUICK).summary["task"] == "regress"
 
 
 def test_columns_may_go_by_numbers(study):
-    cells = cells_of(*study[1:3]).set_axis(range(4), axis=1)
-    found = monge.analyze(cells, sample=2, target=3, channels=[0, 1], **QUICK)
+    cells = cells_of(*study[1:3]).set_axis(pd.Index([400.5, 401.5, 2, 3], object), axis=1)
+    found = monge.analyze(cells, sample=2, target=3, channels=[400.5, 401.5], **QUICK)
     assert found.summary["scores"] == study[3]["scores"]
 
 
@@ -184,6 +197,10 @@ def test_predict_takes_one_cloud_and_tables_whose_samples_share_names(study):
     found = model.predict([cells, swapped], sample="file")["prediction"].tolist()
     assert found == [*table["kind"], *table["kind"][::-1]]
     assert model.predict(clouds[1])["prediction"].tolist() == [table["kind"][1]]
+    with pytest.raises(ValueError, match="no names, so 'u', 'v' cannot be found"):
+        model.predict(clouds[1].points)
+    with pytest.raises(TypeError, match=r"`source`\[0\] is a path"):
+        monge.analyze(list(table.file))
     unnamed = monge.analyze([one.points for one in clouds], labels=table["kind"], **QUICK).model
     assert unnamed.predict(clouds[1].points)["prediction"].tolist() == [table["kind"][1]]
 

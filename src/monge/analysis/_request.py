@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields, replace
-from numbers import Integral
+from numbers import Real
 from pathlib import Path
 from typing import Any, Self
 
@@ -59,7 +60,7 @@ def _value(field: Any, value: Any) -> Any:
     """A setting that is a tuple may be given as any sequence, or as its one item."""
     if value is not None and field.type.startswith("bool"):
         return as_flag(value, f"`{field.name}`")
-    if value is not None and field.type.startswith("str") and field.name != "scheduler":
+    if value is not None and field.type == "str | None" and field.name != "scheduler":
         return _as_text(value, field.name)
     if not field.type.startswith("tuple"):
         return value
@@ -68,10 +69,10 @@ def _value(field: Any, value: Any) -> Any:
     return tuple(_as_text(item, field.name) for item in items) or field.default
 
 
-def _as_text(value: Any, keyword: str) -> Any:
+def _as_text(value: Any, keyword: str) -> str:
     """Sheets, and the columns of a DataFrame, may go by numbers."""
     if is_path(value):
-        return value
-    if not isinstance(value, Integral):
+        return os.fspath(value)
+    if not isinstance(value, Real):
         raise TypeError(f"`{keyword}` takes a name, not {type(value).__name__}")
     return str(value)

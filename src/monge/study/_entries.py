@@ -155,6 +155,8 @@ def cloud_entries(items: Sequence[object], keyword: str) -> list[Entry]:
     """Named as the clouds are if all those names differ, and otherwise by their positions."""
     clouds = []
     for index, item in enumerate(items):
+        if is_path(item):
+            raise TypeError(f"`{keyword}`[{index}] is a path; read it with monge.io.read_cloud")
         try:
             names = list(item.columns) if isinstance(item, pd.DataFrame) else None
             clouds.append(item if isinstance(item, Cloud) else Cloud(item, feature_names=names))  # type: ignore[arg-type]

@@ -15,7 +15,7 @@ from monge.clouds import Subsample
 from monge.clouds._geometry import variance
 from monge.clouds._outline import even_outline
 from monge.io import FileFormatError
-from monge.io._errors import fault, quoted
+from monge.io._errors import fault, listed, quoted
 from monge.io._text import folded
 from monge.io.clouds._formats import Source, read_source
 from monge.study._cells.channels import find_columns, technical_columns
@@ -188,7 +188,8 @@ class Reader:
         names, stains = cloud.feature_names, source.stains or ("",) * cloud.dim
         if names is None:
             if self.channels or self.drop_channels:
-                raise ValueError("its columns have no names, so channels cannot be chosen")
+                sought = listed(self.channels or self.drop_channels)
+                raise ValueError(f"its columns have no names, so {sought} cannot be found in it")
             return list(range(cloud.dim))
         dropped = {
             *find_columns(self.drop_channels, names, stains),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from os import PathLike
 from pathlib import Path
 from typing import Self
 
@@ -28,6 +29,8 @@ class LotSettings:
     def __post_init__(self) -> None:
         check_range(self, "reference_points", 1, 5_000)
         check_not_negative(self, "epsilon")
+        if not isinstance(self.reference, str | PathLike | None):
+            raise TypeError(f"`reference` takes a name, not {type(self.reference).__name__}")
         if self.reference not in (None, *REFERENCES) and not Path(str(self.reference)).is_file():
             raise ValueError(
                 f"`reference` must be {', '.join(REFERENCES)} or a file, not {self.reference!r}"

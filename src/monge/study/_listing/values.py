@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,7 @@ Join = Callable[[pd.DataFrame, Labelling], Labels]
 def labels_from_values(names: list[str], labelling: Labelling, join: Join) -> Labels:
     """For files or samples, whose `names` are sorted. `join` matches keys as it would a table's."""
     if _has_names(labelling.labels, names):
-        return _by_key(labelling, join)
+        return _by_key(labelling, names, join)
     if all(map(str.isdecimal, names)) and sorted(names) == names != sorted(names, key=int):
         raise ValueError(
             "the samples' numbers sort in one order as text and in another as numbers;"
@@ -49,7 +50,7 @@ def labels_for_list(names: list[str], labelling: Labelling, *, by_position: bool
             " clouds in order, or as a dict to match them by its index"
         )
     if isinstance(values, Mapping) or (not by_position and _has_names(values, names)):
-        return _by_key(labelling, partial(labels_by_name, names))
+        return _by_key(labelling, names, partial(labels_by_name, names))
     warn_if_reordered(values)
     return labels_in_order(names, *_as_table(labelling))
 
@@ -66,13 +67,23 @@ def warn_if_reordered(values: Any) -> None:
 def _has_names(values: Any, names: list[str]) -> bool:
     if not isinstance(values, pd.Series):
         return isinstance(values, Mapping)
-    is_text = not pd.api.types.is_numeric_dtype(values.index)
-    return is_text or set(names) <= set(map(str, values.index))
+    keys = set(_keys(values, names))
+    if not pd.api.types.is_numeric_dtype(values.index) or set(names) <= keys:
+        return True
+    # Numbers are names if most clouds go by them, unless they only count the rows.
+    named = sum(name in keys or PurePath(name).stem in keys for name in names)
+    return 2 * named > len(names) and keys != set(map(str, range(len(values))))
 
 
-def _by_key(labelling: Labelling, join: Join) -> Labels:
+def _keys(values: Any, names: list[str]) -> list[str]:
+    """101.0 stands for 101, unless a cloud has that very name."""
+    known = set(names)
+    return [key if key in known else key.removesuffix(".0") for key in map(str, values.keys())]
+
+
+def _by_key(labelling: Labelling, names: list[str], join: Join) -> Labels:
     table, settings = _as_table(labelling)
-    table[column := f"{settings.target} of"] = list(map(str, labelling.labels.keys()))
+    table[column := f"{settings.target} of"] = _keys(labelling.labels, names)
     return join(table, replace(settings, file_column=column))
 
 
