@@ -102,6 +102,7 @@ def test_another_code_page_is_given_by_name(save):
         ("a|1|x\tb|2|y\nc|3|x\td|4|y\n", {"a|1|x": ["c|3|x"], "b|2|y": ["d|4|y"]}),
         ("Run,A1\nx, y, z\n 1,-2, 3\n 4,-5, 6\n", {"x": [*"14"], "y": ["-2", "-5"], "z": [*"36"]}),
         ("a b 0,1\nb c 0,2\n", {"a": ["b"], "b": ["c"], "0,1": ["0,2"]}),
+        ("id, dose\n0,30 mg\n1,31 mg\n", {"id": [*"01"], "dose": ["30 mg", "31 mg"]}),
         ("a,b\nx,(none)\ny,3\nz,4\n", {"a": [*"xyz"], "b": ["(none)", "3", "4"]}),
         ("a,b\nm,1\nf,2\nm,3\n", {"a": [*"mfm"], "b": [*"123"]}),
         ("#id,b\nx,p\n", {"#id": ["x"], "b": ["p"]}),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from monge.io.tables._parsing.numbers import is_number, is_word
 
@@ -56,8 +56,9 @@ def _has_decimal_commas(lines: list[str], marks: list[str]) -> bool:
     """A header with as many commas as the rows says no, unless they are those of a phrase."""
     other, middle = next((mark for mark in marks if mark != ","), None), len(lines) // 2
     usual = lines[-1].count(",")
-    above = [line for line in lines[:middle] if line.count(",") == usual and ", " not in line]
-    rows = [line.split(other) for line in above + lines[middle:]]
+    above = takewhile(lambda line: line.count(",") == usual, reversed(lines[:middle]))
+    rows = [line.split(other) for line in above if not (other and ", " in line)]
+    rows += [line.split(other) for line in lines[middle:]]
     cells = (cell.strip() for row in rows for cell in row if "," in cell)
     return len(rows[-1]) > 1 and all(is_number(cell) and cell[0] != "," for cell in cells)
 
