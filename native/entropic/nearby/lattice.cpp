@@ -143,7 +143,7 @@ class Lattice {
     }
     if (!std::ranges::is_sorted(keys, std::less_equal{})) {
       std::ranges::sort(keys);
-      keys.erase(std::ranges::unique(keys).begin(), keys.end());
+      keys.erase(std::unique(keys.begin(), keys.end()), keys.end());
     }
     return keys;
   }
