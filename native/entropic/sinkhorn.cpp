@@ -217,8 +217,9 @@ class Sinkhorn {
                      : -(mean_cost + a_.rho * log_b + b_.rho * log_a) / (epsilon + a_.rho + b_.rho);
     // KL(e^t | 1)
     const auto entropy = [](double t) { return t * std::exp(t) - std::expm1(t); };
-    double value = total_a_ * total_b_ *
-                   (std::exp(log_multiple) * mean_cost + epsilon * entropy(log_multiple));
+    const double multiple = std::exp(log_multiple);
+    double value =
+        total_a_ * (total_b_ * multiple * mean_cost + total_b_ * entropy(log_multiple) * epsilon);
     if (a_.soft()) value += a_.rho * total_a_ * entropy(log_multiple + log_b);
     if (b_.soft()) value += b_.rho * total_b_ * entropy(log_multiple + log_a);
     return value;

@@ -126,6 +126,12 @@ def test_soft_marginals_keep_the_value_at_a_huge_epsilon(rng, epsilon, totals, r
         assert found.value == pytest.approx(expected, rel=1e-7)
 
 
+def test_a_tiny_total_keeps_the_value_at_a_huge_epsilon(rng):
+    x, a = rng.normal(size=(16, 2)), np.full(16, 1e-200 / 16)
+    found = monge.solve(x, x + 1, a, a, epsilon=1e16).value
+    assert found / 1e-200 == pytest.approx(1e16 * (200 * np.log(10) - 1))
+
+
 def test_a_partial_plan_that_is_independent_pays_for_no_entropy(rng):
     x, y = clouds(rng, 16, 32, 2)
     a, b = np.full(16, 1 / 32), np.full(32, 1 / 128)
