@@ -5,7 +5,9 @@ from __future__ import annotations
 import codecs
 import gzip
 import io
+import re
 import unicodedata
+from collections.abc import Iterable
 from pathlib import Path
 
 import chardet
@@ -48,6 +50,11 @@ def read_verbatim(path: Path, encoding: str | None) -> tuple[str, str]:
 def folded(text: str) -> str:
     """Text without its letter case and stray spaces, and with accents composed one way."""
     return unicodedata.normalize("NFC", " ".join(text.split()).casefold())
+
+
+def in_natural_order(names: Iterable[str]) -> tuple[str, ...]:
+    """So that cluster 2 comes before cluster 10."""
+    return tuple(sorted(names, key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(12), name)))
 
 
 def is_packed(path: Path) -> bool:

@@ -21,7 +21,8 @@ from monge.analysis.views._view import Record, Training, View
 from monge.clouds._populations.pool import POOLED_CELLS, draw_rows, pool_order
 from monge.clouds._populations.shares import cell_counts, centered_log_ratios, common_count
 from monge.io._errors import quoted
-from monge.study._cells.cell_types import MOST_CELL_TYPES, in_natural_order
+from monge.io._text import in_natural_order
+from monge.study._cells.cell_types import MOST_CELL_TYPES
 from monge.study._cells.channels import find_columns
 from monge.study._preparation import Prepared
 from monge.study._study import Study

@@ -47,11 +47,6 @@ def types_in_file(path: Path, reader: Reader, source: Source) -> pd.Categorical:
     raise fault(path, f"it has no column {quoted(name)} with a `cell_type` for each cell")
 
 
-def in_natural_order(names: Iterable[str]) -> tuple[str, ...]:
-    """So that cluster 2 comes before cluster 10."""
-    return tuple(sorted(names, key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(12), name)))
-
-
 def _numbered_types(values: Floats) -> pd.Categorical:
     codes, numbers = pd.factorize(values)
     return coded_types(codes, map(np.format_float_positional, numbers))

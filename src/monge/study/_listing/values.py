@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -14,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from monge.io._errors import listed
+from monge.io._text import in_natural_order
 from monge.io.tables._in_memory import as_text_table
 from monge.study._listing.labels import Labels, labels_by_name, labels_in_order
 from monge.study._settings import Labelling
@@ -31,7 +31,7 @@ def labels_from_values(names: list[str], labelling: Labelling, join: Join) -> La
             " give `labels` as a dict from each sample to its value"
         )
     labels = labels_in_order(names, *_as_table(labelling))
-    if sorted(names) == names != sorted(names, key=_with_numbers):
+    if sorted(names) == names != list(in_natural_order(names)):
         warnings.warn(
             f"`labels` follows the names as text sorts them, {listed(names, 4)}, and not by their"
             " numbers. To match by name, give a dict.",
@@ -104,7 +104,3 @@ def _is_reordered(values: Any) -> bool:
         return False
     keys, positions = list(map(str, values.index)), list(map(str, range(len(values))))
     return keys != positions and set(keys) == set(positions)
-
-
-def _with_numbers(name: str) -> list[str | int]:
-    return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"([0-9]+)", name))]
