@@ -193,20 +193,22 @@ class _Splitter:
         name, (local, distinct) = str(column.name), as_text(column)
         texts, firsts = np.array(distinct, object)[local], self.firsts[str(column.name)]
         firsts += texts[new].tolist()
-        given = np.ones(len(texts), bool)
-        if name in self.numeric:  # a gap must not turn a sample's dose or age into a channel
-            given = ~np.array(list(map(is_missing, distinct)))[local]
-            present, rows = np.unique(codes[given], return_index=True)
-            for code, text in zip(present, texts[given][rows], strict=True):
-                firsts[code] = text if is_missing(firsts[code]) else firsts[code]
-        differs = np.flatnonzero(given & (np.array(firsts, object)[codes] != texts))
-        if len(differs) and name in self.labels:
-            row = differs[0]
-            sample, both = list(self.codes)[codes[row]], listed([firsts[codes[row]], texts[row]])
-            cause = f"sample {quoted(sample)} has two values of {quoted(name)}: {both}"
-            raise fault(self.path, f"by {self._place(column.index[row])}, {cause}")
-        if len(differs):
+        # A gap must not turn a sample's dose or age into a channel.
+        allows_gaps = name in self.numeric
+        for row in np.flatnonzero(np.array(firsts, object)[codes] != texts):
+            code, text = codes[row], texts[row]
+            if allows_gaps and is_missing(text):
+                continue
+            if allows_gaps and is_missing(firsts[code]):
+                firsts[code] = text
+            if firsts[code] == text:
+                continue
+            if name in self.labels:
+                sample, both = list(self.codes)[code], listed([firsts[code], text])
+                cause = f"sample {quoted(sample)} has two values of {quoted(name)}: {both}"
+                raise fault(self.path, f"by {self._place(column.index[row])}, {cause}")
             del self.firsts[name]
+            return
 
     def _numbers(self, column: pd.Series) -> NDArray[np.float64]:
         """NaN where a cell is no number. Words are a flaw if the column proves to be a channel."""

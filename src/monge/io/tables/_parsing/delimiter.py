@@ -15,7 +15,7 @@ _QUOTED = re.compile(r'(?<![^\s,;|])"[^"]*+(?:""[^"]*+)*+"')
 
 
 def find_delimiter(sample: Iterable[str], decimal: str | None) -> str:
-    """CleverCSV chooses among the marks that run through the whole table, header and all.
+    """The mark that runs most evenly through the table, header and all. CleverCSV breaks ties.
 
     Given every mark, it would cut at decimal commas, and at spaces and lists within the cells.
     """

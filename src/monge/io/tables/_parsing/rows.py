@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache, partial
 from itertools import chain, filterfalse, islice, pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -160,8 +161,7 @@ def _without_titles(head: list[Row], sample: list[str], delimiter: str) -> list[
     table = [row.cells for row in head if not is_comment(row)] or [row.cells for row in head]
     width = _usual_width(table)
     filled = _usual_width([list(filter(None, cells)) for cells in table])
-    # A comma within a phrase has a space and a letter after it, unlike most separators.
-    tight = _usual_width([_TIGHT_COMMA.split(line) for line in sample if line.strip()])
+    tight_width = cache(partial(_width_without_phrases, sample))
     for index, row in enumerate(head):
         text = sample[row.line - 1] if row.line <= len(sample) else ""
         cells = row.cells
@@ -180,11 +180,17 @@ def _without_titles(head: list[Row], sample: list[str], delimiter: str) -> list[
             cells = cells if len(cells) == width else row.cells
         if len(cells) == width - 1 > 1 and _counts_rows(following):
             cells = ["", *cells]  # R leaves out the name of its row numbers
-        if delimiter == "," and 1 < len(cells) == tight < width and ", " not in text:
+        is_narrow = delimiter == "," and 1 < len(cells) < width and ", " not in text
+        if is_narrow and len(cells) == tight_width():
             return [Row(row.line, cells), *following]  # a header over unquoted phrases
         if not _is_title(Row(row.line, cells), following, width, filled, delimiter):
             return [Row(row.line, cells), *following]
     return head
+
+
+def _width_without_phrases(sample: list[str]) -> int:
+    """A comma within a phrase has a space and a letter after it, unlike most separators."""
+    return _usual_width([_TIGHT_COMMA.split(line) for line in sample if line.strip()])
 
 
 def _counts_rows(rows: list[Row]) -> bool:
